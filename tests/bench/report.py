@@ -1,0 +1,62 @@
+"""Usage, under tests/isolate: report.py TOOLS ROUNDS RUNTIME...
+
+Measures the runtimes and prints the table. tests/bench/run is the way in.
+"""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+from measurements import ROWS, Race
+from runtime import Failure, Runtime
+
+DECIMALS = {"ms": 2, "KiB": 0}
+LABEL_WIDTH = max(len(f"{row.label} ({row.unit})") for row in ROWS)
+FIGURE_WIDTH = 12
+
+
+def print_conditions(race: Race) -> None:
+    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    cgroups = "v2" if Path("/sys/fs/cgroup/cgroup.procs").exists() else "v1"
+    for runtime in race.runtimes:
+        print(f"{runtime.version} ({runtime.path})")
+    print(f"Linux {os.uname().release}, cgroup {cgroups}")
+    print(f"{model[1] if model else os.uname().machine}, {len(os.sched_getaffinity(0))} cores, "
+          f"load {os.getloadavg()[0]:.1f}")
+    print(f"Medians of {race.rounds} rounds\n")
+
+
+def print_table(race: Race) -> None:
+    names = [runtime.path.name for runtime in race.runtimes]
+    # Without crun, the last runtime is the one to compare with.
+    base = names.index("crun") if "crun" in names else len(names) - 1
+    others = [index for index in range(len(names)) if index != base]
+    headings = names + [f"{names[index]}/{names[base]}" for index in others]
+
+    def print_line(label: str, cells: list[str]) -> None:
+        padded = (cell.rjust(max(FIGURE_WIDTH, len(heading) + 2)) for cell, heading in zip(cells, headings))
+        print(label.ljust(LABEL_WIDTH) + "".join(padded), flush=True)
+
+    print_line("", headings)
+    for row in ROWS:
+        figures = row.measure(race)
+        print_line(
+            f"{row.label} ({row.unit})",
+            [f"{figure:.{DECIMALS[row.unit]}f}" for figure in figures]
+            + [f"{figures[index] / figures[base]:.2f}" for index in others],
+        )
+
+
+def main() -> None:
+    tools, rounds, *paths = sys.argv[1:]
+    try:
+        race = Race(tuple(Runtime(Path(path), Path(tools)) for path in paths), int(rounds))
+        print_conditions(race)
+        print_table(race)
+    except Failure as failure:
+        sys.exit(f"bench: {failure}")
+
+
+if __name__ == "__main__":
+    main()
