@@ -1,0 +1,16 @@
+#!/usr/bin/env bats
+# The integration tests that depend on what the host may lack: cgroup v2 and AppArmor.
+
+load helpers
+
+# integration ARGUMENT…: runs tests/integration/run in the guest. That takes minutes, so results show as they come.
+integration() {
+    guest env "CI=${CI-}" LAZARET_PATIENCE=120 LAZARET_KILLS=5 /lab/tests/integration/run "$@" 2>&1 |
+        sed --unbuffered 's/^/#   /' >&3
+    return "${PIPESTATUS[0]}"
+}
+
+# bats test_tags=smoke
+@test "integration tests tagged cgroup or apparmor pass in the guest" {
+    integration --filter-tags cgroup --filter-tags apparmor
+}
