@@ -1,0 +1,68 @@
+#!/usr/bin/env bats
+
+load helpers
+
+# Profiles belong to the whole kernel, so ours has a name of its own and is removed again.
+load_profile() {
+    PROFILE=lazaret-test-$SRANDOM
+    echo "profile $PROFILE flags=(attach_disconnected) { file, capability, signal, unix, deny /tmp/denied w, }" >profile
+    apparmor_parser --skip-cache --add profile
+}
+
+teardown() {
+    local status=0
+    [[ -z ${PROFILE:-} ]] || apparmor_parser --skip-cache --remove "$SCRATCH/profile" || status=1
+    clear_scratch && return "$status"
+}
+
+WRITER='touch /tmp/allowed && cat /proc/self/attr/current && touch /tmp/denied'
+
+expect_confined() {
+    output_is "$PROFILE (enforce)" "touch: /tmp/denied: Permission denied"
+}
+
+# bats test_tags=no-apparmor
+@test "without AppArmor, a profile is an error" {
+    refused_with '.process.apparmorProfile = "lazaret-absent"' lazaret-absent
+}
+
+# bats test_tags=apparmor
+@test "a profile that is not loaded is an error" {
+    refused_with '.process.apparmorProfile = "lazaret-absent"' lazaret-absent
+}
+
+@test "exec does not run under a profile that cannot be applied" {
+    share_directory
+    start_box
+    run -255 lazaret exec --apparmor lazaret-absent box touch /shared/ran
+    [[ ${output,,} == *apparmor* && ! -e shared/ran ]]
+}
+
+# bats test_tags=apparmor
+@test "a profile confines init, with and without noNewPrivileges" {
+    load_profile
+    for flag in true false; do
+        edit_config ".root.readonly = false | .process |= (.apparmorProfile = \"$PROFILE\" | .noNewPrivileges = $flag)"
+        run -1 in_box "$WRITER"
+        expect_confined
+    done
+}
+
+# bats test_tags=apparmor
+@test "exec inherits the container's profile" {
+    load_profile
+    edit_config ".root.readonly = false | .process.apparmorProfile = \"$PROFILE\""
+    start_box
+    run -1 lazaret exec box sh -c "$WRITER"
+    expect_confined
+}
+
+# bats test_tags=apparmor
+@test "exec --apparmor confines that process alone" {
+    load_profile
+    edit_config '.root.readonly = false'
+    start_box
+    run -1 lazaret exec --apparmor "$PROFILE" box sh -c "$WRITER"
+    expect_confined
+    run -0 lazaret exec box sh -c "$WRITER"
+}
