@@ -1,0 +1,20 @@
+/* Errors say what was tried and on what. Their code is an errno, or 0. Only a command's top level prints one. */
+#pragma once
+
+#include <errno.h>
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Appends strerror(code), unless code is 0. */
+G_GNUC_PRINTF(3, 4) void lz_error_set(GError **error, int code, const char *format, ...);
+
+/* Prepends what only the caller knows. */
+G_GNUC_PRINTF(2, 3) void lz_error_prefix(GError **error, const char *format, ...);
+
+/* Macros, so that compilers and analysers see the false. */
+#define lz_fail(...) (lz_error_set(__VA_ARGS__), false)
+#define lz_wrap(...) (lz_error_prefix(__VA_ARGS__), false)
+
+/* Clears the error and returns true if it has this code. */
+bool lz_forgive(GError **error, int code);

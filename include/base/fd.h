@@ -1,0 +1,26 @@
+/* An fd has one owner and is born O_CLOEXEC. Arguments are borrowed; out_ parameters are handed over on success. */
+#pragma once
+
+#include "base/error.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+/* Closes *fd if it is open, keeping errno. */
+void lz_fd_clear(int *fd);
+#define lz_autofd __attribute__((cleanup(lz_fd_clear)))
+
+/* Closes every fd from first up, but for those in keep (where -1 is ignored). */
+bool lz_fd_close_others(int first, const int *keep, size_t count, GError **error);
+
+/* The three below set errno, as system calls do. */
+bool lz_fd_write_all(int fd, const void *data, size_t size);
+
+/* Sends one message on a unix socket, with fd attached unless it is -1. */
+bool lz_fd_send(int socket_fd, const void *data, size_t size, int fd);
+
+/* Returns a memory file that holds text, positioned at its start, or -1. */
+int lz_fd_from_text(const char *text);
+
+/* Connects to the unix socket at path, which may be of any length, and sends text with fd attached. */
+bool lz_fd_deliver(const char *path, const char *text, int fd, GError **error);

@@ -1,0 +1,22 @@
+/* Whole small files, at paths that the caller trusts. For paths in an image, see base/path.h. */
+#pragma once
+
+#include "base/fd.h"
+
+#include <dirent.h>
+
+/* The most that lazaret reads of any file. */
+enum { LZ_FILE_MAX = 16 << 20 };
+
+/* These return text that ends in a NUL, to be freed, or NULL. out_size may be NULL. name is for errors. */
+char *lz_file_read_fd(int fd, const char *name, size_t *out_size, GError **error);
+char *lz_file_read(int dir_fd, const char *path, size_t *out_size, GError **error);
+
+/* Writes to a file that exists, such as one of the kernel's, in one call. */
+bool lz_file_write(int dir_fd, const char *path, const char *text, GError **error);
+
+/* Makes a file that nobody sees half written, and that leaves no temporary behind if we are killed. */
+bool lz_file_publish(int dir_fd, const char *path, const void *data, size_t size, mode_t mode, GError **error);
+
+/* The names in a directory, unsorted, without "." and "..". type is a DT_ value, or DT_UNKNOWN for all. */
+char **lz_file_list(int dir_fd, const char *path, unsigned char type, GError **error);

@@ -1,0 +1,20 @@
+/* The one way to turn a path in a tree that the workload can shape into an fd. Symlinks and ".." are resolved as if
+ * root_fd were "/". Callers keep the fd and never look the name up again. These return -1 and set errno. */
+#pragma once
+
+#include "base/fd.h"
+
+#include <linux/openat2.h>
+#include <sys/stat.h>
+
+/* resolve holds further RESOLVE_ flags. */
+int lz_path_open(int root_fd, const char *path, int flags, uint64_t resolve);
+
+/* Returns an O_PATH fd. Whatever is missing is made first, also behind a dangling symlink: directories, and lastly
+ * a node of this type (S_IFDIR or S_IFREG). */
+int lz_path_make(int root_fd, const char *path, mode_t type);
+
+/* Opens a file under dir_fd without leaving its mount. */
+int lz_path_open_beneath(int dir_fd, const char *path, int flags);
+
+bool lz_path_same_file(const struct stat *a, const struct stat *b);

@@ -1,0 +1,17 @@
+/* Bounded polling, for the few conditions that the kernel offers no way to wait on. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* How long lazaret waits for a process to die, a cgroup to freeze or another command to finish. */
+enum { LZ_PATIENCE_SECONDS = 10 };
+
+/* Starts zeroed. */
+typedef struct {
+    int64_t deadline;
+    unsigned long pause;
+} LzPatience;
+
+/* Sleeps a little longer each time. Returns false once the time is up. */
+bool lz_patience_wait(LzPatience *patience);

@@ -1,0 +1,28 @@
+/* Writes JSON text. key is NULL for the document itself and for the items of an array. */
+#pragma once
+
+#include "base/list.h"
+
+typedef struct yajl_gen_t LzWriter;
+typedef enum { LZ_COMPACT, LZ_PRETTY } LzLayout;
+
+LzWriter *lz_writer_new(LzLayout layout);
+
+/* Frees the writer. The text ends with a newline and is to be freed. */
+char *lz_writer_finish(LzWriter *writer);
+
+void lz_writer_object(LzWriter *writer, const char *key);
+void lz_writer_object_end(LzWriter *writer);
+void lz_writer_array(LzWriter *writer, const char *key);
+void lz_writer_array_end(LzWriter *writer);
+
+/* Writes nothing if value is NULL. */
+void lz_writer_string(LzWriter *writer, const char *key, const char *value);
+void lz_writer_number(LzWriter *writer, const char *key, uint64_t value);
+void lz_writer_bool(LzWriter *writer, const char *key, bool value);
+
+/* An object, or nothing if there are no pairs. */
+void lz_writer_pairs(LzWriter *writer, const char *key, LzPairs pairs);
+
+/* An array of the table's names. */
+void lz_writer_names(LzWriter *writer, const char *key, const LzName *table);

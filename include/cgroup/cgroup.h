@@ -1,0 +1,79 @@
+/* A container's control group: one directory on cgroup v2, and one per hierarchy on v1 and on hybrid machines. */
+#pragma once
+
+#include "base/writer.h"
+#include "oci/resources.h"
+
+#define LZ_CGROUP_ROOT "/sys/fs/cgroup"
+
+typedef struct {
+    const char *controllers; /* As in /proc/self/cgroup: "cpu,cpuacct", "name=systemd", or "" for v2. */
+    const char *path;
+    uint32_t new_parents; /* How many of the directories above it are ours to make, and so to remove. */
+} LzCgroupDir;
+
+/* dirs is empty for an ordinary user who may make none. */
+typedef struct {
+    LZ_LIST(LzCgroupDir) dirs;
+    bool v2; /* Whether the machine has no v1. */
+} LzCgroup;
+
+typedef struct {
+    const char *path; /* linux.cgroupsPath, or NULL. */
+    const char *id;
+    bool rootless; /* Whether to do without what we may not make. */
+} LzCgroupRequest;
+
+/* plan.c. Decides on the directories and checks that they are free. Makes nothing, so that it can be recorded first. */
+bool lz_cgroup_plan(LzArena *arena, const LzCgroupRequest *request, LzCgroup *out, GError **error);
+bool lz_cgroup_machine_is_v2(void);
+
+/* The directory that has this controller, or NULL. On v2 that is the only one. "" asks for the v2 directory. */
+const LzCgroupDir *lz_cgroup_find(const LzCgroup *cgroup, const char *controller);
+
+/* The directories under their names in LZ_CGROUP_ROOT, which is "" on v2. */
+LzPairs lz_cgroup_mount_points(LzArena *arena, const LzCgroup *cgroup);
+
+/* make.c. A process is cloned into the v2 directory, so that comes first. It enters the others by itself, and they can
+ * be made while it makes its namespaces. Each applies the limits that its directories enforce. */
+bool lz_cgroup_make_before_clone(const LzCgroup *cgroup, const LzResources *resources, bool rootless, GError **error);
+bool lz_cgroup_make_after_clone(const LzCgroup *cgroup, const LzResources *resources, bool rootless, GError **error);
+
+/* enter.c. To move another process makes the kernel wait some 10 ms for RCU; these two ways do not. */
+typedef LZ_LIST(int) LzCgroupDoors;
+bool lz_cgroup_open_for_clone(const LzCgroup *cgroup, int *out_fd, GError **error);
+bool lz_cgroup_open_doors(LzArena *arena, const LzCgroup *cgroup, LzCgroupDoors *out, GError **error);
+bool lz_cgroup_enter(LzCgroupDoors doors, GError **error);
+
+/* Where an exec goes. Each of below is "PATH" or, on v1, "CONTROLLER,…:PATH". */
+bool lz_cgroup_for_exec(LzArena *arena, const LzCgroup *cgroup, pid_t init, LzStrings below, LzCgroup *out,
+                        GError **error);
+
+/* limits.c. Changes all that resources gives, but for the device rules, or else nothing. */
+bool lz_cgroup_update(const LzCgroup *cgroup, const LzResources *resources, GError **error);
+
+/* freezer.c */
+bool lz_cgroup_is_frozen(const LzCgroup *cgroup);
+bool lz_cgroup_freeze(const LzCgroup *cgroup, GError **error);
+bool lz_cgroup_thaw(const LzCgroup *cgroup, GError **error);
+/* Lets killed processes die: also in the directories below, which a workload may have frozen by itself. */
+bool lz_cgroup_thaw_all(const LzCgroup *cgroup, GError **error);
+
+/* members.c. These take in the directories below as well. */
+GArray *lz_cgroup_pids(const LzCgroup *cgroup, GError **error);
+bool lz_cgroup_signal(const LzCgroup *cgroup, int signal, GError **error);
+
+/* remove.c. Unless told to kill, it takes whatever lives there for another container's, and leaves it its place. */
+bool lz_cgroup_remove(const LzCgroup *cgroup, bool kill, GError **error);
+
+/* stats.c. The members of the "data" of runc's stats event. */
+void lz_cgroup_write_stats(const LzCgroup *cgroup, LzWriter *writer);
+
+/* oom.c */
+typedef struct {
+    int fd; /* Readable when there may be news. -1 without a memory controller. */
+    uint64_t kills;
+} LzOomWatch;
+uint64_t lz_cgroup_oom_kills(const LzCgroup *cgroup);
+bool lz_cgroup_watch_oom(const LzCgroup *cgroup, LzOomWatch *out, GError **error);
+bool lz_cgroup_take_oom(const LzCgroup *cgroup, LzOomWatch *watch);

@@ -1,0 +1,59 @@
+/* The command line is runc's. A command is a row of data and one function. */
+#pragma once
+
+#include "base/error.h"
+#include "base/list.h"
+
+/* A table of these ends with a zeroed row. */
+typedef struct {
+    const char *name;
+    char letter;
+    const char *value; /* Its name in the help, or NULL for a switch. */
+    const char *help;
+} LzFlag;
+
+typedef struct {
+    LzArena *arena;
+    LzPairs flags; /* Global ones too, by their long names. A switch is "true" or "false". */
+    LzStrings args;
+    const char *root;
+    int exit_status;
+} LzCall;
+
+typedef struct {
+    const char *name, *usage, *summary;
+    const LzFlag *flags, *shared_flags;
+    size_t min_args, max_args;
+    bool passes_rest; /* Whether all that follows the first argument is for another program. */
+    bool enters;      /* Whether it puts a process into a container. */
+    int failure_status;
+    bool (*run)(LzCall *call, GError **error);
+} LzCommand;
+
+extern const LzCommand lz_command_create, lz_command_delete, lz_command_events, lz_command_exec, lz_command_features,
+    lz_command_kill, lz_command_list, lz_command_pause, lz_command_ps, lz_command_resume, lz_command_run,
+    lz_command_spec, lz_command_start, lz_command_state, lz_command_update;
+
+/* commands.c. The first stands for lazaret itself, with the global flags. The list ends with NULL. */
+extern const LzCommand lz_command_global;
+extern const LzCommand *const lz_commands[];
+const LzCommand *lz_command_find(const char *name, GError **error);
+char *lz_command_help(const LzCommand *command);
+
+/* flags.c. Adds the flags among words to the call, and makes the rest its args. */
+bool lz_flags_parse(const LzCommand *command, LzStrings words, LzCall *call, GError **error);
+bool lz_flags_check_args(const LzCommand *command, const LzCall *call, GError **error);
+
+const char *lz_flag_text(const LzCall *call, const char *name); /* NULL if absent or empty. */
+bool lz_flag_is_on(const LzCall *call, const char *name);
+LzStrings lz_flag_all(const LzCall *call, const char *name);
+
+/* Reads --format, which is table or json. */
+bool lz_flag_wants_json(const LzCall *call, bool *out, GError **error);
+
+/* Reads the JSON file that a flag names, where "-" is stdin. */
+struct LzType;
+bool lz_flag_read_json(const LzCall *call, const char *name, const struct LzType *type, void *out, GError **error);
+
+/* output.c. Writes to stdout, and frees text. */
+bool lz_print(char *text, GError **error);

@@ -1,0 +1,19 @@
+/* User, groups and capabilities. The first process and every exec go through the same routine. */
+#pragma once
+
+#include "oci/process.h"
+
+typedef struct {
+    uint64_t bounding, effective, inheritable, permitted, ambient;
+} LzCapabilitySets;
+
+/* names may be NULL, for none. Warns about what cannot be granted and is left out. */
+bool lz_capabilities_resolve(const LzCapabilities *names, LzCapabilitySets *out, GError **error);
+
+/* The names of all that this kernel has. */
+LzStrings lz_capabilities_known(LzArena *arena);
+
+/* In a user namespace, takes ids that are mapped there, without which no file can be made. Keeps every capability. */
+bool lz_credentials_become_mapped(const LzUser *user, GError **error);
+
+bool lz_credentials_apply(const LzUser *user, const LzCapabilitySets *sets, bool rootless, GError **error);

@@ -1,0 +1,6 @@
+/* Network interfaces. */
+#pragma once
+
+#include "oci/config.h"
+
+bool lz_network_raise_loopback(GError **error);

@@ -1,0 +1,13 @@
+/* What execve() needs, worked out inside the container's root. */
+#pragma once
+
+#include "oci/process.h"
+
+/* Of several values for one name the last wins. A missing or empty HOME comes from /etc/passwd under root_fd. */
+LzStrings lz_program_environment(LzArena *arena, LzStrings given, int root_fd, uint32_t uid);
+
+/* Finds name as a shell would, with our present credentials. Callers match the words of the error. */
+const char *lz_program_find(LzArena *arena, const char *name, LzStrings env, GError **error);
+
+/* Returns only on failure. */
+bool lz_program_exec(const char *path, LzStrings args, LzStrings env, GError **error);

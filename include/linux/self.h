@@ -1,0 +1,16 @@
+/* The runtime's own process. */
+#pragma once
+
+#include "base/error.h"
+
+/* A process that enters a container shows it /proc/PID/exe. This starts the program again from a view of its file
+ * that cannot be written, and returns true once it runs from one. */
+bool lz_self_seal(char **argv, GError **error);
+
+/* The path of a program installed beside this one, to be freed. */
+char *lz_self_sibling(const char *name, GError **error);
+
+/* Whether we lack the host's privileges: an ordinary user, or root of a user namespace. */
+bool lz_self_is_rootless(void);
+
+bool lz_self_check_kernel(GError **error);

@@ -1,0 +1,31 @@
+/* seccomp filters. libseccomp decides what a profile means; we shrink its output, because the kernel takes time in
+ * proportion to load it, and cache the result. */
+#pragma once
+
+#include "oci/seccomp.h"
+
+#include <linux/filter.h>
+
+typedef LZ_LIST(struct sock_filter) LzFilter;
+
+/* Numbers first to last of the architecture arch (an AUDIT_ARCH_ value) are newer than the profile. */
+typedef struct {
+    uint32_t arch, first, last;
+} LzAbi;
+typedef LZ_LIST(LzAbi) LzAbis;
+
+/* libseccomp's own program for the profile, and the ABIs that it covers. */
+bool lz_filter_reference(LzArena *arena, const LzSeccomp *profile, LzFilter *out, LzAbis *out_abis, GError **error);
+
+/* A binary search over ranges of numbers that decides as reference does, except that a call newer than the profile
+ * gets ENOSYS in place of default_action. */
+bool lz_filter_compact(LzArena *arena, LzFilter reference, LzAbis abis, uint32_t default_action, LzFilter *out,
+                       GError **error);
+
+/* Both of the above, through the cache in the directory state_fd. */
+bool lz_filter_get(LzArena *arena, const LzSeccomp *profile, int state_fd, LzFilter *out, GError **error);
+
+/* Confines this process. out_listener is set if the profile notifies. */
+bool lz_filter_load(LzFilter filter, const LzSeccomp *profile, int *out_listener, GError **error);
+
+bool lz_filter_flag_supported(uint32_t flag);

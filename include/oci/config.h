@@ -1,0 +1,99 @@
+/* config.json as plain structs. Everything they point to lives in the arena. */
+#pragma once
+
+#include "oci/mount.h"
+#include "oci/resources.h"
+#include "oci/seccomp.h"
+
+#define LZ_OCI_VERSION_MIN "1.0.0"
+#define LZ_OCI_VERSION "1.3.0"
+
+typedef enum {
+    LZ_HOOK_PRESTART,
+    LZ_HOOK_CREATE_RUNTIME,
+    LZ_HOOK_CREATE_CONTAINER,
+    LZ_HOOK_START_CONTAINER,
+    LZ_HOOK_POSTSTART,
+    LZ_HOOK_POSTSTOP,
+    LZ_HOOK_KINDS,
+} LzHookKind;
+
+typedef struct {
+    const char *path;
+    LzStrings args, env;
+    const int32_t *timeout;
+} LzHook;
+typedef LZ_LIST(LzHook) LzHooks;
+
+typedef struct {
+    uint32_t type;    /* A CLONE_NEW flag. */
+    const char *path; /* NULL for a new one. */
+} LzNamespace;
+
+typedef struct {
+    const char *path;
+    uint32_t type; /* S_IFCHR, S_IFBLK or S_IFIFO. */
+    uint32_t major, minor;
+    const uint32_t *file_mode;
+    uint32_t uid, gid;
+} LzDevice;
+
+typedef struct {
+    const char *clock;
+    int64_t seconds;
+    uint32_t nanoseconds;
+} LzTimeOffset;
+
+typedef struct {
+    const char *host_name, *name;
+} LzNetDevice;
+
+typedef struct {
+    uint32_t domain;
+    LzStrings flags;
+} LzPersonality;
+
+typedef struct {
+    uint32_t mode, flags;
+    LzRanges nodes;
+} LzMemoryPolicy;
+
+typedef struct {
+    const char *path;
+    bool readonly;
+} LzRoot;
+
+typedef struct {
+    const char *oci_version, *hostname, *domainname;
+    LzRoot root;
+    LzProcess process;
+    LZ_LIST(LzMount) mounts;
+    LzHooks hooks[LZ_HOOK_KINDS];
+    LzPairs annotations;
+
+    /* From "linux". */
+    LZ_LIST(LzNamespace) namespaces;
+    LzIdMap uid_map, gid_map;
+    LZ_LIST(LzTimeOffset) time_offsets;
+    LzPairs sysctl;
+    const char *cgroups_path, *mount_label;
+    LzResources resources;
+    LZ_LIST(LzDevice) devices;
+    LZ_LIST(LzNetDevice) net_devices;
+    const LzSeccomp *seccomp;
+    uint32_t rootfs_propagation; /* MS_ flags, or 0. */
+    LzStrings masked_paths, readonly_paths;
+    const LzPersonality *personality;
+    const LzMemoryPolicy *memory_policy;
+    bool intel_rdt;
+} LzConfig;
+
+extern const LzName lz_namespace_names[], lz_memory_policy_modes[], lz_memory_policy_flags[];
+
+/* The keys of "hooks", by kind. */
+extern const LzField lz_hook_fields[];
+
+bool lz_config_parse(LzArena *arena, const char *text, size_t size, LzConfig *out, GError **error);
+
+/* The entry for this type of namespace, or NULL. */
+const LzNamespace *lz_config_namespace(const LzConfig *config, uint32_t type);

@@ -1,0 +1,42 @@
+/* An entry of "mounts", with its options sorted into what the kernel's mount calls take. */
+#pragma once
+
+#include "oci/process.h"
+
+typedef struct {
+    uint32_t container_id, host_id, size;
+} LzIdRange;
+typedef LZ_LIST(LzIdRange) LzIdMap;
+
+/* MOUNT_ATTR_ flags. */
+typedef struct {
+    uint64_t set, clear;
+} LzAttributes;
+
+typedef enum {
+    LZ_MOUNT_BIND = 1 << 0,
+    LZ_MOUNT_RECURSIVE = 1 << 1,
+    LZ_MOUNT_IDMAP = 1 << 2,
+    LZ_MOUNT_IDMAP_RECURSIVE = 1 << 3,
+    LZ_MOUNT_COPY_UP = 1 << 4,
+    LZ_MOUNT_REMOUNT = 1 << 5,
+} LzMountFlag;
+
+typedef struct {
+    const char *destination; /* Absolute, with no "." or "..". */
+    const char *source, *type;
+    LzStrings options;
+    LzIdMap uid_map, gid_map;
+
+    /* What the options say. */
+    uint32_t flags;
+    LzAttributes attributes, recursive_attributes;
+    LZ_LIST(uint32_t) propagation; /* MS_ flags, in order. */
+    LzStrings data;                /* For the file system: "key" or "key=value". */
+} LzMount;
+
+extern const LzType lz_mount_type, lz_id_map_type;
+extern const LzName lz_propagation_names[];
+
+/* Every option that lazaret understands itself. */
+LzStrings lz_mount_option_names(LzArena *arena);

@@ -1,0 +1,75 @@
+/* Starting one process in a container, be it the first or an exec. For src/runtime only.
+ *
+ * Everything is read, checked and compiled before the clone, and reaches the child as its copy of this struct. */
+#pragma once
+
+#include "linux/credentials.h"
+#include "linux/namespaces.h"
+#include "linux/syscall_filter.h"
+#include "runtime/runtime.h"
+#include "runtime/sync.h"
+
+typedef struct {
+    LzContainer *container;
+    const LzConfig *config;
+    const LzProcess *process;
+    const LzOptions *options;
+    bool is_first, rootless;
+    LzCapabilitySets capabilities;
+    LzFilter filter;
+    LzCgroup cgroup;
+    LzNamespaces namespaces;
+    int proc_fd; /* -1 unless something is to be written there. */
+    int gate_fd, root_fd;
+    int sync_fd; /* Each side's own end. */
+
+    /* The runtime's side. */
+    pid_t cloned, pid; /* They differ if the first child only prepares the way for a second. */
+    int terminal_fd;
+
+    /* The child's side. */
+    LzCgroupDoors doors;
+    LzStrings env;
+    const char *executable;
+    bool in_cwd, filtered, released;
+} LzLaunch;
+
+/* launch.c: the runtime's side. */
+LzLaunch lz_launch_new(LzContainer *container, const LzProcess *process, const LzOptions *options);
+void lz_launch_clear(LzLaunch *launch);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LzLaunch, lz_launch_clear)
+
+/* Finds fault with the request, and makes nothing. */
+bool lz_launch_check(LzLaunch *launch, GError **error);
+bool lz_launch_prepare(LzLaunch *launch, GError **error);
+
+/* steps returns only on failure. */
+typedef bool LzChildSteps(LzLaunch *launch, GError **error);
+bool lz_launch_clone(LzLaunch *launch, uint64_t flags, LzChildSteps *steps, GError **error);
+
+/* Writes the pid file, and sends the pidfd. */
+bool lz_launch_announce(const LzLaunch *launch, GError **error);
+
+/* Kills and reaps what was cloned. */
+void lz_launch_abort(LzLaunch *launch);
+
+/* monitor.c. Serves the child's requests until it sends this kind of message, which is left unanswered. */
+bool lz_monitor_serve(LzLaunch *launch, LzSyncKind until, GError **error);
+
+/* init.c: the steps of the first process. */
+bool lz_init_run(LzLaunch *launch, GError **error);
+
+/* The namespaces that the runtime's clone() makes for it. */
+uint32_t lz_init_clone_flags(const LzLaunch *launch);
+
+/* child.c: the steps that it shares with an exec, in the order of their use. */
+bool lz_child_use_host_privileges(LzLaunch *launch, GError **error);
+bool lz_child_hide(GError **error);
+bool lz_child_become_sibling(uint64_t flags, GError **error);
+bool lz_child_greet(LzLaunch *launch, GError **error);
+bool lz_child_become_mapped(const LzLaunch *launch, GError **error);
+bool lz_child_attach_terminal(LzLaunch *launch, int root_fd, GError **error);
+bool lz_child_close_host_fds(LzLaunch *launch, GError **error);
+bool lz_child_confine(LzLaunch *launch, GError **error);
+bool lz_child_load_filter(LzLaunch *launch, GError **error);
+bool lz_child_exec(LzLaunch *launch, GError **error);

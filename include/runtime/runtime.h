@@ -1,0 +1,52 @@
+/* The lifecycle of a container. */
+#pragma once
+
+#include "runtime/container.h"
+
+typedef struct {
+    bool detach; /* Whether the process is left to whoever adopts our children. */
+    const char *pid_file, *console_socket, *pidfd_socket;
+    unsigned listen_fds, preserve_fds; /* Passed on, from 3 up and in this order. */
+    const char *listen_names;
+    bool no_new_keyring;
+
+    /* For create. */
+    const char *bundle;
+    bool no_pivot, rootless_cgroup, systemd_cgroup;
+
+    /* For exec. */
+    LzStrings sub_cgroups;
+    bool ignore_paused;
+} LzOptions;
+
+/* The process, for a caller that stays with it. */
+typedef struct {
+    pid_t pid;
+    int terminal_fd; /* The master, or -1. */
+} LzAttachment;
+
+/* create.c. Leaves nothing behind on failure. */
+bool lz_runtime_create(LzContainer *container, const LzOptions *options, LzAttachment *out, GError **error);
+
+/* exec.c */
+bool lz_runtime_exec(LzContainer *container, const LzProcess *process, const LzOptions *options, LzAttachment *out,
+                     GError **error);
+
+/* control.c */
+bool lz_runtime_start(LzContainer *container, GError **error);
+bool lz_runtime_kill(LzContainer *container, int signal, bool all, GError **error);
+bool lz_runtime_pause(LzContainer *container, GError **error);
+bool lz_runtime_resume(LzContainer *container, GError **error);
+bool lz_runtime_update(LzContainer *container, const LzResources *resources, GError **error);
+
+/* delete.c. The container need only be open. */
+bool lz_runtime_delete(LzContainer *container, bool force, GError **error);
+
+/* The same, for a caller that holds the lock and the state. */
+bool lz_runtime_destroy(LzContainer *container, GError **error);
+
+/* foreground.c. Holding signals from before the process exists lets none slip by. */
+bool lz_foreground_hold_signals(GError **error);
+
+/* Passes on signals and terminal traffic until the process exits. out_status is as a shell would give it. */
+bool lz_foreground_attend(const LzAttachment *process, int *out_status, GError **error);

@@ -1,0 +1,40 @@
+/* How the runtime and the process it clones talk until the workload runs. The child asks, and waits for the answer. If
+ * the runtime dies the child reads an end of file, and so never goes on alone. */
+#pragma once
+
+#include "base/error.h"
+
+#include <sys/types.h>
+
+typedef enum {
+    LZ_SYNC_HELLO,       /* I am in my namespaces: map my ids, and have my cgroups made. */
+    LZ_SYNC_OPEN_SOURCE, /* Open the source of mount number value, which I may not. */
+    LZ_SYNC_MAP_IDS,     /* Map the ids of this fd, for mount number value. */
+    LZ_SYNC_HOOKS,       /* The mounts are made: run the hooks that are yours. */
+    LZ_SYNC_TERMINAL,    /* This fd is the terminal's master. */
+    LZ_SYNC_LISTENER,    /* My fd number value is the seccomp listener. */
+    LZ_SYNC_READY,       /* I am confined, and only the execve() is left. */
+    LZ_SYNC_ERROR,       /* My last words. */
+    LZ_SYNC_ANSWER,
+    LZ_SYNC_END, /* Never sent: the other side has closed. */
+} LzSyncKind;
+
+typedef struct {
+    uint32_t kind, value;
+    char text[4000];
+} LzSyncBody;
+
+typedef struct {
+    LzSyncBody body;
+    int fd;    /* -1 if none came. The receiver owns it. */
+    pid_t pid; /* Of the sender, as the kernel tells the runtime. */
+    uid_t uid;
+} LzSyncMessage;
+
+bool lz_sync_pair(int *out_runtime, int *out_child, GError **error);
+bool lz_sync_receive(int sync_fd, LzSyncMessage *out, GError **error);
+bool lz_sync_answer(int sync_fd, int fd, GError **error);
+
+/* fd may be -1 and out_fd NULL. Then only write() and read() are used, which any seccomp profile allows. */
+bool lz_sync_ask(int sync_fd, LzSyncKind kind, uint32_t value, int fd, int *out_fd, GError **error);
+void lz_sync_report(int sync_fd, const GError *error);

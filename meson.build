@@ -1,0 +1,48 @@
+project(
+  'lazaret', 'c',
+  version: '0.1.0',
+  meson_version: '>=1.0',
+  default_options: ['c_std=gnu17', 'buildtype=debugoptimized', 'warning_level=2', 'b_lundef=false'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE', '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74', '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74',
+  '-fPIE', '-fstack-protector-strong', '-fstack-clash-protection', '-ffunction-sections', '-fdata-sections',
+  '-Wconversion', '-Wformat=2', '-Wmissing-prototypes', '-Wshadow', '-Wstrict-prototypes', '-Wundef', '-Wvla',
+  '-Wno-unused-parameter', # Rows of a table share one signature.
+  language: 'c',
+)
+
+# The runtime is static: it starts faster, and can load nothing from an image. Sanitizers need the dynamic loader.
+static = get_option('b_sanitize') == 'none'
+if static and get_option('optimization') != '0'
+  add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'c')
+endif
+link_args = ['-Wl,-z,relro,-z,now', '-Wl,--gc-sections', '-Wl,--build-id'] + (static ? ['-static-pie'] : ['-pie'])
+if static
+  # These load libraries, and parts of glib call them. With no wrapper defined, reaching one fails the link.
+  link_args += '-Wl,--wrap=getpwuid,--wrap=getpwuid_r,--wrap=getpwnam_r'
+endif
+
+
+glib = dependency('glib-2.0', version: '>=2.74', static: static, include_type: 'system')
+yajl = cc.find_library(static ? 'yajl_s' : 'yajl', static: static)
+seccomp = dependency('libseccomp', version: '>=2.5', static: static)
+cap = dependency('libcap', static: static)
+apparmor = dependency('libapparmor', static: static)
+math = declare_dependency(link_args: '-lm')
+include = include_directories('include')
+
+subdir('src')
+
+lazaret = executable(
+  'lazaret', 'src/cli/main.c', version_header,
+  include_directories: 'src',
+  dependencies: runtime,
+  link_args: link_args,
+  install: true,
+)
+
+subdir('man')
+subdir('tests/unit')

@@ -1,0 +1,82 @@
+#include "base/fd.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+void lz_fd_clear(int *fd) {
+    int saved = errno;
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+    errno = saved;
+}
+
+bool lz_fd_close_others(int first, const int *keep, size_t count, GError **error) {
+    for (;;) {
+        int next = INT_MAX;
+        for (size_t i = 0; i < count; i++)
+            if (keep[i] >= first)
+                next = MIN(next, keep[i]);
+        if (next > first && close_range((unsigned) first, (unsigned) next - 1, 0) < 0)
+            return lz_fail(error, errno, "close inherited file descriptors");
+        if (next == INT_MAX)
+            return true;
+        first = next + 1;
+    }
+}
+
+bool lz_fd_write_all(int fd, const void *data, size_t size) {
+    for (size_t done = 0; done < size;) {
+        ssize_t count = TEMP_FAILURE_RETRY(write(fd, (const char *) data + done, size - done));
+        if (count < 0)
+            return false;
+        done += (size_t) count;
+    }
+    return true;
+}
+
+bool lz_fd_send(int socket_fd, const void *data, size_t size, int fd) {
+    if (fd < 0)
+        return lz_fd_write_all(socket_fd, data, size);
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof fd)] = {0};
+    struct iovec part = {(void *) data, size};
+    struct msghdr message = {
+        .msg_iov = &part, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
+    struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+    *header = (struct cmsghdr){.cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(header), &fd, sizeof fd);
+    ssize_t sent = TEMP_FAILURE_RETRY(sendmsg(socket_fd, &message, MSG_NOSIGNAL));
+    return sent >= 0 && lz_fd_write_all(socket_fd, (const char *) data + sent, size - (size_t) sent);
+}
+
+int lz_fd_from_text(const char *text) {
+    lz_autofd int fd = memfd_create("lazaret", MFD_CLOEXEC);
+    if (fd < 0 || !lz_fd_write_all(fd, text, strlen(text)) || lseek(fd, 0, SEEK_SET) < 0)
+        return -1;
+    return g_steal_fd(&fd);
+}
+
+static bool connect_to(int socket_fd, const char *path) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    lz_autofd int path_fd = -1;
+    if (g_strlcpy(address.sun_path, path, sizeof address.sun_path) >= sizeof address.sun_path) {
+        path_fd = open(path, O_PATH | O_CLOEXEC);
+        if (path_fd < 0)
+            return false;
+        g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d", path_fd);
+    }
+    socklen_t size = (socklen_t) SUN_LEN(&address);
+    if (address.sun_path[0] == '@') /* The usual spelling of an abstract address. */
+        address.sun_path[0] = '\0';
+    return connect(socket_fd, (struct sockaddr *) &address, size) == 0;
+}
+
+bool lz_fd_deliver(const char *path, const char *text, int fd, GError **error) {
+    lz_autofd int socket_fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (socket_fd < 0 || !connect_to(socket_fd, path))
+        return lz_fail(error, errno, "connect to '%s'", path);
+    return lz_fd_send(socket_fd, text, strlen(text), fd) || lz_fail(error, errno, "send to '%s'", path);
+}

@@ -1,0 +1,103 @@
+#include "base/file.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+char *lz_file_read_fd(int fd, const char *name, size_t *out_size, GError **error) {
+    g_autofree char *text = NULL;
+    size_t size = 0, room = 0;
+    ssize_t count = 0;
+    do {
+        if (size == room) {
+            room = MIN(MAX(4 * room, 4096), LZ_FILE_MAX + 1);
+            text = g_realloc(text, room + 1);
+        }
+        count = TEMP_FAILURE_RETRY(read(fd, text + size, room - size));
+        if (count < 0) {
+            lz_error_set(error, errno, "read '%s'", name);
+            return NULL;
+        }
+        size += (size_t) count;
+        if (size > LZ_FILE_MAX) {
+            lz_error_set(error, 0, "'%s' is larger than the limit of %d MiB", name, LZ_FILE_MAX >> 20);
+            return NULL;
+        }
+    } while (count > 0);
+    text[size] = '\0';
+    if (out_size)
+        *out_size = size;
+    return g_steal_pointer(&text);
+}
+
+char *lz_file_read(int dir_fd, const char *path, size_t *out_size, GError **error) {
+    lz_autofd int fd = openat(dir_fd, path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+    if (fd >= 0)
+        return lz_file_read_fd(fd, path, out_size, error);
+    lz_error_set(error, errno, "open '%s'", path);
+    return NULL;
+}
+
+bool lz_file_write(int dir_fd, const char *path, const char *text, GError **error) {
+    lz_autofd int fd = openat(dir_fd, path, O_WRONLY | O_CLOEXEC);
+    if (fd < 0 || write(fd, text, strlen(text)) < 0)
+        return lz_fail(error, errno, "write '%s' to '%s'", text, path);
+    return true;
+}
+
+static bool link_into_place(int fd, int dir_fd, const char *path) {
+    g_autofree char *source = g_strdup_printf("/proc/self/fd/%d", fd);
+    if (linkat(AT_FDCWD, source, dir_fd, path, AT_SYMLINK_FOLLOW) == 0)
+        return true;
+    return errno == EEXIST && unlinkat(dir_fd, path, 0) == 0
+        && linkat(AT_FDCWD, source, dir_fd, path, AT_SYMLINK_FOLLOW) == 0;
+}
+
+/* For file systems without O_TMPFILE, such as NFS. */
+static bool publish_by_rename(int dir_fd, const char *path, const void *data, size_t size, mode_t mode) {
+    g_autofree char *temporary = g_strdup_printf("%s.%d~", path, getpid());
+    lz_autofd int fd = openat(dir_fd, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (fd < 0)
+        return false;
+    if (lz_fd_write_all(fd, data, size) && renameat(dir_fd, temporary, dir_fd, path) == 0)
+        return true;
+    int saved = errno;
+    unlinkat(dir_fd, temporary, 0);
+    errno = saved;
+    return false;
+}
+
+bool lz_file_publish(int dir_fd, const char *path, const void *data, size_t size, mode_t mode, GError **error) {
+    g_autofree char *parent = g_path_get_dirname(path);
+    lz_autofd int fd = openat(dir_fd, parent, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+    bool done = fd >= 0 ? lz_fd_write_all(fd, data, size) && link_into_place(fd, dir_fd, path)
+                        : errno == EOPNOTSUPP && publish_by_rename(dir_fd, path, data, size, mode);
+    return done || lz_fail(error, errno, "write '%s'", path);
+}
+
+static bool has_type(int dir_fd, const struct dirent *entry, unsigned char type) {
+    struct stat st;
+    if (type == DT_UNKNOWN || entry->d_type != DT_UNKNOWN)
+        return type == DT_UNKNOWN || entry->d_type == type;
+    return fstatat(dir_fd, entry->d_name, &st, AT_SYMLINK_NOFOLLOW) == 0 && IFTODT(st.st_mode) == type;
+}
+
+char **lz_file_list(int dir_fd, const char *path, unsigned char type, GError **error) {
+    int fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+    if (!dir) {
+        lz_error_set(error, errno, "list '%s'", path);
+        lz_fd_clear(&fd);
+        return NULL;
+    }
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (struct dirent *entry = NULL; errno = 0, (entry = readdir(dir));)
+        if (!g_str_equal(entry->d_name, ".") && !g_str_equal(entry->d_name, "..") && has_type(fd, entry, type))
+            g_strv_builder_add(names, entry->d_name);
+    int failure = errno;
+    closedir(dir);
+    if (!failure)
+        return g_strv_builder_end(names);
+    lz_error_set(error, failure, "list '%s'", path);
+    return NULL;
+}

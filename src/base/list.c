@@ -1,0 +1,29 @@
+#include "base/list.h"
+
+#include <string.h>
+
+void *lz_list_grow(LzArena *arena, const void *items, size_t count, size_t item_size) {
+    void *grown = lz_arena_keep(arena, g_malloc0_n(count + 2, item_size));
+    return count ? memcpy(grown, items, count * item_size) : grown;
+}
+
+const char *lz_pairs_get(LzPairs pairs, const char *key) {
+    for (size_t i = pairs.count; i-- > 0;)
+        if (g_str_equal(pairs.items[i].key, key))
+            return pairs.items[i].value;
+    return NULL;
+}
+
+const LzName *lz_name_find(const LzName *table, const char *name) {
+    LZ_EACH_NAME (row, table)
+        if (g_str_equal(row->name, name))
+            return row;
+    return NULL;
+}
+
+const char *lz_name_of(const LzName *table, uint32_t value) {
+    LZ_EACH_NAME (row, table)
+        if (row->value == value)
+            return row->name;
+    return "unknown";
+}

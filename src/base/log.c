@@ -1,0 +1,96 @@
+#include "base/log.h"
+#include "base/fd.h"
+#include "base/writer.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+static LzLogOptions settings;
+static int log_fd = STDERR_FILENO;
+
+bool lz_log_open(const LzLogOptions *options, GError **error) {
+    if (options->path) {
+        int fd = open(options->path, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC, 0644);
+        if (fd < 0)
+            return lz_fail(error, errno, "open log '%s'", options->path);
+        log_fd = fd;
+    }
+    settings = *options;
+    return true;
+}
+
+char *lz_log_escape(const char *text) {
+    GString *line = g_string_new(NULL);
+    while (*text) {
+        gunichar c = g_utf8_get_char_validated(text, -1);
+        if (c > 0x10ffff || c < 0x20 || (c >= 0x7f && c < 0xa0)) {
+            g_string_append_printf(line, *text == '\n' ? "\\n" : "\\x%02x", (unsigned char) *text);
+            text++;
+        } else {
+            g_string_append_unichar(line, c);
+            text = g_utf8_next_char(text);
+        }
+    }
+    return g_string_free(line, false);
+}
+
+char *lz_log_timestamp(void) {
+    struct timespec now = {0};
+    struct tm utc = {0};
+    clock_gettime(CLOCK_REALTIME, &now);
+    gmtime_r(&now.tv_sec, &utc);
+    return g_strdup_printf("%04d-%02d-%02dT%02d:%02d:%02d.%09ldZ", utc.tm_year + 1900, utc.tm_mon + 1, utc.tm_mday,
+                           utc.tm_hour, utc.tm_min, utc.tm_sec, now.tv_nsec);
+}
+
+static char *format_record(const char *level, const char *message) {
+    g_autofree char *time = lz_log_timestamp();
+    LzWriter *writer = lz_writer_new(LZ_COMPACT);
+    if (!settings.json) {
+        lz_writer_string(writer, NULL, message);
+        g_autofree char *quoted = lz_writer_finish(writer);
+        return g_strdup_printf("time=\"%s\" level=%s msg=%s", time, level, quoted);
+    }
+    lz_writer_object(writer, NULL);
+    lz_writer_string(writer, "level", level);
+    lz_writer_string(writer, "msg", message);
+    lz_writer_string(writer, "time", time);
+    lz_writer_object_end(writer);
+    return lz_writer_finish(writer);
+}
+
+static void record(const char *level, const char *message) {
+    g_autofree char *escaped = lz_log_escape(message);
+    g_autofree char *line = format_record(level, escaped);
+    lz_fd_write_all(log_fd, line, strlen(line));
+}
+
+G_GNUC_PRINTF(2, 0) static void record_formatted(const char *level, const char *format, va_list args) {
+    g_autofree char *message = g_strdup_vprintf(format, args);
+    record(level, message);
+}
+
+void lz_log_debug(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    if (settings.debug)
+        record_formatted("debug", format, args);
+    va_end(args);
+}
+
+void lz_log_warning(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    record_formatted("warning", format, args);
+    va_end(args);
+}
+
+void lz_log_error(const char *message) {
+    if (settings.path || settings.json)
+        record("error", message);
+    if (settings.path || !settings.json) {
+        g_autofree char *escaped = lz_log_escape(message);
+        dprintf(STDERR_FILENO, "lazaret: %s\n", escaped);
+    }
+}

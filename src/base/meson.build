@@ -1,0 +1,15 @@
+sources = files(
+  'arena.c',
+  'error.c',
+  'fd.c',
+  'file.c',
+  'json.c',
+  'list.c',
+  'log.c',
+  'path.c',
+  'patience.c',
+  'process.c',
+  'schema.c',
+  'text.c',
+  'writer.c',
+)

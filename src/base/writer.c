@@ -1,0 +1,76 @@
+#include "base/writer.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <yajl/yajl_gen.h>
+
+static void put(LzWriter *writer, const char *text) {
+    if (text)
+        yajl_gen_string(writer, (const unsigned char *) text, strlen(text));
+}
+
+LzWriter *lz_writer_new(LzLayout layout) {
+    LzWriter *writer = yajl_gen_alloc(NULL);
+    yajl_gen_config(writer, yajl_gen_beautify, layout == LZ_PRETTY);
+    yajl_gen_config(writer, yajl_gen_indent_string, "  ");
+    return writer;
+}
+
+char *lz_writer_finish(LzWriter *writer) {
+    const unsigned char *buffer = NULL;
+    size_t size = 0;
+    yajl_gen_get_buf(writer, &buffer, &size);
+    char *text = g_strconcat((const char *) buffer, buffer[size - 1] == '\n' ? "" : "\n", NULL);
+    yajl_gen_free(writer);
+    return text;
+}
+
+void lz_writer_object(LzWriter *writer, const char *key) {
+    put(writer, key);
+    yajl_gen_map_open(writer);
+}
+
+void lz_writer_object_end(LzWriter *writer) {
+    yajl_gen_map_close(writer);
+}
+
+void lz_writer_array(LzWriter *writer, const char *key) {
+    put(writer, key);
+    yajl_gen_array_open(writer);
+}
+
+void lz_writer_array_end(LzWriter *writer) {
+    yajl_gen_array_close(writer);
+}
+
+void lz_writer_string(LzWriter *writer, const char *key, const char *value) {
+    put(writer, value ? key : NULL);
+    put(writer, value);
+}
+
+void lz_writer_number(LzWriter *writer, const char *key, uint64_t value) {
+    char digits[24];
+    put(writer, key);
+    yajl_gen_number(writer, digits, (size_t) g_snprintf(digits, sizeof digits, "%" PRIu64, value));
+}
+
+void lz_writer_bool(LzWriter *writer, const char *key, bool value) {
+    put(writer, key);
+    yajl_gen_bool(writer, value);
+}
+
+void lz_writer_pairs(LzWriter *writer, const char *key, LzPairs pairs) {
+    if (!pairs.count)
+        return;
+    lz_writer_object(writer, key);
+    LZ_EACH (pair, pairs)
+        lz_writer_string(writer, pair->key, pair->value);
+    lz_writer_object_end(writer);
+}
+
+void lz_writer_names(LzWriter *writer, const char *key, const LzName *table) {
+    lz_writer_array(writer, key);
+    LZ_EACH_NAME (row, table)
+        put(writer, row->name);
+    lz_writer_array_end(writer);
+}

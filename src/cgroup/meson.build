@@ -1,0 +1,16 @@
+sources = files(
+  'devices.c',
+  'devices_bpf.c',
+  'enter.c',
+  'files.c',
+  'freezer.c',
+  'limits.c',
+  'make.c',
+  'members.c',
+  'oom.c',
+  'plan.c',
+  'remove.c',
+  'settings_v1.c',
+  'settings_v2.c',
+  'stats.c',
+)

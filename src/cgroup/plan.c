@@ -1,0 +1,97 @@
+#include "base/text.h"
+#include "cgroup/files.h"
+
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/vfs.h>
+
+static bool has_type(const char *path, long type) {
+    struct statfs fs;
+    return statfs(path, &fs) == 0 && fs.f_type == type;
+}
+
+bool lz_cgroup_machine_is_v2(void) {
+    return has_type(LZ_CGROUP_ROOT, CGROUP2_SUPER_MAGIC);
+}
+
+/* Where a hierarchy is mounted, by the convention that systemd and every engine keep. */
+static const char *mount_name(const LzCgroup *cgroup, const char *controllers) {
+    if (!*controllers)
+        return cgroup->v2 ? "" : "unified";
+    return controllers + (g_str_has_prefix(controllers, "name=") ? strlen("name=") : 0);
+}
+
+LzPairs lz_cgroup_mount_points(LzArena *arena, const LzCgroup *cgroup) {
+    LzPairs points = {0};
+    LZ_EACH (dir, cgroup->dirs)
+        lz_list_append(arena, points, ((LzPair){mount_name(cgroup, dir->controllers), dir->path}));
+    return points;
+}
+
+/* A relative path starts from our own cgroup; on v2 from its parent, as one with processes can have no limits below. */
+static char *place(const LzCgroup *cgroup, const char *mount, const char *own, const char *wanted) {
+    g_autofree char *ours = g_build_filename(mount, own, NULL);
+    bool visible = !g_path_is_absolute(wanted) && !lz_text_has_word(own, '/', "..") && access(ours, F_OK) == 0;
+    g_autofree char *base = cgroup->v2 ? g_path_get_dirname(own) : g_strdup(own);
+    g_autofree char *path = g_build_filename(mount, visible ? base : "", wanted, NULL);
+    return g_canonicalize_filename(path, "/");
+}
+
+/* Counts the missing directories, and finds whether we may make them. */
+static bool survey(const char *path, uint32_t *out_missing, bool *out_writable, GError **error) {
+    g_autofree char *existing = g_strdup(path);
+    for (*out_missing = 0; access(existing, F_OK) < 0; ++*out_missing) {
+        if (errno != ENOENT)
+            return lz_fail(error, errno, "look at cgroup '%s'", existing);
+        *strrchr(existing, '/') = '\0';
+    }
+    *out_writable = access(existing, W_OK) == 0;
+    return true;
+}
+
+/* Limits and signals meant for one container would hit the other. */
+static bool check_free(const LzCgroup *cgroup, LzCgroupDir *dir, GError **error) {
+    LzCgroup alone = {.dirs = {dir, 1}, .v2 = cgroup->v2};
+    g_autoptr(GArray) pids = lz_cgroup_pids(&alone, error);
+    if (!pids)
+        return false;
+    if (pids->len > 0)
+        return lz_fail(error, 0, "container's cgroup is not empty: '%s' has %u processes", dir->path, pids->len);
+    return !lz_cgroup_is_frozen(&alone) || lz_fail(error, 0, "container's cgroup unexpectedly frozen: '%s'", dir->path);
+}
+
+static bool plan_dir(LzArena *arena, const LzCgroupRequest *request, const LzPair *own, LzCgroup *cgroup,
+                     GError **error) {
+    g_autofree char *mount = g_build_filename(LZ_CGROUP_ROOT, mount_name(cgroup, own->key), NULL);
+    if (cgroup->v2 ? *own->key != '\0' : !has_type(mount, *own->key ? CGROUP_SUPER_MAGIC : CGROUP2_SUPER_MAGIC))
+        return true; /* It is not mounted here. */
+    LzCgroupDir dir = {
+        own->key, lz_arena_keep(arena, place(cgroup, mount, own->value, request->path ? request->path : request->id)),
+        0};
+    uint32_t missing = 0;
+    bool writable = false;
+    if (!survey(dir.path, &missing, &writable, error))
+        return false;
+    if (request->rootless && !writable)
+        return true;
+    dir.new_parents = missing > 0 ? missing - 1 : 0;
+    lz_list_append(arena, cgroup->dirs, dir);
+    return missing > 0 || check_free(cgroup, &dir, error);
+}
+
+bool lz_cgroup_plan(LzArena *arena, const LzCgroupRequest *request, LzCgroup *out, GError **error) {
+    const char *path = request->path;
+    if (path && (lz_text_has_word(path, '/', "..") || strchr(path, '\n') || !path[strspn(path, "/.")]))
+        return lz_fail(error, 0, "linux.cgroupsPath: '%s' must name a cgroup below the root, without '..'", path);
+    LzPairs own = {0};
+    *out = (LzCgroup){.v2 = lz_cgroup_machine_is_v2()};
+    if (!lz_cgroup_memberships(arena, "self", &own, error))
+        return false;
+    LZ_EACH (membership, own)
+        if (!plan_dir(arena, request, membership, out, error))
+            return false;
+    if (out->dirs.count > 0 || (request->rootless && !path))
+        return true;
+    return request->rootless ? lz_fail(error, EACCES, "linux.cgroupsPath: make cgroup '%s'", path)
+                             : lz_fail(error, 0, "no cgroup file system is mounted at '%s'", LZ_CGROUP_ROOT);
+}

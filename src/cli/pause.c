@@ -1,0 +1,16 @@
+#include "cli/command.h"
+#include "runtime/runtime.h"
+
+static bool run(LzCall *call, GError **error) {
+    g_autoptr(LzContainer) container = lz_container_find(call->root, call->args.items[0], error);
+    return container && lz_runtime_pause(container, error);
+}
+
+const LzCommand lz_command_pause = {
+    .name = "pause",
+    .usage = "ID",
+    .summary = "Freeze every process of a container",
+    .min_args = 1,
+    .max_args = 1,
+    .run = run,
+};

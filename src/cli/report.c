@@ -1,0 +1,18 @@
+#include "cli/report.h"
+#include "base/file.h"
+#include "linux/passwd.h"
+
+char *lz_report_owner(const LzContainer *container) {
+    size_t size = 0;
+    g_autofree char *passwd = lz_file_read(AT_FDCWD, "/etc/passwd", &size, NULL);
+    char *name = passwd ? lz_passwd_find(passwd, size, container->state.owner, LZ_PASSWD_NAME) : NULL;
+    return name ? name : g_strdup_printf("#%u", container->state.owner);
+}
+
+void lz_report_write(const LzContainer *container, LzWriter *writer) {
+    g_autofree char *owner = lz_report_owner(container);
+    lz_writer_object(writer, NULL);
+    lz_container_describe(container, lz_container_status(container), container->state.init.pid, writer);
+    lz_writer_string(writer, "owner", owner);
+    lz_writer_object_end(writer);
+}

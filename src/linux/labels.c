@@ -1,0 +1,45 @@
+#include "linux/labels.h"
+#include "linux/procfs.h"
+
+#include <sys/apparmor.h>
+#include <unistd.h>
+
+static bool apparmor_is_on(void) {
+    /* ENOENT means that only securityfs is missing, and entering a profile does not need it. */
+    return aa_is_enabled() || ((errno == ENOENT || errno == EACCES) && access("/proc/self/attr/apparmor", F_OK) == 0);
+}
+
+static bool is_needless(const char *profile) {
+    return !profile || (g_str_equal(profile, "unconfined") && !apparmor_is_on());
+}
+
+bool lz_apparmor_check(const char *profile, GError **error) {
+    return is_needless(profile) || apparmor_is_on()
+        || lz_fail(error, 0, "process.apparmorProfile: cannot apply '%s': AppArmor is not enabled on this machine",
+                   profile);
+}
+
+/* Not aa_change_onexec(): that writes to whatever is at /proc, under a thread id that is wrong in a pid namespace. */
+bool lz_apparmor_enter_on_exec(int proc_fd, const char *profile, GError **error) {
+    if (!profile)
+        return true;
+    g_autofree char *request = g_strconcat("exec ", profile, NULL);
+    if (lz_procfs_write(proc_fd, "thread-self/attr/apparmor/exec", request, error))
+        return true;
+    if (is_needless(profile)) {
+        g_clear_error(error);
+        return true;
+    }
+    if (lz_forgive(error, ENOENT))
+        return lz_fail(error, 0, "process.apparmorProfile: AppArmor has no profile '%s' loaded", profile);
+    return lz_wrap(error, "process.apparmorProfile");
+}
+
+bool lz_selinux_check(const char *field, const char *label, GError **error) {
+    bool enabled = label && access("/sys/fs/selinux/enforce", F_OK) == 0;
+    /* As in runc, a host without SELinux refuses a label for the process, and ignores one for mounts. */
+    if (!label || (!enabled && g_str_equal(field, "linux.mountLabel")))
+        return true;
+    return lz_fail(error, 0, "%s: cannot apply '%s': %s", field, label,
+                   enabled ? "lazaret does not support SELinux" : "SELinux is not enabled on this machine");
+}

@@ -1,0 +1,154 @@
+#include "base/path.h"
+#include "linux/rootfs.h"
+
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+/* What LXCFS and its like replace. A mount on anything else in /proc could feed false files to privileged readers. */
+static const char *const proc_exceptions[] = {
+    "/proc/cpuinfo",
+    "/proc/diskstats",
+    "/proc/loadavg",
+    "/proc/meminfo",
+    "/proc/slabinfo",
+    "/proc/stat",
+    "/proc/swaps",
+    "/proc/uptime",
+    "/proc/sys/crypto/fips_enabled",
+    "/proc/sys/kernel/ns_last_pid",
+    NULL,
+};
+
+typedef struct {
+    int fd;
+    struct stat st;
+    bool existed, is_root;
+} Target;
+
+static bool is_type(const LzMount *mount, const char *type) {
+    return !(mount->flags & LZ_MOUNT_BIND) && g_strcmp0(mount->type, type) == 0;
+}
+
+static bool check_target(const LzRootfs *rootfs, const LzMount *mount, Target *target, GError **error) {
+    struct stat root;
+    if (fstat(target->fd, &target->st) < 0 || fstat(rootfs->fd, &root) < 0)
+        return lz_fail(error, errno, "look at the destination");
+    if (target->st.st_dev == rootfs->proc_device && !g_str_equal(mount->destination, "/proc")
+        && !g_strv_contains(proc_exceptions, mount->destination))
+        return lz_fail(error, 0, "cannot be mounted because it is inside /proc");
+    target->is_root = g_str_equal(mount->destination, "/");
+    if (target->is_root ? rootfs->shares_namespace : lz_path_same_file(&target->st, &root))
+        return lz_fail(error, 0, "cannot be mounted because it would cover the root");
+    return true;
+}
+
+static bool open_target(const LzRootfs *rootfs, const LzMount *mount, mode_t type, Target *target, GError **error) {
+    /* Masks are laid by path, so a link would move these from under them. */
+    if (is_type(mount, "proc") || is_type(mount, "sysfs") || g_str_equal(mount->destination, "/proc")) {
+        lz_autofd int fd = lz_path_open(rootfs->fd, mount->destination, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
+        if (fd < 0 && errno != ENOENT)
+            return lz_fail(error, errno, "must be mounted on ordinary directory");
+    }
+    target->fd = lz_path_open(rootfs->fd, mount->destination, O_PATH, 0);
+    target->existed = target->fd >= 0;
+    if (target->fd < 0 && errno == ENOENT)
+        target->fd = lz_path_make(rootfs->fd, mount->destination, type);
+    if (target->fd < 0)
+        return lz_fail(error, errno, "make the destination");
+    return check_target(rootfs, mount, target, error);
+}
+
+static bool build_bind(LzRootfs *rootfs, const LzMount *mount, Target *target, int *out_fd, GError **error) {
+    g_autofree char *path = g_path_is_absolute(mount->source) ? g_strdup(mount->source)
+                                                              : g_build_filename(rootfs->bundle, mount->source, NULL);
+    lz_autofd int source_fd = open(path, O_PATH | O_CLOEXEC);
+    struct stat source;
+    if (source_fd < 0 && errno == EACCES && !rootfs->open_source(rootfs->runtime, mount, &source_fd, error))
+        return false;
+    if (source_fd < 0 || fstat(source_fd, &source) < 0)
+        return lz_fail(error, errno, "open '%s'", mount->source);
+    return open_target(rootfs, mount, S_ISDIR(source.st_mode) ? S_IFDIR : S_IFREG, target, error)
+        && lz_mount_clone(source_fd, mount->flags & LZ_MOUNT_RECURSIVE, out_fd, error)
+        && lz_mount_change(*out_fd, mount->attributes, false, error);
+}
+
+static bool build_new(LzRootfs *rootfs, const LzMount *mount, Target *target, int *out_fd, GError **error) {
+    if (!open_target(rootfs, mount, S_IFDIR, target, error))
+        return false;
+    bool tmpfs = is_type(mount, "tmpfs"), read_only = mount->attributes.set & MOUNT_ATTR_RDONLY;
+    LzStrings data = {0};
+    if (tmpfs && target->existed) /* First, so that a mode among the options wins. */
+        lz_list_append(rootfs->arena, data, lz_arena_printf(rootfs->arena, "mode=%o", target->st.st_mode & ALLPERMS));
+    if (!tmpfs && read_only)
+        lz_list_append(rootfs->arena, data, "ro");
+    LZ_EACH (option, mount->data)
+        lz_list_append(rootfs->arena, data, *option);
+    /* A tmpfs is empty, and may yet get devices and mount points. */
+    uint64_t attributes = mount->attributes.set & ~(uint64_t) (tmpfs ? MOUNT_ATTR_RDONLY : 0);
+    if (!lz_mount_new(mount->type, mount->source, data, attributes & ~(uint64_t) MOUNT_ATTR_NOSYMFOLLOW, out_fd, error)
+        || !lz_mount_change(*out_fd, (LzAttributes){.set = attributes & MOUNT_ATTR_NOSYMFOLLOW}, false, error))
+        return false;
+    return !(mount->flags & LZ_MOUNT_COPY_UP) || lz_rootfs_copy_up(target->fd, *out_fd, error);
+}
+
+static bool note_proc(LzRootfs *rootfs, int mount_fd, GError **error) {
+    struct statfs fs;
+    struct stat st;
+    if (fstatfs(mount_fd, &fs) < 0 || fstat(mount_fd, &st) < 0)
+        return lz_fail(error, errno, "look at the mount");
+    rootfs->proc_device = st.st_dev;
+    return fs.f_type == PROC_SUPER_MAGIC || lz_fail(error, 0, "cannot be mounted because it is not of type proc");
+}
+
+static bool set_propagation(const LzMount *mount, int mount_fd, GError **error) {
+    LZ_EACH (flags, mount->propagation)
+        if (!lz_mount_propagate(mount_fd, *flags, error))
+            return false;
+    return true;
+}
+
+static bool remount(const LzRootfs *rootfs, const LzMount *mount, GError **error) {
+    lz_autofd int fd = lz_path_open(rootfs->fd, mount->destination, O_PATH, 0);
+    if (fd < 0)
+        return lz_fail(error, errno, "open the destination");
+    return (mount->flags & LZ_MOUNT_BIND || !mount->data.count || lz_mount_reconfigure(fd, mount->data, error))
+        && lz_mount_change(fd, mount->attributes, false, error)
+        && lz_mount_change(fd, mount->recursive_attributes, true, error) && set_propagation(mount, fd, error);
+}
+
+static bool mount_one(LzRootfs *rootfs, const LzMount *mount, Target *target, GError **error) {
+    if (mount->flags & LZ_MOUNT_REMOUNT)
+        return remount(rootfs, mount, error);
+    if (is_type(mount, "cgroup"))
+        return open_target(rootfs, mount, S_IFDIR, target, error)
+            && lz_rootfs_mount_cgroups(rootfs, mount, target->fd, error);
+
+    lz_autofd int fd = -1;
+    bool attached = (mount->flags & LZ_MOUNT_BIND ? build_bind : build_new)(rootfs, mount, target, &fd, error)
+        && (!(mount->flags & LZ_MOUNT_IDMAP) || rootfs->map_ids(rootfs->runtime, mount, fd, error))
+        && lz_mount_change(fd, mount->recursive_attributes, true, error)
+        && (!g_str_equal(mount->destination, "/proc") || note_proc(rootfs, fd, error))
+        && (!target->is_root || lz_mount_propagate(fd, MS_SLAVE | MS_REC, error))
+        && lz_mount_attach(fd, target->fd, error) && set_propagation(mount, fd, error);
+    if (!attached)
+        return false;
+    if (target->is_root) /* The fd it replaces may be waiting to be sealed, so that one stays open. */
+        rootfs->fd = fd;
+    bool seal = is_type(mount, "tmpfs") && mount->attributes.set & MOUNT_ATTR_RDONLY;
+    if (seal)
+        g_array_append_val(rootfs->sealed_later, fd);
+    if (seal || target->is_root)
+        fd = -1;
+    return true;
+}
+
+bool lz_rootfs_mount_all(LzRootfs *rootfs, GError **error) {
+    LZ_EACH (mount, rootfs->config->mounts) {
+        Target target = {.fd = -1};
+        bool done = mount_one(rootfs, mount, &target, error);
+        lz_fd_clear(&target.fd);
+        if (!done)
+            return lz_wrap(error, "mount '%s'", mount->destination);
+    }
+    return true;
+}

@@ -1,0 +1,67 @@
+/* Commands on a container that exists. containerd matches the words "container not running". */
+#include "runtime/gate.h"
+#include "runtime/hooks.h"
+#include "runtime/runtime.h"
+
+#include <signal.h>
+#include <sys/pidfd.h>
+
+static bool open_gate(LzContainer *container, GError **error) {
+    static const char *const refusals[] = {
+        [LZ_CREATING] = "cannot start a container that is still being created",
+        [LZ_RUNNING] = "cannot start an already running container",
+        [LZ_PAUSED] = "cannot start a container in the paused state",
+        [LZ_STOPPED] = "cannot start a container that has stopped",
+    };
+    LzStatus status = lz_container_status(container);
+    return status == LZ_CREATED ? lz_gate_open(container->dir_fd, error) : lz_fail(error, 0, "%s", refusals[status]);
+}
+
+bool lz_runtime_start(LzContainer *container, GError **error) {
+    if ((container->state.later_hooks && !lz_container_load_config(container, error))
+        || !lz_container_lock(container, error))
+        return false;
+    bool started = open_gate(container, error);
+    lz_container_unlock(container);
+    if (!started || lz_hooks_run(container, LZ_HOOK_POSTSTART, container->state.init.pid, NULL, error))
+        return started;
+    g_autoptr(GError) ignored = NULL;
+    lz_runtime_kill(container, SIGKILL, false, &ignored);
+    return false;
+}
+
+bool lz_runtime_kill(LzContainer *container, int signal, bool all, GError **error) {
+    const LzState *state = &container->state;
+    bool alive = container->pidfd >= 0;
+    /* Without a pid namespace, the others do not die with the first. With one, whatever outlives it is not ours. */
+    bool others = state->own_pid_namespace ? all && alive && signal != SIGKILL : all || signal == SIGKILL;
+    if (others && state->init.pid && state->cgroup.dirs.count)
+        return lz_cgroup_signal(&state->cgroup, signal, error);
+    if (!alive || pidfd_send_signal(container->pidfd, signal, NULL, 0) < 0)
+        return alive && errno != ESRCH ? lz_fail(error, errno, "signal process %d", state->init.pid)
+                                       : all || lz_fail(error, 0, "container not running");
+    /* On cgroup v1 a frozen process cannot die. */
+    return signal != SIGKILL || lz_cgroup_thaw_all(&state->cgroup, error);
+}
+
+static bool check_alive(const LzContainer *container, GError **error) {
+    LzStatus status = lz_container_status(container);
+    return (status != LZ_STOPPED && status != LZ_CREATING) || lz_fail(error, 0, "container not running");
+}
+
+bool lz_runtime_pause(LzContainer *container, GError **error) {
+    if (lz_container_status(container) == LZ_PAUSED)
+        return lz_fail(error, 0, "container is already paused");
+    return check_alive(container, error) && lz_cgroup_freeze(&container->state.cgroup, error);
+}
+
+/* Also for one that died while it was paused, as containerd expects. */
+bool lz_runtime_resume(LzContainer *container, GError **error) {
+    if (!lz_cgroup_is_frozen(&container->state.cgroup))
+        return lz_fail(error, 0, "container not paused");
+    return lz_cgroup_thaw(&container->state.cgroup, error);
+}
+
+bool lz_runtime_update(LzContainer *container, const LzResources *resources, GError **error) {
+    return check_alive(container, error) && lz_cgroup_update(&container->state.cgroup, resources, error);
+}

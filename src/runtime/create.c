@@ -1,0 +1,125 @@
+#include "base/file.h"
+#include "base/log.h"
+#include "linux/labels.h"
+#include "linux/rootfs.h"
+#include "oci/check.h"
+#include "runtime/gate.h"
+#include "runtime/launch.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    const char *text;
+    size_t size;
+} ConfigFile;
+
+static bool resolve(LzArena *arena, const char *base, const char *path, const char **out, GError **error) {
+    g_autofree char *joined = g_build_filename(g_path_is_absolute(path) ? "" : base, path, NULL);
+    *out = lz_arena_keep(arena, realpath(joined, NULL));
+    return *out || lz_fail(error, errno, "open '%s'", path);
+}
+
+static bool read_bundle(LzContainer *container, const char *bundle, ConfigFile *file, GError **error) {
+    LzArena *arena = container->arena;
+    LzState *state = &container->state;
+    LzConfig *config = lz_arena_array(arena, LzConfig, 1);
+    if (!resolve(arena, ".", bundle, &state->bundle, error))
+        return lz_wrap(error, "bundle");
+    file->text = lz_arena_keep(
+        arena, lz_file_read(AT_FDCWD, lz_arena_printf(arena, "%s/config.json", state->bundle), &file->size, error));
+    if (!file->text)
+        return false;
+    if (!lz_config_parse(arena, file->text, file->size, config, error))
+        return lz_wrap(error, "config.json");
+    container->config = config;
+    return resolve(arena, state->bundle, config->root.path, &state->rootfs, error) || lz_wrap(error, "root.path");
+}
+
+static bool check_request(LzLaunch *launch, GError **error) {
+    const LzConfig *config = launch->config;
+    if (launch->options->systemd_cgroup)
+        return lz_fail(error, 0, "--systemd-cgroup is not supported");
+    if (config->net_devices.count)
+        return lz_fail(error, 0, "linux.netDevices is not supported");
+    LZ_EACH (mount, config->mounts)
+        if (mount->flags & LZ_MOUNT_BIND && mount->data.count)
+            lz_log_warning("mount '%s': option '%s' has no effect on a bind mount", mount->destination,
+                           mount->data.items[0]);
+    return lz_namespaces_open(config, &launch->namespaces, error)
+        && lz_check_config(config, launch->namespaces.fresh | launch->namespaces.joined, error)
+        && lz_selinux_check("linux.mountLabel", config->mount_label, error) && lz_launch_check(launch, error);
+}
+
+/* Without a mount namespace the root's mount outlives the container, so delete must know which it is. */
+static bool plan_root_mount(LzLaunch *launch, GError **error) {
+    LzState *state = &launch->container->state;
+    return (launch->namespaces.fresh | launch->namespaces.joined) & CLONE_NEWNS
+        || (lz_rootfs_clone(state->rootfs, &launch->root_fd, error)
+            && lz_mount_id(launch->root_fd, "", &state->root_mount_id, error));
+}
+
+static bool plan(LzLaunch *launch, GError **error) {
+    LzContainer *container = launch->container;
+    const LzConfig *config = launch->config;
+    LzState *state = &container->state;
+    LzCgroupRequest request = {config->cgroups_path, container->id, launch->options->rootless_cgroup};
+    if (!lz_cgroup_plan(container->arena, &request, &launch->cgroup, error))
+        return false;
+    state->oci_version = config->oci_version ? config->oci_version : LZ_OCI_VERSION;
+    state->created = lz_arena_keep(container->arena, lz_log_timestamp());
+    state->owner = geteuid();
+    state->annotations = config->annotations;
+    state->cgroup = launch->cgroup;
+    state->own_pid_namespace = launch->namespaces.fresh & CLONE_NEWPID;
+    state->later_hooks = config->hooks[LZ_HOOK_POSTSTART].count + config->hooks[LZ_HOOK_POSTSTOP].count > 0;
+    if (!state->own_pid_namespace && !state->cgroup.dirs.count)
+        lz_log_warning("with neither a pid namespace nor a cgroup, only the container's first process can be killed");
+    return plan_root_mount(launch, error);
+}
+
+/* Nothing is made before it is recorded, and until the commit the child dies with us. So wherever we are killed,
+ * delete finds all that there is. */
+static bool build(LzLaunch *launch, const ConfigFile *file, GError **error) {
+    LzContainer *container = launch->container;
+    const LzResources *resources = &launch->config->resources;
+    /* clang-format off */
+    return plan(launch, error)
+        && lz_launch_prepare(launch, error)
+        && lz_container_record_plan(container, file->text, file->size, error)
+        && lz_gate_make(container->dir_fd, &launch->gate_fd, error)
+        && lz_cgroup_make_before_clone(&launch->cgroup, resources, launch->rootless, error)
+        && lz_launch_clone(launch, lz_init_clone_flags(launch), lz_init_run, error)
+        && lz_cgroup_make_after_clone(&launch->cgroup, resources, launch->rootless, error)
+        && lz_monitor_serve(launch, LZ_SYNC_READY, error)
+        && lz_container_commit(container, launch->pid, error)
+        && lz_launch_announce(launch, error)
+        && lz_sync_answer(launch->sync_fd, -1, error);
+    /* clang-format on */
+}
+
+static void abandon(LzLaunch *launch) {
+    g_autoptr(GError) error = NULL;
+    if (!launch->pid) /* It never came to the hooks that poststop would undo. */
+        launch->container->state.later_hooks = false;
+    lz_launch_abort(launch);
+    if (!lz_runtime_destroy(launch->container, &error))
+        lz_log_warning("%s", error->message);
+}
+
+bool lz_runtime_create(LzContainer *container, const LzOptions *options, LzAttachment *out, GError **error) {
+    ConfigFile file = {0};
+    if (!read_bundle(container, options->bundle, &file, error))
+        return false;
+    g_auto(LzLaunch) launch = lz_launch_new(container, &container->config->process, options);
+    launch.is_first = true;
+    if (!check_request(&launch, error) || !lz_container_claim(container, error))
+        return false;
+    if (!build(&launch, &file, error)) {
+        abandon(&launch);
+        return false;
+    }
+    lz_container_unlock(container);
+    lz_log_debug("created container '%s' with pid %d", container->id, launch.pid);
+    *out = (LzAttachment){launch.pid, g_steal_fd(&launch.terminal_fd)};
+    return true;
+}

@@ -1,0 +1,55 @@
+#include "base/log.h"
+#include "base/patience.h"
+#include "base/process.h"
+#include "linux/rootfs.h"
+#include "runtime/hooks.h"
+#include "runtime/runtime.h"
+
+#include <signal.h>
+
+static bool stop(LzContainer *container, GError **error) {
+    if (container->pidfd < 0 || lz_process_await(container->pidfd, 0))
+        return true;
+    return lz_runtime_kill(container, SIGKILL, true, error)
+        && (lz_process_await(container->pidfd, LZ_PATIENCE_SECONDS * 1000)
+            || lz_fail(error, errno, "wait for process %d to die", container->state.init.pid));
+}
+
+/* The record goes last, so that whatever fails, another delete can finish the work. */
+bool lz_runtime_destroy(LzContainer *container, GError **error) {
+    const LzState *state = &container->state;
+    g_autoptr(GError) unread = NULL;
+    if (state->later_hooks && !lz_container_load_config(container, &unread))
+        lz_log_warning("the poststop hooks cannot run: %s", unread->message);
+    bool all_dead = state->own_pid_namespace && state->init.pid;
+    return stop(container, error) && lz_cgroup_remove(&state->cgroup, !all_dead, error)
+        && (!state->root_mount_id || lz_rootfs_unmount(state->rootfs, state->root_mount_id, error))
+        && lz_container_erase(container, error)
+        && (!state->later_hooks || lz_hooks_run(container, LZ_HOOK_POSTSTOP, 0, NULL, error));
+}
+
+static bool check_deletable(const LzContainer *container, GError **error) {
+    LzStatus status = lz_container_status(container);
+    return (status != LZ_RUNNING && status != LZ_PAUSED)
+        || lz_fail(error, 0, "cannot delete container '%s' that is not stopped: %s", container->id,
+                   lz_status_name(status));
+}
+
+static bool load(LzContainer *container, bool force, GError **error) {
+    return force ? lz_container_salvage(container, error) : lz_container_load(container, error);
+}
+
+bool lz_runtime_delete(LzContainer *container, bool force, GError **error) {
+    /* A start that waits on the workload holds the lock, and lets go when that dies. */
+    if (!container->state.init.pid && !load(container, force, error))
+        return false;
+    if (force && !stop(container, error))
+        return false;
+    if (!lz_container_lock(container, error))
+        return force && lz_forgive(error, ENOENT);
+    /* A create may have finished while we waited. */
+    g_autoptr(GError) damage = NULL;
+    if (!container->state.init.pid && !lz_container_load(container, &damage) && (!force || damage->code != 0))
+        return lz_fail(error, 0, "%s", damage->message);
+    return (force || check_deletable(container, error)) && lz_runtime_destroy(container, error);
+}

@@ -1,0 +1,55 @@
+#include "base/fd.h"
+#include "runtime/relay.h"
+#include "runtime/runtime.h"
+
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+static sigset_t held_signals(void) {
+    sigset_t set;
+    sigfillset(&set);
+    sigdelset(&set, SIGPIPE); /* That is about our own output. */
+    return set;
+}
+
+bool lz_foreground_hold_signals(GError **error) {
+    sigset_t set = held_signals();
+    return sigprocmask(SIG_BLOCK, &set, NULL) == 0 || lz_fail(error, errno, "block signals");
+}
+
+/* Orphans that we have adopted are reaped along the way. */
+static bool has_exited(pid_t pid, int *out_status) {
+    int status = 0;
+    for (pid_t reaped = 0; (reaped = waitpid(-1, &status, WNOHANG)) > 0;)
+        if (reaped == pid) {
+            *out_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+            return true;
+        }
+    return false;
+}
+
+bool lz_foreground_attend(const LzAttachment *process, int *out_status, GError **error) {
+    sigset_t set = held_signals();
+    lz_autofd int signal_fd = signalfd(-1, &set, SFD_CLOEXEC);
+    if (signal_fd < 0)
+        return lz_fail(error, errno, "watch for signals");
+    g_auto(LzRelay) relay;
+    lz_relay_start(&relay, process->terminal_fd);
+    for (;;) {
+        struct pollfd entries[3] = {[2] = {signal_fd, POLLIN, 0}};
+        struct signalfd_siginfo signal;
+        lz_relay_watch(&relay, entries);
+        if (TEMP_FAILURE_RETRY(poll(entries, G_N_ELEMENTS(entries), -1)) < 0)
+            return lz_fail(error, errno, "wait for the process");
+        lz_relay_pump(&relay, entries);
+        if (!entries[2].revents || read(signal_fd, &signal, sizeof signal) != sizeof signal)
+            continue;
+        if (signal.ssi_signo == SIGCHLD && has_exited(process->pid, out_status))
+            return true;
+        if (signal.ssi_signo == SIGWINCH && process->terminal_fd >= 0)
+            lz_relay_resize(&relay);
+        else if (signal.ssi_signo != SIGCHLD) /* It is our child and not yet reaped, so the pid is still its own. */
+            kill(process->pid, (int) signal.ssi_signo);
+    }
+}

@@ -1,0 +1,138 @@
+/* The first process of a container, from clone() to execve(). lz_init_run(), at the end, is the whole story. */
+#include "base/path.h"
+#include "linux/attributes.h"
+#include "linux/labels.h"
+#include "linux/network.h"
+#include "linux/procfs.h"
+#include "linux/rootfs.h"
+#include "linux/terminal.h"
+#include "runtime/gate.h"
+#include "runtime/hooks.h"
+#include "runtime/launch.h"
+
+#include <signal.h>
+
+/* A user namespace must own the other new ones, yet come after all that needs the host's privileges. */
+static bool needs_second_clone(const LzNamespaces *namespaces) {
+    return (namespaces->fresh | namespaces->joined) & CLONE_NEWUSER || namespaces->joined & CLONE_NEWPID;
+}
+
+uint32_t lz_init_clone_flags(const LzLaunch *launch) {
+    return needs_second_clone(&launch->namespaces) ? 0 : launch->namespaces.fresh & CLONE_NEWPID;
+}
+
+static bool enter_namespaces(LzLaunch *launch, GError **error) {
+    const LzNamespaces *namespaces = &launch->namespaces;
+    uint32_t fresh = namespaces->fresh;
+    /* An ordinary user can map the ids only of a dumpable process, which nothing else can see yet. */
+    bool awaits_map = launch->rootless && fresh & CLONE_NEWUSER;
+    return lz_namespaces_join(namespaces, error) && (awaits_map || lz_child_hide(error))
+        && (!needs_second_clone(namespaces) || lz_child_become_sibling(fresh & (CLONE_NEWUSER | CLONE_NEWPID), error))
+        && lz_namespaces_unshare(fresh & (CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS), error)
+        && (!(fresh & CLONE_NEWNET) || lz_network_raise_loopback(error))
+        && (!(fresh & CLONE_NEWTIME) || lz_namespaces_new_time(launch->proc_fd, launch->config, error));
+}
+
+static bool ask_for_source(void *runtime, const LzMount *mount, int *out_fd, GError **error) {
+    LzLaunch *launch = runtime;
+    return lz_sync_ask(launch->sync_fd, LZ_SYNC_OPEN_SOURCE, (uint32_t) (mount - launch->config->mounts.items), -1,
+                       out_fd, error);
+}
+
+static bool ask_to_map_ids(void *runtime, const LzMount *mount, int mount_fd, GError **error) {
+    LzLaunch *launch = runtime;
+    return lz_sync_ask(launch->sync_fd, LZ_SYNC_MAP_IDS, (uint32_t) (mount - launch->config->mounts.items), mount_fd,
+                       NULL, error);
+}
+
+static LzRootfs describe_rootfs(LzLaunch *launch) {
+    const LzContainer *container = launch->container;
+    return (LzRootfs){
+        .arena = container->arena,
+        .config = launch->config,
+        .bundle = container->state.bundle,
+        .path = container->state.rootfs,
+        .cgroups = lz_cgroup_mount_points(container->arena, &launch->cgroup),
+        .own_cgroup_view = (launch->namespaces.fresh | launch->namespaces.joined) & (CLONE_NEWCGROUP | CLONE_NEWUSER),
+        .runtime = launch,
+        .open_source = ask_for_source,
+        .map_ids = ask_to_map_ids,
+        .fd = launch->root_fd,
+    };
+}
+
+static bool fill_rootfs(LzRootfs *rootfs, GError **error) {
+    umask(0); /* Modes are to be exactly as given. */
+    bool filled = lz_rootfs_mount_all(rootfs, error) && lz_rootfs_make_devices(rootfs, error);
+    umask(022);
+    return filled;
+}
+
+static bool enter_cgroup(LzLaunch *launch, GError **error) {
+    return lz_cgroup_enter(launch->doors, error)
+        && lz_namespaces_unshare(launch->namespaces.fresh & CLONE_NEWCGROUP, error)
+        && lz_attributes_set_affinity(NULL, error);
+}
+
+static bool run_create_hooks(LzLaunch *launch, const LzRootfs *rootfs, GError **error) {
+    const LzHooks *hooks = launch->config->hooks;
+    if (fchdir(rootfs->fd) < 0) /* createContainer hooks expect to start there. */
+        return lz_fail(error, errno, "enter '%s'", rootfs->path);
+    return (hooks[LZ_HOOK_PRESTART].count + hooks[LZ_HOOK_CREATE_RUNTIME].count == 0
+            || lz_sync_ask(launch->sync_fd, LZ_SYNC_HOOKS, 0, -1, NULL, error))
+        && lz_hooks_run(launch->container, LZ_HOOK_CREATE_CONTAINER, getpid(), NULL, error);
+}
+
+static bool make_cwd(const LzLaunch *launch, const LzRootfs *rootfs, GError **error) {
+    lz_autofd int fd = lz_path_make(rootfs->fd, launch->process->cwd, S_IFDIR);
+    return fd >= 0 || errno == EACCES || lz_fail(error, errno, "make cwd '%s'", launch->process->cwd);
+}
+
+static void exit_on(int signal) {
+    _exit(128 + signal);
+}
+
+/* The first process of a pid namespace ignores signals that it has no handler for, and this one is to be killable. */
+static bool exit_on_signals(void) {
+    static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+    for (size_t i = 0; i < G_N_ELEMENTS(fatal); i++)
+        (void) signal(fatal[i], exit_on);
+    return true;
+}
+
+static bool wait_for_start(LzLaunch *launch, GError **error) {
+    lz_fd_clear(&launch->sync_fd);
+    return lz_gate_wait(launch->gate_fd, error);
+}
+
+bool lz_init_run(LzLaunch *launch, GError **error) {
+    LzRootfs rootfs = describe_rootfs(launch);
+    const LzConfig *config = launch->config;
+    /* clang-format off */
+    return lz_child_use_host_privileges(launch, error)
+        && enter_namespaces(launch, error)
+        && lz_child_greet(launch, error)                    /* The ids are mapped and the cgroups made. */
+        && lz_child_hide(error)
+        && lz_cgroup_open_doors(launch->container->arena, &launch->cgroup, &launch->doors, error)
+        && lz_rootfs_prepare(&rootfs, error)                /* Before the next: the host's paths may be root's only. */
+        && lz_child_become_mapped(launch, error)
+        && fill_rootfs(&rootfs, error)
+        && enter_cgroup(launch, error)                      /* Late, to leave the memory limit to the workload. */
+        && lz_attributes_set_names(config, error)
+        && run_create_hooks(launch, &rootfs, error)         /* Their paths are the host's, so before the pivot. */
+        && lz_procfs_set_sysctls(launch->proc_fd, config->sysctl, error) /* They may name what a hook has made. */
+        && lz_apparmor_enter_on_exec(launch->proc_fd, launch->process->apparmor_profile, error)
+        && make_cwd(launch, &rootfs, error)
+        && lz_child_attach_terminal(launch, rootfs.fd, error)
+        && (!launch->process->terminal || lz_terminal_bind_console(rootfs.fd, error))
+        && lz_rootfs_protect(&rootfs, error)                /* After every other mount, so that none covers a mask. */
+        && lz_rootfs_enter(&rootfs, !launch->options->no_pivot, error)
+        && lz_child_close_host_fds(launch, error)
+        && exit_on_signals()
+        && lz_child_confine(launch, error)                  /* Here create returns. */
+        && wait_for_start(launch, error)
+        && lz_child_load_filter(launch, error)
+        && lz_hooks_run(launch->container, LZ_HOOK_START_CONTAINER, getpid(), launch->env.items, error)
+        && lz_child_exec(launch, error);
+    /* clang-format on */
+}

@@ -1,0 +1,128 @@
+#include "runtime/launch.h"
+#include "base/file.h"
+#include "base/process.h"
+#include "linux/labels.h"
+#include "linux/procfs.h"
+#include "linux/self.h"
+#include "oci/check.h"
+#include "runtime/gate.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/pidfd.h>
+
+LzLaunch lz_launch_new(LzContainer *container, const LzProcess *process, const LzOptions *options) {
+    return (LzLaunch){
+        .container = container,
+        .config = container->config,
+        .process = process,
+        .options = options,
+        .rootless = lz_self_is_rootless(),
+        .proc_fd = -1,
+        .gate_fd = -1,
+        .root_fd = -1,
+        .sync_fd = -1,
+        .terminal_fd = -1,
+    };
+}
+
+void lz_launch_clear(LzLaunch *launch) {
+    int *fds[] = {&launch->proc_fd, &launch->gate_fd, &launch->root_fd, &launch->sync_fd, &launch->terminal_fd};
+    for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
+        lz_fd_clear(fds[i]);
+    lz_namespaces_close(&launch->namespaces);
+}
+
+static bool check_terminal(const LzLaunch *launch, GError **error) {
+    bool needs_socket = launch->process->terminal && launch->options->detach;
+    if (needs_socket && !launch->options->console_socket)
+        return lz_fail(error, 0, "process.terminal: a detached process with a terminal needs --console-socket");
+    if (!needs_socket && launch->options->console_socket)
+        return lz_fail(error, 0, "--console-socket is only for a detached process with a terminal");
+    return true;
+}
+
+/* Where the caller left a gap, one of our own fds may lie. Ours all close on exec, and inherited ones cannot. */
+static bool check_passed_fds(const LzOptions *options, GError **error) {
+    for (unsigned i = 0; i < options->listen_fds + options->preserve_fds; i++)
+        if (fcntl(3 + (int) i, F_GETFD) != 0)
+            return lz_fail(error, 0, "%s: fd %u is not open", i < options->listen_fds ? "LISTEN_FDS" : "--preserve-fds",
+                           3 + i);
+    return true;
+}
+
+bool lz_launch_check(LzLaunch *launch, GError **error) {
+    const LzProcess *process = launch->process;
+    return lz_self_check_kernel(error) && check_terminal(launch, error) && check_passed_fds(launch->options, error)
+        && lz_check_user(launch->config, &process->user, error) && lz_apparmor_check(process->apparmor_profile, error)
+        && lz_selinux_check("process.selinuxLabel", process->selinux_label, error)
+        && lz_capabilities_resolve(process->capabilities, &launch->capabilities, error);
+}
+
+bool lz_launch_prepare(LzLaunch *launch, GError **error) {
+    const LzConfig *config = launch->config;
+    LzContainer *container = launch->container;
+    bool writes_to_proc = launch->process->apparmor_profile || launch->process->oom_score_adj
+        || (launch->is_first && (config->sysctl.count || launch->namespaces.fresh & CLONE_NEWTIME));
+    return (!config->seccomp
+            || lz_filter_get(container->arena, config->seccomp, container->root_fd, &launch->filter, error))
+        && (!writes_to_proc || lz_procfs_open(&launch->proc_fd, error));
+}
+
+G_GNUC_NORETURN static void run_child(LzLaunch *launch, LzChildSteps *steps) {
+    GError *error = NULL;
+    steps(launch, &error);
+    if (launch->is_first && launch->released)
+        lz_gate_report(launch->gate_fd, error);
+    else
+        lz_sync_report(launch->sync_fd, error);
+    _exit(1);
+}
+
+bool lz_launch_clone(LzLaunch *launch, uint64_t flags, LzChildSteps *steps, GError **error) {
+    lz_autofd int child_fd = -1;
+    lz_autofd int cgroup_fd = -1;
+    if (!lz_sync_pair(&launch->sync_fd, &child_fd, error)
+        || !lz_cgroup_open_for_clone(&launch->cgroup, &cgroup_fd, error))
+        return false;
+    pid_t pid = lz_namespaces_clone(flags, cgroup_fd);
+    if (pid < 0)
+        return cgroup_fd < 0
+            ? lz_fail(error, errno, "clone the container's process")
+            : lz_fail(error, errno, "clone a process into cgroup '%s'", lz_cgroup_find(&launch->cgroup, "")->path);
+    if (pid == 0) {
+        lz_fd_clear(&launch->sync_fd);
+        lz_fd_clear(&cgroup_fd);
+        launch->sync_fd = child_fd;
+        run_child(launch, steps);
+    }
+    launch->cloned = pid;
+    lz_fd_clear(&launch->gate_fd);
+    return true;
+}
+
+bool lz_launch_announce(const LzLaunch *launch, GError **error) {
+    const LzOptions *options = launch->options;
+    if (options->pidfd_socket) {
+        lz_autofd int pidfd = pidfd_open(launch->pid, 0);
+        if (pidfd < 0)
+            return lz_fail(error, errno, "open process %d", launch->pid);
+        if (!lz_fd_deliver(options->pidfd_socket, launch->is_first ? "standard" : "setns", pidfd, error))
+            return lz_wrap(error, "--pidfd-socket");
+    }
+    g_autofree char *digits = g_strdup_printf("%d", launch->pid); /* containerd takes no newline. */
+    return !options->pid_file || lz_file_publish(AT_FDCWD, options->pid_file, digits, strlen(digits), 0644, error)
+        || lz_wrap(error, "--pid-file");
+}
+
+void lz_launch_abort(LzLaunch *launch) {
+    lz_fd_clear(&launch->sync_fd); /* That ends a second child whose pid we have not learnt. */
+    pid_t *pids[] = {&launch->pid, &launch->cloned};
+    for (size_t i = 0; i < G_N_ELEMENTS(pids); i++) {
+        lz_autofd int pidfd = *pids[i] > 0 ? pidfd_open(*pids[i], 0) : -1;
+        /* A frozen one dies later, and is then reaped by whoever adopts it. */
+        if (*pids[i] > 0 && kill(*pids[i], SIGKILL) == 0 && lz_process_await(pidfd, 1000))
+            lz_process_reap(*pids[i]);
+        *pids[i] = 0;
+    }
+}

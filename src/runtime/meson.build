@@ -1,0 +1,18 @@
+sources = files(
+  'child.c',
+  'container.c',
+  'control.c',
+  'create.c',
+  'delete.c',
+  'exec.c',
+  'foreground.c',
+  'gate.c',
+  'hooks.c',
+  'init.c',
+  'launch.c',
+  'monitor.c',
+  'relay.c',
+  'state.c',
+  'status.c',
+  'sync.c',
+)

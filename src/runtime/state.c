@@ -1,0 +1,100 @@
+#include "runtime/state.h"
+
+static bool finish_dir(LzArena *arena, void *out, GError **error) {
+    const char *path = ((LzCgroupDir *) out)->path;
+    return g_str_has_prefix(path, LZ_CGROUP_ROOT "/") || lz_fail(error, 0, "'%s' is not a cgroup", path);
+}
+
+static const LzField dir_fields[] = {
+    {"controllers", &lz_string, offsetof(LzCgroupDir, controllers), LZ_REQUIRED},
+    {"path", &lz_string, offsetof(LzCgroupDir, path), LZ_REQUIRED},
+    {"newParents", &lz_u32, offsetof(LzCgroupDir, new_parents), LZ_REQUIRED},
+    {0},
+};
+
+static const LzField cgroup_fields[] = {
+    {"v2", &lz_bool, offsetof(LzCgroup, v2), LZ_REQUIRED},
+    {"dirs", LZ_ARRAY(LZ_FINISHED(LzCgroupDir, dir_fields, finish_dir)), offsetof(LzCgroup, dirs), LZ_REQUIRED},
+    {0},
+};
+
+static const LzField init_fields[] = {
+    {"pid", &lz_i32, offsetof(LzIdentity, pid), LZ_REQUIRED},
+    {"startTime", &lz_u64, offsetof(LzIdentity, start_time), LZ_REQUIRED},
+    {"bootId", &lz_string, offsetof(LzIdentity, boot_id), LZ_REQUIRED},
+    {0},
+};
+
+static bool finish_version(LzArena *arena, void *out, GError **error) {
+    uint32_t version = *(uint32_t *) out;
+    return version == LZ_STATE_VERSION
+        || lz_fail(error, ENOTSUP, "this lazaret reads format %d and not %u", LZ_STATE_VERSION, version);
+}
+static const LzType version_type = {lz_schema_unsigned, sizeof(uint32_t), NULL, finish_version};
+
+static const LzField state_fields[] = {
+    {"version", &version_type, offsetof(LzState, version), LZ_REQUIRED},
+    {"id", &lz_string, offsetof(LzState, id), LZ_REQUIRED},
+    {"ociVersion", &lz_string, offsetof(LzState, oci_version), LZ_REQUIRED},
+    {"bundle", &lz_string, offsetof(LzState, bundle), LZ_REQUIRED},
+    {"rootfs", &lz_string, offsetof(LzState, rootfs), LZ_REQUIRED},
+    {"created", &lz_string, offsetof(LzState, created), LZ_REQUIRED},
+    {"owner", &lz_u32, offsetof(LzState, owner), LZ_REQUIRED},
+    {"annotations", &lz_pairs, offsetof(LzState, annotations), LZ_MAYBE},
+    {"cgroup", LZ_OBJECT(LzCgroup, cgroup_fields), offsetof(LzState, cgroup), LZ_REQUIRED},
+    {"ownPidNamespace", &lz_bool, offsetof(LzState, own_pid_namespace), LZ_REQUIRED},
+    {"laterHooks", &lz_bool, offsetof(LzState, later_hooks), LZ_REQUIRED},
+    {"rootMountId", &lz_u64, offsetof(LzState, root_mount_id), LZ_MAYBE},
+    {"init", LZ_OBJECT(LzIdentity, init_fields), offsetof(LzState, init), LZ_MAYBE},
+    {0},
+};
+
+bool lz_state_parse(LzArena *arena, const char *text, size_t size, LzState *out, GError **error) {
+    LzState state = {0};
+    if (!lz_schema_read(arena, LZ_OBJECT(LzState, state_fields), text, size, &state, error))
+        return false;
+    *out = state;
+    return true;
+}
+
+static void write_cgroup(const LzCgroup *cgroup, LzWriter *writer) {
+    lz_writer_object(writer, "cgroup");
+    lz_writer_bool(writer, "v2", cgroup->v2);
+    lz_writer_array(writer, "dirs");
+    LZ_EACH (dir, cgroup->dirs) {
+        lz_writer_object(writer, NULL);
+        lz_writer_string(writer, "controllers", dir->controllers);
+        lz_writer_string(writer, "path", dir->path);
+        lz_writer_number(writer, "newParents", dir->new_parents);
+        lz_writer_object_end(writer);
+    }
+    lz_writer_array_end(writer);
+    lz_writer_object_end(writer);
+}
+
+char *lz_state_format(const LzState *state) {
+    LzWriter *writer = lz_writer_new(LZ_COMPACT);
+    lz_writer_object(writer, NULL);
+    lz_writer_number(writer, "version", LZ_STATE_VERSION);
+    lz_writer_string(writer, "id", state->id);
+    lz_writer_string(writer, "ociVersion", state->oci_version);
+    lz_writer_string(writer, "bundle", state->bundle);
+    lz_writer_string(writer, "rootfs", state->rootfs);
+    lz_writer_string(writer, "created", state->created);
+    lz_writer_number(writer, "owner", state->owner);
+    lz_writer_pairs(writer, "annotations", state->annotations);
+    write_cgroup(&state->cgroup, writer);
+    lz_writer_bool(writer, "ownPidNamespace", state->own_pid_namespace);
+    lz_writer_bool(writer, "laterHooks", state->later_hooks);
+    if (state->root_mount_id)
+        lz_writer_number(writer, "rootMountId", state->root_mount_id);
+    if (state->init.pid) {
+        lz_writer_object(writer, "init");
+        lz_writer_number(writer, "pid", (uint64_t) state->init.pid);
+        lz_writer_number(writer, "startTime", state->init.start_time);
+        lz_writer_string(writer, "bootId", state->init.boot_id);
+        lz_writer_object_end(writer);
+    }
+    lz_writer_object_end(writer);
+    return lz_writer_finish(writer);
+}

@@ -1,0 +1,76 @@
+#include "runtime/sync.h"
+#include "base/fd.h"
+
+#include <string.h>
+#include <sys/socket.h>
+
+enum { HEADER_SIZE = offsetof(LzSyncBody, text) };
+
+bool lz_sync_pair(int *out_runtime, int *out_child, GError **error) {
+    int fds[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds) < 0)
+        return lz_fail(error, errno, "make a socket pair");
+    *out_runtime = fds[0];
+    *out_child = fds[1];
+    return setsockopt(fds[0], SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) == 0
+        || lz_fail(error, errno, "ask for credentials");
+}
+
+static void take_control_data(struct msghdr *message, LzSyncMessage *out) {
+    for (struct cmsghdr *part = CMSG_FIRSTHDR(message); part; part = CMSG_NXTHDR(message, part)) {
+        struct ucred sender;
+        if (part->cmsg_type == SCM_RIGHTS)
+            memcpy(&out->fd, CMSG_DATA(part), sizeof out->fd);
+        if (part->cmsg_type == SCM_CREDENTIALS) {
+            memcpy(&sender, CMSG_DATA(part), sizeof sender);
+            out->pid = sender.pid;
+            out->uid = sender.uid;
+        }
+    }
+}
+
+bool lz_sync_receive(int sync_fd, LzSyncMessage *out, GError **error) {
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int)) + CMSG_SPACE(sizeof(struct ucred))];
+    *out = (LzSyncMessage){.body.kind = LZ_SYNC_END, .fd = -1};
+    struct iovec part = {&out->body, sizeof out->body - 1};
+    struct msghdr message = {
+        .msg_iov = &part, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
+    ssize_t size = TEMP_FAILURE_RETRY(recvmsg(sync_fd, &message, MSG_CMSG_CLOEXEC));
+    if (size > 0)
+        take_control_data(&message, out);
+    return size >= 0 || errno == ECONNRESET || lz_fail(error, errno, "talk to the container's process");
+}
+
+bool lz_sync_answer(int sync_fd, int fd, GError **error) {
+    uint32_t header[] = {LZ_SYNC_ANSWER, 0};
+    /* If the child has died, the next receive finds out why. */
+    return lz_fd_send(sync_fd, header, sizeof header, fd) || errno == EPIPE || errno == ECONNRESET
+        || lz_fail(error, errno, "talk to the container's process");
+}
+
+bool lz_sync_ask(int sync_fd, LzSyncKind kind, uint32_t value, int fd, int *out_fd, GError **error) {
+    uint32_t header[] = {kind, value};
+    if (!lz_fd_send(sync_fd, header, sizeof header, fd))
+        return lz_fail(error, errno, "talk to the runtime");
+    if (!out_fd) {
+        ssize_t size = TEMP_FAILURE_RETRY(read(sync_fd, header, sizeof header));
+        return size == sizeof header || lz_fail(error, size < 0 ? errno : EPIPE, "hear from the runtime");
+    }
+    LzSyncMessage answer;
+    if (!lz_sync_receive(sync_fd, &answer, error))
+        return false;
+    *out_fd = answer.fd;
+    return answer.fd >= 0 || lz_fail(error, EPIPE, "hear from the runtime");
+}
+
+void lz_sync_report(int sync_fd, const GError *error) {
+    LzSyncBody body = {.kind = LZ_SYNC_ERROR};
+    const char *text = error->message;
+    size_t length = strlen(text), half = sizeof body.text / 2 - 8;
+    /* The cause comes last, so a long message loses its middle. */
+    if (length < sizeof body.text)
+        g_strlcpy(body.text, text, sizeof body.text);
+    else
+        g_snprintf(body.text, sizeof body.text, "%.*s...%s", (int) half, text, text + length - half);
+    lz_fd_write_all(sync_fd, &body, HEADER_SIZE + strlen(body.text));
+}
