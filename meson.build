@@ -21,8 +21,10 @@ if static and get_option('optimization') != '0'
 endif
 link_args = ['-Wl,-z,relro,-z,now', '-Wl,--gc-sections', '-Wl,--build-id'] + (static ? ['-static-pie'] : ['-pie'])
 if static
-  # These load libraries, and parts of glib call them. With no wrapper defined, reaching one fails the link.
-  link_args += '-Wl,--wrap=getpwuid,--wrap=getpwuid_r,--wrap=getpwnam_r'
+  # These load libraries, and parts of glib call them. We must never get there, so they are left out.
+  foreach function : ['getpwuid', 'getpwuid_r', 'getpwnam_r']
+    link_args += f'-Wl,--wrap=@function@,--defsym=__wrap_@function@=abort'
+  endforeach
 endif
 
 
