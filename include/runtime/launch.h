@@ -66,7 +66,7 @@ uint32_t lz_init_clone_flags(const LzLaunch *launch);
 bool lz_child_use_host_privileges(LzLaunch *launch, GError **error);
 bool lz_child_hide(GError **error);
 bool lz_child_become_sibling(uint64_t flags, GError **error);
-bool lz_child_greet(LzLaunch *launch, GError **error);
+bool lz_child_start_session(GError **error);
 bool lz_child_become_mapped(const LzLaunch *launch, GError **error);
 bool lz_child_attach_terminal(LzLaunch *launch, int root_fd, GError **error);
 bool lz_child_close_host_fds(LzLaunch *launch, GError **error);

@@ -7,7 +7,7 @@
 #include <sys/types.h>
 
 typedef enum {
-    LZ_SYNC_HELLO,       /* I am in my namespaces: map my ids, and have my cgroups made. */
+    LZ_SYNC_HELLO,       /* I am the first process: map my ids, and make my cgroups. */
     LZ_SYNC_OPEN_SOURCE, /* Open the source of mount number value, which I may not. */
     LZ_SYNC_MAP_IDS,     /* Map the ids of this fd, for mount number value. */
     LZ_SYNC_HOOKS,       /* The mounts are made: run the hooks that are yours. */
@@ -37,4 +37,9 @@ bool lz_sync_answer(int sync_fd, int fd, GError **error);
 
 /* fd may be -1 and out_fd NULL. Then only write() and read() are used, which any seccomp profile allows. */
 bool lz_sync_ask(int sync_fd, LzSyncKind kind, uint32_t value, int fd, int *out_fd, GError **error);
+
+/* The two halves of that, for a child with something to do in between. */
+bool lz_sync_tell(int sync_fd, LzSyncKind kind, uint32_t value, int fd, GError **error);
+bool lz_sync_hear(int sync_fd, GError **error);
+
 void lz_sync_report(int sync_fd, const GError *error);

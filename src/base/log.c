@@ -6,6 +6,8 @@
 #include <string.h>
 #include <time.h>
 
+enum { DAYS_BEFORE_1970 = 719162 };
+
 static LzLogOptions settings;
 static int log_fd = STDERR_FILENO;
 
@@ -37,11 +39,13 @@ char *lz_log_escape(const char *text) {
 
 char *lz_log_timestamp(void) {
     struct timespec now = {0};
-    struct tm utc = {0};
+    GDate day = {0};
     clock_gettime(CLOCK_REALTIME, &now);
-    gmtime_r(&now.tv_sec, &utc);
-    return g_strdup_printf("%04d-%02d-%02dT%02d:%02d:%02d.%09ldZ", utc.tm_year + 1900, utc.tm_mon + 1, utc.tm_mday,
-                           utc.tm_hour, utc.tm_min, utc.tm_sec, now.tv_nsec);
+    /* gmtime() would read the time zone's file. */
+    g_date_set_julian(&day, (guint32) (DAYS_BEFORE_1970 + now.tv_sec / 86400 + 1));
+    return g_strdup_printf("%04d-%02d-%02dT%02ld:%02ld:%02ld.%09ldZ", g_date_get_year(&day), g_date_get_month(&day),
+                           g_date_get_day(&day), now.tv_sec / 3600 % 24, now.tv_sec / 60 % 60, now.tv_sec % 60,
+                           now.tv_nsec);
 }
 
 static char *format_record(const char *level, const char *message) {

@@ -37,7 +37,7 @@ static char *place(const LzCgroup *cgroup, const char *mount, const char *own, c
     return g_canonicalize_filename(path, "/");
 }
 
-/* Counts the missing directories, and finds whether we may make them. */
+/* Counts the missing directories, and with out_writable finds whether we may make them. */
 static bool survey(const char *path, uint32_t *out_missing, bool *out_writable, GError **error) {
     g_autofree char *existing = g_strdup(path);
     for (*out_missing = 0; access(existing, F_OK) < 0; ++*out_missing) {
@@ -45,7 +45,8 @@ static bool survey(const char *path, uint32_t *out_missing, bool *out_writable, 
             return lz_fail(error, errno, "look at cgroup '%s'", existing);
         *strrchr(existing, '/') = '\0';
     }
-    *out_writable = access(existing, W_OK) == 0;
+    if (out_writable)
+        *out_writable = access(existing, W_OK) == 0;
     return true;
 }
 
@@ -69,10 +70,10 @@ static bool plan_dir(LzArena *arena, const LzCgroupRequest *request, const LzPai
         own->key, lz_arena_keep(arena, place(cgroup, mount, own->value, request->path ? request->path : request->id)),
         0};
     uint32_t missing = 0;
-    bool writable = false;
-    if (!survey(dir.path, &missing, &writable, error))
+    bool writable = true;
+    if (!survey(dir.path, &missing, request->rootless ? &writable : NULL, error))
         return false;
-    if (request->rootless && !writable)
+    if (!writable)
         return true;
     dir.new_parents = missing > 0 ? missing - 1 : 0;
     lz_list_append(arena, cgroup->dirs, dir);

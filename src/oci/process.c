@@ -66,7 +66,9 @@ static bool finish_ranges(LzArena *arena, void *out, GError **error) {
 
 static bool finish_rlimit(LzArena *arena, void *out, GError **error) {
     const LzRlimit *limit = out;
-    return limit->soft <= limit->hard || lz_fail(error, 0, "the soft limit of %s is above its hard limit", lz_name_of(lz_rlimit_names, limit->resource));
+    return limit->soft <= limit->hard
+        || lz_fail(error, 0, "the soft limit of %s is above its hard limit",
+                   lz_name_of(lz_rlimit_names, limit->resource));
 }
 
 static bool finish_io_priority(LzArena *arena, void *out, GError **error) {

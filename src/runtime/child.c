@@ -40,10 +40,9 @@ bool lz_child_become_sibling(uint64_t flags, GError **error) {
     return (pid == 0 || lz_fail(error, errno, "clone the container's process")) && die_with_runtime(SIGKILL, error);
 }
 
-bool lz_child_greet(LzLaunch *launch, GError **error) {
-    /* Without a session of its own, the workload could type into the caller's terminal. */
-    return (setsid() >= 0 || lz_fail(error, errno, "start a session"))
-        && lz_sync_ask(launch->sync_fd, LZ_SYNC_HELLO, 0, -1, NULL, error);
+/* In the caller's session, the workload could type into the caller's terminal. */
+bool lz_child_start_session(GError **error) {
+    return setsid() >= 0 || lz_fail(error, errno, "start a session");
 }
 
 bool lz_child_become_mapped(const LzLaunch *launch, GError **error) {

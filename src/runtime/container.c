@@ -14,7 +14,7 @@
 #define CONFIG "config.json"
 #define PLAN "plan.json"
 #define STATE "state.json"
-#define UNFINISHED "unfinished"
+#define DRAFT "draft.json"
 
 static bool is_valid_id(const char *id) {
     size_t length = strspn(id, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_+.-");
@@ -105,23 +105,30 @@ static bool write_file(const LzContainer *container, const char *name, const cha
         || lz_fail(error, errno, "store the state in '%s/%s'", container->root, container->id);
 }
 
-static bool write_state(const LzContainer *container, const char *name, GError **error) {
+static bool write_draft(const LzContainer *container, GError **error) {
     g_autofree char *text = lz_state_format(&container->state);
-    return write_file(container, UNFINISHED, text, strlen(text), error)
-        && (renameat(container->dir_fd, UNFINISHED, container->dir_fd, name) == 0
-            || lz_fail(error, errno, "store '%s/%s/%s'", container->root, container->id, name));
+    return write_file(container, DRAFT, text, strlen(text), error);
+}
+
+static bool rename_draft(const LzContainer *container, const char *name, GError **error) {
+    return renameat(container->dir_fd, DRAFT, container->dir_fd, name) == 0
+        || lz_fail(error, errno, "store '%s/%s/%s'", container->root, container->id, name);
 }
 
 bool lz_container_record_plan(LzContainer *container, const char *config_text, size_t size, GError **error) {
-    return write_file(container, CONFIG, config_text, size, error) && write_state(container, PLAN, error);
+    return write_file(container, CONFIG, config_text, size, error) && write_draft(container, error)
+        && rename_draft(container, PLAN, error);
 }
 
-bool lz_container_commit(LzContainer *container, pid_t init, GError **error) {
+bool lz_container_draft(LzContainer *container, pid_t init, GError **error) {
     container->pidfd = pidfd_open(init, 0); /* Our own child, so the pid cannot have passed on. */
     if (container->pidfd < 0)
         return lz_fail(error, errno, "open process %d", init);
-    return lz_identity_of(container->arena, init, &container->state.init, error)
-        && write_state(container, STATE, error);
+    return lz_identity_of(container->arena, init, &container->state.init, error) && write_draft(container, error);
+}
+
+bool lz_container_commit(LzContainer *container, GError **error) {
+    return rename_draft(container, STATE, error);
 }
 
 static bool read_state(LzContainer *container, const char *name, GError **error) {

@@ -89,9 +89,12 @@ static bool build(LzLaunch *launch, const ConfigFile *file, GError **error) {
         && lz_gate_make(container->dir_fd, &launch->gate_fd, error)
         && lz_cgroup_make_before_clone(&launch->cgroup, resources, launch->rootless, error)
         && lz_launch_clone(launch, lz_init_clone_flags(launch), lz_init_run, error)
+        && lz_monitor_serve(launch, LZ_SYNC_HELLO, error)
         && lz_cgroup_make_after_clone(&launch->cgroup, resources, launch->rootless, error)
+        && lz_sync_answer(launch->sync_fd, -1, error)
+        && lz_container_draft(container, launch->pid, error) /* While the child makes its mounts. */
         && lz_monitor_serve(launch, LZ_SYNC_READY, error)
-        && lz_container_commit(container, launch->pid, error)
+        && lz_container_commit(container, error)
         && lz_launch_announce(launch, error)
         && lz_sync_answer(launch->sync_fd, -1, error);
     /* clang-format on */

@@ -35,7 +35,7 @@ static bool run_child(LzLaunch *launch, GError **error) {
         && lz_child_hide(error)
         && lz_child_close_host_fds(launch, error)           /* Before the next, where the container first sees us. */
         && (!(launch->namespaces.joined & CLONE_NEWPID) || lz_child_become_sibling(0, error))
-        && lz_child_greet(launch, error)
+        && lz_child_start_session(error)
         && lz_cgroup_enter(launch->doors, error)
         && set_affinity(process->exec_affinity, true, error)
         && lz_child_become_mapped(launch, error)

@@ -21,14 +21,18 @@ uint32_t lz_init_clone_flags(const LzLaunch *launch) {
     return needs_second_clone(&launch->namespaces) ? 0 : launch->namespaces.fresh & CLONE_NEWPID;
 }
 
-static bool enter_namespaces(LzLaunch *launch, GError **error) {
+static bool join_namespaces(LzLaunch *launch, GError **error) {
     const LzNamespaces *namespaces = &launch->namespaces;
-    uint32_t fresh = namespaces->fresh;
     /* An ordinary user can map the ids only of a dumpable process, which nothing else can see yet. */
-    bool awaits_map = launch->rootless && fresh & CLONE_NEWUSER;
+    bool awaits_map = launch->rootless && namespaces->fresh & CLONE_NEWUSER;
     return lz_namespaces_join(namespaces, error) && (awaits_map || lz_child_hide(error))
-        && (!needs_second_clone(namespaces) || lz_child_become_sibling(fresh & (CLONE_NEWUSER | CLONE_NEWPID), error))
-        && lz_namespaces_unshare(fresh & (CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS), error)
+        && (!needs_second_clone(namespaces)
+            || lz_child_become_sibling(namespaces->fresh & (CLONE_NEWUSER | CLONE_NEWPID), error));
+}
+
+static bool make_namespaces(LzLaunch *launch, GError **error) {
+    uint32_t fresh = launch->namespaces.fresh;
+    return lz_namespaces_unshare(fresh & (CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS), error)
         && (!(fresh & CLONE_NEWNET) || lz_network_raise_loopback(error))
         && (!(fresh & CLONE_NEWTIME) || lz_namespaces_new_time(launch->proc_fd, launch->config, error));
 }
@@ -110,8 +114,11 @@ bool lz_init_run(LzLaunch *launch, GError **error) {
     const LzConfig *config = launch->config;
     /* clang-format off */
     return lz_child_use_host_privileges(launch, error)
-        && enter_namespaces(launch, error)
-        && lz_child_greet(launch, error)                    /* The ids are mapped and the cgroups made. */
+        && join_namespaces(launch, error)
+        && lz_sync_tell(launch->sync_fd, LZ_SYNC_HELLO, 0, -1, error)
+        && make_namespaces(launch, error)                   /* Meanwhile the runtime maps ids and makes cgroups. */
+        && lz_child_start_session(error)
+        && lz_sync_hear(launch->sync_fd, error)
         && lz_child_hide(error)
         && lz_cgroup_open_doors(launch->container->arena, &launch->cgroup, &launch->doors, error)
         && lz_rootfs_prepare(&rootfs, error)                /* Before the next: the host's paths may be root's only. */

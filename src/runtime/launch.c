@@ -31,6 +31,8 @@ void lz_launch_clear(LzLaunch *launch) {
     for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
         lz_fd_clear(fds[i]);
     lz_namespaces_close(&launch->namespaces);
+    if (launch->cloned != launch->pid)
+        lz_process_reap(launch->cloned);
 }
 
 static bool check_terminal(const LzLaunch *launch, GError **error) {
@@ -115,14 +117,17 @@ bool lz_launch_announce(const LzLaunch *launch, GError **error) {
         || lz_wrap(error, "--pid-file");
 }
 
+static void kill_child(pid_t pid) {
+    lz_autofd int pidfd = pid > 0 ? pidfd_open(pid, 0) : -1;
+    /* A frozen one dies later, and is then reaped by whoever adopts it. */
+    if (pid > 0 && kill(pid, SIGKILL) == 0 && lz_process_await(pidfd, 1000))
+        lz_process_reap(pid);
+}
+
 void lz_launch_abort(LzLaunch *launch) {
     lz_fd_clear(&launch->sync_fd); /* That ends a second child whose pid we have not learnt. */
-    pid_t *pids[] = {&launch->pid, &launch->cloned};
-    for (size_t i = 0; i < G_N_ELEMENTS(pids); i++) {
-        lz_autofd int pidfd = *pids[i] > 0 ? pidfd_open(*pids[i], 0) : -1;
-        /* A frozen one dies later, and is then reaped by whoever adopts it. */
-        if (*pids[i] > 0 && kill(*pids[i], SIGKILL) == 0 && lz_process_await(pidfd, 1000))
-            lz_process_reap(*pids[i]);
-        *pids[i] = 0;
-    }
+    kill_child(launch->pid);
+    if (launch->cloned != launch->pid)
+        kill_child(launch->cloned);
+    launch->pid = launch->cloned = 0;
 }

@@ -10,17 +10,12 @@
 #include "runtime/relay.h"
 
 #include <sys/pidfd.h>
+#include <sys/wait.h>
 
 typedef bool Handler(LzLaunch *launch, LzSyncMessage *request, int *out_fd, GError **error);
 
 static bool on_hello(LzLaunch *launch, LzSyncMessage *request, int *out_fd, GError **error) {
     const LzConfig *config = launch->config;
-    if (launch->pid || request->pid <= 0)
-        return lz_fail(error, 0, "the container's process spoke out of turn");
-    launch->pid = request->pid;
-    if (launch->cloned != launch->pid)
-        lz_process_reap(launch->cloned);
-    launch->cloned = 0;
     return !(launch->namespaces.fresh & CLONE_NEWUSER)
         || lz_userns_map(launch->pid, config->uid_map, config->gid_map, error) || lz_wrap(error, "linux");
 }
@@ -112,9 +107,11 @@ static bool on_error(LzLaunch *launch, LzSyncMessage *request, int *out_fd, GErr
 }
 
 static bool on_end(LzLaunch *launch, LzSyncMessage *request, int *out_fd, GError **error) {
-    pid_t *pid = launch->pid ? &launch->pid : &launch->cloned;
-    g_autofree char *ending = lz_process_describe(lz_process_reap(*pid));
-    *pid = 0;
+    pid_t pid = launch->pid ? launch->pid : launch->cloned;
+    siginfo_t death = {0};
+    waitid(P_PID, (id_t) pid, &death, WEXITED | WNOWAIT); /* lz_launch_abort() reaps it. */
+    g_autofree char *ending =
+        lz_process_describe(death.si_code == CLD_EXITED ? W_EXITCODE(death.si_status, 0) : death.si_status);
     if (launch->is_first && lz_cgroup_oom_kills(&launch->cgroup) > 0)
         return lz_fail(error, 0, "container init was OOM-killed (memory limit too low?)");
     return lz_fail(error, 0, "the container's process ended before it was ready (%s)", ending);
@@ -141,6 +138,8 @@ bool lz_monitor_serve(LzLaunch *launch, LzSyncKind until, GError **error) {
             return false;
         if (request.body.kind == LZ_SYNC_END && until == LZ_SYNC_END)
             return true;
+        if (!launch->pid && request.body.kind != LZ_SYNC_ERROR) /* Which may be a first child's. */
+            launch->pid = request.pid;
         Handler *handler = find_handler(request.body.kind, until);
         bool served = handler ? handler(launch, &request, &answer_fd, error)
                               : lz_fail(error, 0, "the container's process spoke out of turn");

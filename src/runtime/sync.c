@@ -48,14 +48,22 @@ bool lz_sync_answer(int sync_fd, int fd, GError **error) {
         || lz_fail(error, errno, "talk to the container's process");
 }
 
-bool lz_sync_ask(int sync_fd, LzSyncKind kind, uint32_t value, int fd, int *out_fd, GError **error) {
+bool lz_sync_tell(int sync_fd, LzSyncKind kind, uint32_t value, int fd, GError **error) {
     uint32_t header[] = {kind, value};
-    if (!lz_fd_send(sync_fd, header, sizeof header, fd))
-        return lz_fail(error, errno, "talk to the runtime");
-    if (!out_fd) {
-        ssize_t size = TEMP_FAILURE_RETRY(read(sync_fd, header, sizeof header));
-        return size == sizeof header || lz_fail(error, size < 0 ? errno : EPIPE, "hear from the runtime");
-    }
+    return lz_fd_send(sync_fd, header, sizeof header, fd) || lz_fail(error, errno, "talk to the runtime");
+}
+
+bool lz_sync_hear(int sync_fd, GError **error) {
+    char header[HEADER_SIZE];
+    ssize_t size = TEMP_FAILURE_RETRY(read(sync_fd, header, sizeof header));
+    return size == sizeof header || lz_fail(error, size < 0 ? errno : EPIPE, "hear from the runtime");
+}
+
+bool lz_sync_ask(int sync_fd, LzSyncKind kind, uint32_t value, int fd, int *out_fd, GError **error) {
+    if (!lz_sync_tell(sync_fd, kind, value, fd, error))
+        return false;
+    if (!out_fd)
+        return lz_sync_hear(sync_fd, error);
     LzSyncMessage answer;
     if (!lz_sync_receive(sync_fd, &answer, error))
         return false;
