@@ -1,0 +1,23 @@
+#include "base/writer.h"
+#include "test.h"
+
+TEST(compact_text_is_one_exact_line_without_absent_members) {
+    LzWriter *writer = lz_writer_new(LZ_COMPACT);
+    lz_writer_object(writer, NULL);
+    lz_writer_string(writer, "absent", NULL);
+    lz_writer_pairs(writer, "empty", (LzPairs){0});
+    lz_writer_string(writer, "s", "\"\n\\");
+    lz_writer_number(writer, "n", UINT64_MAX);
+    lz_writer_names(writer, "l", (LzName[]){{"a", 1}, {"b", 2}, {0}});
+    lz_writer_object_end(writer);
+    ck_assert_str_eq(keep(lz_writer_finish(writer)),
+                     test_json("{'s':'\\'\\n\\\\','n':18446744073709551615,'l':['a','b']}\n"));
+}
+
+TEST(pretty_text_is_indented_by_two) {
+    LzWriter *writer = lz_writer_new(LZ_PRETTY);
+    lz_writer_object(writer, NULL);
+    lz_writer_bool(writer, "a", true);
+    lz_writer_object_end(writer);
+    ck_assert_str_eq(keep(lz_writer_finish(writer)), "{\n  \"a\": true\n}\n");
+}
