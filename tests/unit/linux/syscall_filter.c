@@ -287,7 +287,7 @@ static void make_random_profile(guint32 seed) {
             args[i].value = constants[BELOW(2)];
             args[i].value_two = args[i].value & constants[0];
         }
-        if (count == 2 && args[0].index == args[1].index) /* libseccomp mishandles alternatives that overlap. */
+        if (count == 2 && args[0].index == args[1].index) /* Unequal alternatives have a test of their own. */
             args[0].op = args[1].op = SCMP_CMP_EQ;
         add_rule(*name, actions[BELOW(G_N_ELEMENTS(actions))], count, args);
     }
@@ -357,4 +357,23 @@ TEST(contradicting_rules_are_named) {
     add_rule("read", SCMP_ACT_LOG, 1, &(LzCondition){0, SCMP_CMP_EQ, 1, 0});
     assert_fails(lz_filter_get(arena, &profile, AT_FDCWD, &cached, &error),
                  "linux.seccomp: syscalls[1]: read: an earlier rule gives the same conditions another action");
+}
+
+/* libseccomp 2.5.4 merges two inequalities on one argument into a tree that means something else. */
+static const LzCondition inequalities[][2] = {
+    {{0, SCMP_CMP_GE, 0x100, 0}, {0, SCMP_CMP_LT, 0x38, 0}},
+    {{0, SCMP_CMP_GE, 0x500000000, 0}, {0, SCMP_CMP_LT, 0x38, 0}},
+    {{0, SCMP_CMP_NE, 0x27, 0}, {0, SCMP_CMP_GT, 0x27, 0}},
+};
+TEST_EACH(alternative_inequalities_allow_only_what_they_say, inequalities) {
+    static const uint64_t values[] = {0, 0x27, 0x38, 0xff, 0x100, UINT32_MAX, 0x100000000, 0x500000000, UINT64_MAX};
+    const LzCondition *either = inequalities[_i];
+    start_profile("ERRNO", "");
+    add_rule("read", SCMP_ACT_ALLOW, 2, either);
+    build_ours();
+    for (size_t i = 0; i < G_N_ELEMENTS(values); i++) {
+        bool allowed = DECIDE(SCMP_SYS(read), values[i], 0) == SCMP_ACT_ALLOW;
+        ck_assert_msg(allowed == (holds(&either[0], values[i]) || holds(&either[1], values[i])), "%#llx is %s",
+                      (unsigned long long) values[i], allowed ? "allowed" : "denied");
+    }
 }
