@@ -8,7 +8,8 @@ static bool update(const char *json) {
     test_write("memory.max", "111", 0644);
     test_write("memory.current", "100", 0644);
     test_write("io.weight", "", 0644);
-    return lz_cgroup_update(&(LzCgroup){{&(LzCgroupDir){"", ".", 0}, 1}, true}, &resources, &error);
+    LzCgroupDir dir = {.controllers = "", .path = "."};
+    return lz_cgroup_update(&(LzCgroup){.dirs = {&dir, 1}, .v2 = true}, &resources, &error);
 }
 
 TEST(failed_update_restores_the_oldest_value) {

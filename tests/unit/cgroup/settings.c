@@ -65,6 +65,6 @@ TEST(unified_cannot_move_processes) {
 TEST(partial_update_takes_the_rest_from_the_cgroup) {
     test_write("memory.max", "100\n", 0644);
     test_write("cpu.max", "5 9\n", 0644);
-    ck_assert_str_eq(describe("{'memory': {'swap': 300}, 'cpu': {'period': 20}}", true, &(LzCgroupDir){"", ".", 0}),
+    ck_assert_str_eq(describe("{'memory': {'swap': 300}, 'cpu': {'period': 20}}", true, &(LzCgroupDir){.path = "."}),
                      "memory.swap.max=200; cpu.max=5 20?");
 }
