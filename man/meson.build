@@ -1,0 +1,21 @@
+lowdown = find_program('lowdown', required: false)
+pages = [
+  'lazaret.1',
+  'lazaret-config.5',
+  'lazaret-state.5',
+  'lazaret-code.7',
+  'lazaret-speed.7',
+]
+
+foreach page : lowdown.found() ? pages : []
+  name = page.split('.')[0]
+  section = page.split('.')[1]
+  custom_target(
+    page,
+    input: page + '.md',
+    output: page,
+    command: [lowdown, '-s', '-Tman', f'-Mtitle=@name@', f'-Msection=@section@', '-o', '@OUTPUT@', '@INPUT@'],
+    install: true,
+    install_dir: get_option('mandir') / f'man@section@',
+  )
+endforeach

@@ -9,12 +9,21 @@ version_header = vcs_tag(
   output: 'version.h',
 )
 
-# One library per folder. Each links only those before it, so a call in the wrong direction fails the "layers" test.
+# One library per folder, which may call only those before it. Linking each whole, without the later ones, holds that.
 below = []
 libraries = [glib, yajl, seccomp, cap, apparmor, math]
 foreach folder : ['base', 'oci', 'linux', 'cgroup', 'runtime', 'cli']
   subdir(folder)
-  generated = folder == 'cli' ? [version_header] : []
-  below = [static_library(folder, sources, generated, include_directories: include, dependencies: libraries, pic: false)] + below
+  sources += folder == 'cli' ? [version_header] : []
+  library = static_library(folder, sources, include_directories: include, dependencies: libraries, pic: false)
+  executable(
+    f'check-@folder@',
+    link_whole: library,
+    link_with: below,
+    dependencies: libraries,
+    link_args: '-Wl,--defsym=main=0',
+    link_language: 'c',
+  )
+  below = [library] + below
 endforeach
 runtime = declare_dependency(link_with: below, include_directories: include, dependencies: libraries)

@@ -10,17 +10,19 @@ typedef struct {
     const char *controllers; /* As in /proc/self/cgroup: "cpu,cpuacct", "name=systemd", or "" for v2. */
     const char *path;
     uint32_t new_parents; /* How many of the directories above it are ours to make, and so to remove. */
+    bool existed;         /* When it was planned. Not stored. */
 } LzCgroupDir;
 
 /* dirs is empty for an ordinary user who may make none. */
 typedef struct {
     LZ_LIST(LzCgroupDir) dirs;
-    bool v2; /* Whether the machine has no v1. */
+    bool v2;          /* Whether the machine has no v1. */
+    const char *mark; /* Unique to the container: see mark.c. */
 } LzCgroup;
 
 typedef struct {
     const char *path; /* linux.cgroupsPath, or NULL. */
-    const char *id;
+    const char *id, *mark;
     bool rootless; /* Whether to do without what we may not make. */
 } LzCgroupRequest;
 
@@ -63,8 +65,11 @@ bool lz_cgroup_thaw_all(const LzCgroup *cgroup, GError **error);
 GArray *lz_cgroup_pids(const LzCgroup *cgroup, GError **error);
 bool lz_cgroup_signal(const LzCgroup *cgroup, int signal, GError **error);
 
-/* remove.c. Unless told to kill, it takes whatever lives there for another container's, and leaves it its place. */
-bool lz_cgroup_remove(const LzCgroup *cgroup, bool kill, GError **error);
+/* mark.c. Leaves out the directories that have passed to another container since this one's processes ended. */
+void lz_cgroup_forget_lost(LzCgroup *cgroup);
+
+/* remove.c. Kills whatever is left. */
+bool lz_cgroup_remove(const LzCgroup *cgroup, GError **error);
 
 /* stats.c. The members of the "data" of runc's stats event. */
 void lz_cgroup_write_stats(const LzCgroup *cgroup, LzWriter *writer);

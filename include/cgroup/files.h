@@ -24,5 +24,9 @@ bool lz_cgroup_walk(const char *path, LzCgroupVisitor *visit, void *data, GError
 /* Whether the error means that the directory has been removed, and if so clears it. */
 bool lz_cgroup_forgive_removal(GError **error);
 
+typedef enum { LZ_UNMARKED, LZ_OURS, LZ_ANOTHERS } LzOwner;
+bool lz_cgroup_mark(const LzCgroup *cgroup, const LzCgroupDir *dir, GError **error);
+LzOwner lz_cgroup_owner(const LzCgroup *cgroup, const LzCgroupDir *dir);
+
 /* Asks the freezer for a state, without waiting for it. */
 bool lz_cgroup_ask_freezer(const LzCgroup *cgroup, bool frozen, GError **error);

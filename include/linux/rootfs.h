@@ -7,6 +7,11 @@
 
 #include <sys/resource.h>
 
+typedef struct {
+    const LzMount *mount;
+    int fd;
+} LzHeldMount;
+
 typedef struct LzRootfs LzRootfs;
 struct LzRootfs {
     LzArena *arena;
@@ -25,7 +30,9 @@ struct LzRootfs {
     int fd;
     bool shares_namespace;
     dev_t proc_device;
-    GArray *sealed_later;     /* Mounts that become read-only once they are filled. */
+    uint64_t dev_mount_id; /* Of the last mount made on /dev by that name, or else the one that came with the root. */
+    GArray *behind_links;  /* Mounts whose destination led through a symlink. */
+    GArray *sealed_later;  /* Mounts that become read-only once they are filled. */
     struct rlimit file_limit; /* Raised meanwhile, as there may be thousands of those. */
 };
 
@@ -35,6 +42,9 @@ bool lz_rootfs_prepare(LzRootfs *rootfs, GError **error);
 
 /* rootfs_mounts.c */
 bool lz_rootfs_mount_all(LzRootfs *rootfs, GError **error);
+
+/* rootfs_verify.c */
+bool lz_rootfs_verify(const LzRootfs *rootfs, GError **error);
 
 /* rootfs_devices.c */
 bool lz_rootfs_make_devices(LzRootfs *rootfs, GError **error);

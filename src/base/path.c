@@ -19,6 +19,21 @@ int lz_path_open(int root_fd, const char *path, int flags, uint64_t resolve) {
     return open_resolving(root_fd, path, flags, RESOLVE_IN_ROOT | resolve);
 }
 
+static int keep_if_node(int fd, mode_t type, dev_t device) {
+    struct stat st;
+    if (fd < 0 || (fstat(fd, &st) == 0 && (st.st_mode & S_IFMT) == type && st.st_rdev == device))
+        return fd;
+    close(fd);
+    errno = ENXIO;
+    return -1;
+}
+
+int lz_path_open_node(int root_fd, const char *path, int flags, mode_t type, dev_t device) {
+    lz_autofd int seen = keep_if_node(lz_path_open(root_fd, path, O_PATH, 0), type, device);
+    /* Only /proc could reopen the fd itself, and here that is not to be trusted. So check again. */
+    return seen < 0 ? -1 : keep_if_node(lz_path_open(root_fd, path, flags | O_NONBLOCK | O_NOCTTY, 0), type, device);
+}
+
 int lz_path_open_beneath(int dir_fd, const char *path, int flags) {
     return open_resolving(dir_fd, path, flags, RESOLVE_BENEATH | RESOLVE_NO_XDEV);
 }

@@ -93,7 +93,29 @@ static bool write_rules(LzArena *arena, const LzCgroupDir *dir, LzDeviceRules ru
     return true;
 }
 
-bool lz_cgroup_limit_devices(const LzCgroup *cgroup, LzDeviceRules rules, GError **error) {
+/* "Deny all" opens every config and spares the defaults, but a rule that names one of them means it. */
+static bool denies_by_name(const LzDeviceRule *rule) {
+    return !rule->allow && rule->major != LZ_ANY;
+}
+
+static LzDeviceRule unless_denied(LzDeviceRule given, LzDeviceRules rules) {
+    LZ_EACH (rule, rules)
+        if (denies_by_name(rule) && rule->type != 'b' && covers(rule, &given))
+            given.access &= ~rule->access;
+    return given;
+}
+
+/* Only the host's root may filter devices. Anyone else can make no node, and open none that they could not before. */
+static bool check_rootless(LzDeviceRules rules, GError **error) {
+    LZ_EACH (rule, rules)
+        if (denies_by_name(rule))
+            return lz_fail(error, 0, "cannot be enforced: only root can deny device %" PRId64, rule->major);
+    return true;
+}
+
+bool lz_cgroup_limit_devices(const LzCgroup *cgroup, LzDeviceRules rules, bool rootless, GError **error) {
+    if (rootless)
+        return check_rootless(rules, error);
     if (rules.count > MAX_RULES)
         return lz_fail(error, 0, "more than the limit of %d rules", MAX_RULES);
     g_autoptr(LzArena) arena = lz_arena_new();
@@ -101,7 +123,7 @@ bool lz_cgroup_limit_devices(const LzCgroup *cgroup, LzDeviceRules rules, GError
     LZ_EACH (rule, rules)
         all.items[all.count++] = *rule;
     for (size_t i = 0; i < G_N_ELEMENTS(default_rules); i++)
-        all.items[all.count++] = default_rules[i];
+        all.items[all.count++] = unless_denied(default_rules[i], rules);
 
     const LzCgroupDir *v1 = cgroup->v2 ? NULL : lz_cgroup_find(cgroup, "devices");
     const LzCgroupDir *v2 = lz_cgroup_find(cgroup, "");

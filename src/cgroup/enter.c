@@ -30,7 +30,7 @@ bool lz_cgroup_open_doors(LzArena *arena, const LzCgroup *cgroup, LzCgroupDoors 
 
 bool lz_cgroup_enter(LzCgroupDoors doors, GError **error) {
     LZ_EACH (fd, doors) {
-        if (write(*fd, "0", 1) < 0)
+        if (*fd >= 0 && write(*fd, "0", 1) < 0)
             return lz_fail(error, errno, "enter the container's cgroup");
         lz_fd_clear(fd);
     }

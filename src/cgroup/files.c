@@ -56,19 +56,34 @@ bool lz_cgroup_forgive_removal(GError **error) {
     return lz_forgive(error, ENOENT) || lz_forgive(error, ENODEV);
 }
 
-static bool walk(int parent_fd, const char *name, LzCgroupVisitor *visit, void *data, GError **error) {
-    lz_autofd int fd = openat(parent_fd, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (fd < 0)
-        return errno == ENOENT || lz_fail(error, errno, "open cgroup '%s'", name);
-    g_auto(GStrv) children = lz_file_list(fd, ".", DT_DIR, error);
+/* Makes *fd the directory name, relative to itself. */
+static bool move_to(int *fd, const char *name, GError **error) {
+    int next = openat(*fd, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (next < 0)
+        return lz_fail(error, errno, "open cgroup '%s'", name);
+    lz_fd_clear(fd);
+    *fd = next;
+    return true;
+}
+
+/* With one fd that goes down and comes up again, since the workload may have chosen the depth. */
+static bool walk_below(int *fd, LzCgroupVisitor *visit, void *data, GError **error) {
+    g_auto(GStrv) children = lz_file_list(*fd, ".", DT_DIR, error);
     if (!children)
         return lz_cgroup_forgive_removal(error);
-    for (char **child = children; *child; child++)
-        if (!walk(fd, *child, visit, data, error))
+    for (char **child = children; *child; child++) {
+        bool walked = move_to(fd, *child, error) && walk_below(fd, visit, data, error) && move_to(fd, "..", error)
+            && visit(*fd, *child, data, error);
+        if (!walked && !lz_cgroup_forgive_removal(error))
             return false;
-    return visit(parent_fd, name, data, error) || lz_cgroup_forgive_removal(error);
+    }
+    return true;
 }
 
 bool lz_cgroup_walk(const char *path, LzCgroupVisitor *visit, void *data, GError **error) {
-    return walk(AT_FDCWD, path, visit, data, error);
+    g_autoptr(GError) dropped = NULL;
+    lz_autofd int fd = AT_FDCWD;
+    error = error ? error : &dropped;
+    return (move_to(&fd, path, error) && walk_below(&fd, visit, data, error) && visit(AT_FDCWD, path, data, error))
+        || lz_cgroup_forgive_removal(error);
 }

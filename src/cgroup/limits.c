@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/sysinfo.h>
 
 LzSetting *lz_settings_add(LzSettings *settings, const char *field, const char *file, const char *format, ...) {
     va_list args;
@@ -48,6 +49,12 @@ static bool write_value(const LzCgroup *cgroup, const char *file, const char *va
     return true;
 }
 
+static bool is_about_missing_swap(const LzSetting *setting) {
+    struct sysinfo system;
+    return (g_str_equal(setting->field, "memory.swap") || g_str_equal(setting->file, "memory.swap.max"))
+        && sysinfo(&system) == 0 && system.totalswap == 0;
+}
+
 static bool apply_one(const LzCgroup *cgroup, const LzSetting *setting, LzSettings *undo, GError **error) {
     if (write_value(cgroup, setting->file, setting->value, undo, error))
         return true;
@@ -56,7 +63,7 @@ static bool apply_one(const LzCgroup *cgroup, const LzSetting *setting, LzSettin
         return true;
     if (!lz_forgive(error, ENOENT))
         return lz_wrap(error, "linux.resources.%s", setting->field);
-    if (setting->needless)
+    if (setting->needless || is_about_missing_swap(setting))
         return true;
     return lz_fail(error, 0, "linux.resources.%s: cannot be enforced: %s", setting->field,
                    cgroup->dirs.count

@@ -38,7 +38,9 @@ static void delegate_controllers(const LzCgroupDir *dir) {
 static bool make_level(const LzCgroup *cgroup, const LzCgroupDir *dir, GError **error) {
     bool cpuset = lz_text_has_word(dir->controllers, ',', "cpuset");
     g_autofree char *parent_path = g_path_get_dirname(dir->path);
-    LzCgroupDir parent = {dir->controllers, parent_path, dir->new_parents ? dir->new_parents - 1 : 0};
+    LzCgroupDir parent = {.controllers = dir->controllers,
+                          .path = parent_path,
+                          .new_parents = dir->new_parents ? dir->new_parents - 1 : 0};
     bool has_parent = g_str_has_prefix(parent_path, cgroup->v2 ? LZ_CGROUP_ROOT : LZ_CGROUP_ROOT "/");
     if (!has_parent)
         return true;
@@ -62,14 +64,12 @@ static bool make_dir(const LzCgroup *cgroup, const LzCgroupDir *planned, GError 
             return false;
         dir.new_parents = UINT32_MAX;
     }
-    return true;
+    return lz_cgroup_mark(cgroup, planned, error);
 }
 
 static bool apply_limits(const LzCgroup *cgroup, const LzResources *resources, bool rootless, GError **error) {
-    /* Only the host's root may filter devices. Anyone else can make no node, and open none that they could not before.
-     */
     return lz_cgroup_update(cgroup, resources, error)
-        && (rootless || lz_cgroup_limit_devices(cgroup, resources->devices, error)
+        && (lz_cgroup_limit_devices(cgroup, resources->devices, rootless, error)
             || lz_wrap(error, "linux.resources.devices"));
 }
 

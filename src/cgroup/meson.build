@@ -6,6 +6,7 @@ sources = files(
   'freezer.c',
   'limits.c',
   'make.c',
+  'mark.c',
   'members.c',
   'oom.c',
   'plan.c',

@@ -66,9 +66,8 @@ static bool plan_dir(LzArena *arena, const LzCgroupRequest *request, const LzPai
     g_autofree char *mount = g_build_filename(LZ_CGROUP_ROOT, mount_name(cgroup, own->key), NULL);
     if (cgroup->v2 ? *own->key != '\0' : !has_type(mount, *own->key ? CGROUP_SUPER_MAGIC : CGROUP2_SUPER_MAGIC))
         return true; /* It is not mounted here. */
-    LzCgroupDir dir = {
-        own->key, lz_arena_keep(arena, place(cgroup, mount, own->value, request->path ? request->path : request->id)),
-        0};
+    const char *wanted = request->path ? request->path : request->id;
+    LzCgroupDir dir = {.controllers = own->key, .path = lz_arena_keep(arena, place(cgroup, mount, own->value, wanted))};
     uint32_t missing = 0;
     bool writable = true;
     if (!survey(dir.path, &missing, request->rootless ? &writable : NULL, error))
@@ -76,6 +75,7 @@ static bool plan_dir(LzArena *arena, const LzCgroupRequest *request, const LzPai
     if (!writable)
         return true;
     dir.new_parents = missing > 0 ? missing - 1 : 0;
+    dir.existed = missing == 0;
     lz_list_append(arena, cgroup->dirs, dir);
     return missing > 0 || check_free(cgroup, &dir, error);
 }
@@ -85,7 +85,7 @@ bool lz_cgroup_plan(LzArena *arena, const LzCgroupRequest *request, LzCgroup *ou
     if (path && (lz_text_has_word(path, '/', "..") || strchr(path, '\n') || !path[strspn(path, "/.")]))
         return lz_fail(error, 0, "linux.cgroupsPath: '%s' must name a cgroup below the root, without '..'", path);
     LzPairs own = {0};
-    *out = (LzCgroup){.v2 = lz_cgroup_machine_is_v2()};
+    *out = (LzCgroup){.v2 = lz_cgroup_machine_is_v2(), .mark = request->mark};
     if (!lz_cgroup_memberships(arena, "self", &own, error))
         return false;
     LZ_EACH (membership, own)

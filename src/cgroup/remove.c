@@ -1,4 +1,3 @@
-#include "base/log.h"
 #include "base/patience.h"
 #include "cgroup/files.h"
 
@@ -19,17 +18,15 @@ static void remove_parents(const LzCgroupDir *dir) {
     }
 }
 
-static bool remove_dir(const LzCgroup *cgroup, LzCgroupDir *dir, bool kill, GError **error) {
+static bool remove_dir(const LzCgroup *cgroup, LzCgroupDir *dir, GError **error) {
     LzCgroup alone = {.dirs = {dir, 1}, .v2 = cgroup->v2};
     LzPatience patience = {0};
     while (rmdir(dir->path) < 0 && errno != ENOENT) {
         g_autoptr(GArray) pids = lz_cgroup_pids(&alone, error);
         if (!pids)
             return false;
-        if (pids->len > 0 && !kill) {
-            lz_log_warning("cgroup '%s' stays, because it has processes that are not this container's", dir->path);
+        if (pids->len > 0 && lz_cgroup_owner(cgroup, dir) != LZ_OURS)
             return true;
-        }
         if (pids->len > 0 && !(lz_cgroup_signal(cgroup, SIGKILL, error) && lz_cgroup_signal(&alone, SIGKILL, error)))
             return false;
         if (lz_cgroup_walk(dir->path, remove_one, NULL, error))
@@ -42,9 +39,9 @@ static bool remove_dir(const LzCgroup *cgroup, LzCgroupDir *dir, bool kill, GErr
     return true;
 }
 
-bool lz_cgroup_remove(const LzCgroup *cgroup, bool kill, GError **error) {
+bool lz_cgroup_remove(const LzCgroup *cgroup, GError **error) {
     LZ_EACH (dir, cgroup->dirs)
-        if (!remove_dir(cgroup, dir, kill, error))
+        if (!remove_dir(cgroup, dir, error))
             return false;
     return true;
 }

@@ -67,7 +67,7 @@ static bool run(LzCall *call, GError **error) {
     bool json = false;
     if (!container || !lz_flag_wants_json(call, &json, error))
         return false;
-    if (!container->state.cgroup.dirs.count)
+    if (container->pidfd >= 0 && !container->state.cgroup.dirs.count)
         return lz_fail(error, 0, "the container has no cgroup, so its processes cannot be listed");
     g_autoptr(GArray) pids = lz_cgroup_pids(&container->state.cgroup, error);
     return pids && (json ? lz_print(format_json(pids), error) : print_table(call, pids, error));

@@ -15,6 +15,7 @@ sources = files(
   'rootfs_devices.c',
   'rootfs_mounts.c',
   'rootfs_protect.c',
+  'rootfs_verify.c',
   'self.c',
   'syscall_filter.c',
   'syscall_filter_cache.c',

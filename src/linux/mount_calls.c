@@ -4,7 +4,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MAX_VALUE = 255 }; /* What fsconfig() takes. */
+#define MOUNT_ID_UNIQUE 0x4000U /* Since Linux 6.8. Before, an id is used again once its mount is gone. */
+enum { MAX_VALUE = 255 };       /* What fsconfig() takes. */
 
 /* Overlays of many layers pass that limit, and since Linux 6.8 take them one by one. */
 static bool set_layers(int context, const char *value) {
@@ -112,7 +113,7 @@ bool lz_mount_bind(int source_fd, int target_fd, LzAttributes attributes, GError
 
 bool lz_mount_id(int dir_fd, const char *path, uint64_t *out, GError **error) {
     struct statx st;
-    if (statx(dir_fd, path, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW, STATX_MNT_ID, &st) < 0)
+    if (statx(dir_fd, path, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW, STATX_MNT_ID | MOUNT_ID_UNIQUE, &st) < 0)
         return lz_fail(error, errno, "find the mount of '%s'", path);
     *out = st.stx_mnt_id;
     return true;

@@ -10,9 +10,9 @@ enum { MAX_PASSWD = 4 << 20 };
 
 /* The file is the image's: it may be a FIFO, a device or endless. */
 static char *read_home(int root_fd, uint32_t uid) {
-    lz_autofd int fd = lz_path_open(root_fd, "/etc/passwd", O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+    lz_autofd int fd = lz_path_open_node(root_fd, "/etc/passwd", O_RDONLY, S_IFREG, 0);
     struct stat st;
-    if (fd < 0 || fstat(fd, &st) < 0 || !S_ISREG(st.st_mode) || st.st_size == 0)
+    if (fd < 0 || fstat(fd, &st) < 0 || st.st_size == 0)
         return NULL;
     size_t room = (size_t) MIN(st.st_size, MAX_PASSWD);
     g_autofree char *text = g_malloc(room);

@@ -44,6 +44,7 @@ bool lz_rootfs_prepare(LzRootfs *rootfs, GError **error) {
     lz_autofd int fd = -1;
     rootfs->shares_namespace = rootfs->fd >= 0;
     rootfs->sealed_later = g_array_new(false, false, sizeof(int));
+    rootfs->behind_links = g_array_new(false, false, sizeof(LzHeldMount));
     struct rlimit *files = &rootfs->file_limit;
     if (getrlimit(RLIMIT_NOFILE, files) < 0
         || setrlimit(RLIMIT_NOFILE, &(struct rlimit){files->rlim_max, files->rlim_max}) < 0)
@@ -101,6 +102,9 @@ bool lz_rootfs_unmount(const char *path, uint64_t mount_id, GError **error) {
     uint64_t found = 0;
     if (!lz_mount_id(AT_FDCWD, path, &found, error))
         return lz_forgive(error, ENOENT);
-    return found != mount_id || umount2(path, MNT_DETACH | UMOUNT_NOFOLLOW) == 0
+    if (found != mount_id)
+        return true;
+    /* A volume below may be a peer of the host's mount, which would then go too. */
+    return (mount(NULL, path, NULL, MS_PRIVATE | MS_REC, NULL) == 0 && umount2(path, MNT_DETACH | UMOUNT_NOFOLLOW) == 0)
         || lz_fail(error, errno, "unmount '%s'", path);
 }

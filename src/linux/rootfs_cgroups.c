@@ -45,6 +45,11 @@ bool lz_rootfs_mount_cgroups(LzRootfs *rootfs, const LzMount *mount, int target_
     LzAttributes attributes = {.set = (mount->attributes.set | mount->recursive_attributes.set)
                                    & ~(uint64_t) MOUNT_ATTR__ATIME};
     LzPairs cgroups = rootfs->cgroups;
+    if (cgroups.count && *cgroups.items->key && g_str_equal(mount->type, "cgroup2")) {
+        const char *unified = lz_pairs_get(cgroups, "unified");
+        return unified ? bind_directory(unified, target_fd, attributes, error)
+                       : lz_fail(error, 0, "this machine has no cgroup v2");
+    }
     if (cgroups.count && *cgroups.items->key)
         return mount_hierarchies(cgroups, target_fd, attributes, error);
     if (cgroups.count && rootfs->own_cgroup_view)

@@ -22,7 +22,7 @@ static const char *const proc_exceptions[] = {
 typedef struct {
     int fd;
     struct stat st;
-    bool existed, is_root;
+    bool existed, is_root, behind_link;
 } Target;
 
 static bool is_type(const LzMount *mount, const char *type) {
@@ -43,13 +43,14 @@ static bool check_target(const LzRootfs *rootfs, const LzMount *mount, Target *t
 }
 
 static bool open_target(const LzRootfs *rootfs, const LzMount *mount, mode_t type, Target *target, GError **error) {
-    /* Masks are laid by path, so a link would move these from under them. */
-    if (is_type(mount, "proc") || is_type(mount, "sysfs") || g_str_equal(mount->destination, "/proc")) {
-        lz_autofd int fd = lz_path_open(rootfs->fd, mount->destination, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
-        if (fd < 0 && errno != ENOENT)
-            return lz_fail(error, errno, "must be mounted on ordinary directory");
-    }
-    target->fd = lz_path_open(rootfs->fd, mount->destination, O_PATH, 0);
+    target->fd = lz_path_open(rootfs->fd, mount->destination, O_PATH, RESOLVE_NO_SYMLINKS);
+    target->behind_link = target->fd < 0 && errno == ELOOP;
+    if (target->behind_link
+        && (is_type(mount, "proc") || is_type(mount, "sysfs") || g_str_equal(mount->destination, "/proc")
+            || g_str_equal(mount->destination, "/sys")))
+        return lz_fail(error, 0, "must be mounted on ordinary directory, and a symlink is in the way");
+    if (target->behind_link)
+        target->fd = lz_path_open(rootfs->fd, mount->destination, O_PATH, 0);
     target->existed = target->fd >= 0;
     if (target->fd < 0 && errno == ENOENT)
         target->fd = lz_path_make(rootfs->fd, mount->destination, type);
@@ -119,7 +120,7 @@ static bool remount(const LzRootfs *rootfs, const LzMount *mount, GError **error
 static bool mount_one(LzRootfs *rootfs, const LzMount *mount, Target *target, GError **error) {
     if (mount->flags & LZ_MOUNT_REMOUNT)
         return remount(rootfs, mount, error);
-    if (is_type(mount, "cgroup"))
+    if (is_type(mount, "cgroup") || is_type(mount, "cgroup2"))
         return open_target(rootfs, mount, S_IFDIR, target, error)
             && lz_rootfs_mount_cgroups(rootfs, mount, target->fd, error);
 
@@ -130,19 +131,22 @@ static bool mount_one(LzRootfs *rootfs, const LzMount *mount, Target *target, GE
         && (!g_str_equal(mount->destination, "/proc") || note_proc(rootfs, fd, error))
         && (!target->is_root || lz_mount_propagate(fd, MS_SLAVE | MS_REC, error))
         && lz_mount_attach(fd, target->fd, error) && set_propagation(mount, fd, error);
-    if (!attached)
+    if (!attached || (g_str_equal(mount->destination, "/dev") && !lz_mount_id(fd, "", &rootfs->dev_mount_id, error)))
         return false;
-    if (target->is_root) /* The fd it replaces may be waiting to be sealed, so that one stays open. */
-        rootfs->fd = fd;
     bool seal = is_type(mount, "tmpfs") && mount->attributes.set & MOUNT_ATTR_RDONLY;
     if (seal)
         g_array_append_val(rootfs->sealed_later, fd);
-    if (seal || target->is_root)
+    if (target->behind_link)
+        g_array_append_vals(rootfs->behind_links, &(LzHeldMount){mount, fd}, 1);
+    if (target->is_root)
+        rootfs->fd = fd;
+    if (seal || target->behind_link || target->is_root) /* It stays open until all the host's fds are closed. */
         fd = -1;
     return true;
 }
 
 bool lz_rootfs_mount_all(LzRootfs *rootfs, GError **error) {
+    lz_mount_id(rootfs->fd, "dev", &rootfs->dev_mount_id, NULL);
     LZ_EACH (mount, rootfs->config->mounts) {
         Target target = {.fd = -1};
         bool done = mount_one(rootfs, mount, &target, error);

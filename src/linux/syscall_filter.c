@@ -34,8 +34,25 @@ static bool add_rule(Context *context, const LzSyscallRule *rule, int number, GE
     return result == 0 || lz_fail(error, -result, "add rule");
 }
 
+/* libseccomp tests the two halves of an argument in turn. Given alternative inequalities whose upper halves differ, it
+ * makes a filter that allows more than they say. seen maps a call and an argument to that half. */
+static bool check_inequalities(GHashTable *seen, const LzSyscallRule *rule, const char *name, GError **error) {
+    LZ_EACH (arg, rule->args) {
+        if (arg->op == SCMP_CMP_EQ || arg->op == SCMP_CMP_MASKED_EQ)
+            continue;
+        char *key = g_strdup_printf("%s/%u", name, arg->index);
+        const LzCondition *earlier = g_hash_table_lookup(seen, key);
+        g_hash_table_insert(seen, key, arg);
+        if (earlier && earlier->value >> 32 != arg->value >> 32)
+            return lz_fail(error, 0, "libseccomp cannot combine inequalities on argument %u that differ above bit 31",
+                           arg->index);
+    }
+    return true;
+}
+
 /* Profiles name calls of every kernel version, so an unknown name is no error. */
 static bool add_rules(Context *context, const LzSeccomp *profile, bool *out_denies_unknown, GError **error) {
+    g_autoptr(GHashTable) inequalities = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     LZ_EACH (rule, profile->syscalls) {
         if (rule->action == profile->default_action)
             continue;
@@ -43,7 +60,7 @@ static bool add_rules(Context *context, const LzSeccomp *profile, bool *out_deni
             int number = seccomp_syscall_resolve_name(*name);
             if (number == __NR_SCMP_ERROR)
                 *out_denies_unknown |= !lets_through(rule->action);
-            else if (!add_rule(context, rule, number, error))
+            else if (!check_inequalities(inequalities, rule, *name, error) || !add_rule(context, rule, number, error))
                 return lz_wrap(error, "syscalls[%td]: %s", rule - profile->syscalls.items, *name);
         }
     }

@@ -52,16 +52,29 @@ bool lz_terminal_bind_console(int root_fd, GError **error) {
     return lz_mount_bind(STDIN_FILENO, target_fd, (LzAttributes){0}, error) || lz_wrap(error, "mount '/dev/console'");
 }
 
+/* The workload may have removed its own, so as to be left with the host's. */
+static bool open_null(int root_fd, int *out_fd, GError **error) {
+    lz_autofd int scratch_fd = -1;
+    *out_fd = lz_path_open_node(root_fd, "/dev/null", O_RDWR, S_IFCHR, makedev(1, 3));
+    if (*out_fd >= 0)
+        return true;
+    /* EPERM means a user namespace, which has no say over the host's node. */
+    if (!lz_mount_new("tmpfs", NULL, (LzStrings){0}, 0, &scratch_fd, error))
+        return lz_forgive(error, EPERM);
+    if (mknodat(scratch_fd, "null", S_IFCHR | 0600, makedev(1, 3)) < 0)
+        return errno == EPERM || lz_fail(error, errno, "make a null device");
+    *out_fd = fchmodat(scratch_fd, "null", 0666, 0) < 0 ? -1 : openat(scratch_fd, "null", O_RDWR | O_CLOEXEC);
+    return *out_fd >= 0 || lz_fail(error, errno, "open a null device");
+}
+
 bool lz_stdio_swap_null(int root_fd, GError **error) {
     lz_autofd int null_fd = -1;
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
         if (!is_character_device(fd, 1, 3))
             continue;
-        if (null_fd < 0)
-            null_fd = lz_path_open(root_fd, "/dev/null", O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, 0);
-        if (!is_character_device(null_fd, 1, 3)) /* Better the caller's than something of the workload's choosing. */
-            return true;
-        if (fcntl(null_fd, F_SETFL, 0) < 0 || dup2(null_fd, fd) < 0)
+        if (null_fd < 0 && !open_null(root_fd, &null_fd, error))
+            return false;
+        if (null_fd >= 0 && (fcntl(null_fd, F_SETFL, 0) < 0 || dup2(null_fd, fd) < 0))
             return lz_fail(error, errno, "reopen '/dev/null'");
     }
     return true;

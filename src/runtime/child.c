@@ -132,10 +132,15 @@ static bool report_ready(LzLaunch *launch, GError **error) {
     return launch->released;
 }
 
+/* Not if a listener must be handed to the runtime, nor where a neighbour could trace us until start. */
+static bool may_wait_unfiltered(const LzLaunch *launch) {
+    const LzSeccomp *profile = launch->config->seccomp;
+    return !(profile && profile->notifies) && !(launch->is_first && launch->namespaces.joined & CLONE_NEWPID);
+}
+
 /* The filter is loaded as late as can be, so that a profile need not allow our own calls. */
 bool lz_child_confine(LzLaunch *launch, GError **error) {
     const LzProcess *process = launch->process;
-    const LzSeccomp *profile = launch->config->seccomp;
     /* clang-format off */
     return lz_stdio_swap_null(launch->root_fd, error)
         && enter_cwd(launch, false, error)
@@ -150,8 +155,7 @@ bool lz_child_confine(LzLaunch *launch, GError **error) {
         && lz_child_hide(error)
         && enter_cwd(launch, true, error)
         && find_executable(launch, error)
-        /* A listener must be handed over while the runtime is still here. */
-        && (!profile || !profile->notifies || lz_child_load_filter(launch, error))
+        && (may_wait_unfiltered(launch) || lz_child_load_filter(launch, error))
         && report_ready(launch, error);
     /* clang-format on */
 }

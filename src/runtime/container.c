@@ -140,10 +140,13 @@ static bool read_state(LzContainer *container, const char *name, GError **error)
 
 bool lz_container_load(LzContainer *container, GError **error) {
     lz_fd_clear(&container->pidfd);
-    if (read_state(container, STATE, error))
-        return lz_identity_open(&container->state.init, &container->pidfd, error);
-    /* With no plan either, nothing has been made. */
-    return lz_forgive(error, ENOENT) && (read_state(container, PLAN, error) || lz_forgive(error, ENOENT));
+    bool loaded = read_state(container, STATE, error)
+        ? lz_identity_open(&container->state.init, &container->pidfd, error)
+        /* With no plan either, nothing has been made. */
+        : lz_forgive(error, ENOENT) && (read_state(container, PLAN, error) || lz_forgive(error, ENOENT));
+    if (container->pidfd < 0)
+        lz_cgroup_forget_lost(&container->state.cgroup);
+    return loaded;
 }
 
 bool lz_container_salvage(LzContainer *container, GError **error) {
@@ -155,6 +158,7 @@ bool lz_container_salvage(LzContainer *container, GError **error) {
     g_clear_error(error);
     if (!read_state(container, PLAN, NULL))
         lz_log_warning("the plan of '%s' is lost too, so its processes and cgroups cannot be found", container->id);
+    lz_cgroup_forget_lost(&container->state.cgroup);
     return true;
 }
 
@@ -178,8 +182,6 @@ bool lz_container_load_config(LzContainer *container, GError **error) {
 }
 
 bool lz_container_erase(LzContainer *container, GError **error) {
-    /* The plan goes first. Left alone, it would claim cgroups that by then may be another container's. */
-    unlinkat(container->dir_fd, PLAN, 0);
     g_auto(GStrv) names = lz_file_list(container->dir_fd, ".", DT_UNKNOWN, error);
     if (!names)
         return false;

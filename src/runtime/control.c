@@ -33,7 +33,7 @@ bool lz_runtime_start(LzContainer *container, GError **error) {
 bool lz_runtime_kill(LzContainer *container, int signal, bool all, GError **error) {
     const LzState *state = &container->state;
     bool alive = container->pidfd >= 0;
-    /* Without a pid namespace, the others do not die with the first. With one, whatever outlives it is not ours. */
+    /* Without a pid namespace, the others do not die with the first. */
     bool others = state->own_pid_namespace ? all && alive && signal != SIGKILL : all || signal == SIGKILL;
     if (others && state->init.pid && state->cgroup.dirs.count)
         return lz_cgroup_signal(&state->cgroup, signal, error);

@@ -62,11 +62,16 @@ static bool plan(LzLaunch *launch, GError **error) {
     LzContainer *container = launch->container;
     const LzConfig *config = launch->config;
     LzState *state = &container->state;
-    LzCgroupRequest request = {config->cgroups_path, container->id, launch->options->rootless_cgroup};
+    state->created = lz_arena_keep(container->arena, lz_log_timestamp());
+    LzCgroupRequest request = {
+        .path = config->cgroups_path,
+        .id = container->id,
+        .mark = lz_arena_printf(container->arena, "%s/%d", state->created, getpid()),
+        .rootless = launch->options->rootless_cgroup,
+    };
     if (!lz_cgroup_plan(container->arena, &request, &launch->cgroup, error))
         return false;
     state->oci_version = config->oci_version ? config->oci_version : LZ_OCI_VERSION;
-    state->created = lz_arena_keep(container->arena, lz_log_timestamp());
     state->owner = geteuid();
     state->annotations = config->annotations;
     state->cgroup = launch->cgroup;
@@ -105,6 +110,7 @@ static void abandon(LzLaunch *launch) {
     if (!launch->pid) /* It never came to the hooks that poststop would undo. */
         launch->container->state.later_hooks = false;
     lz_launch_abort(launch);
+    lz_cgroup_forget_lost(&launch->container->state.cgroup);
     if (!lz_runtime_destroy(launch->container, &error))
         lz_log_warning("%s", error->message);
 }

@@ -21,11 +21,10 @@ bool lz_runtime_destroy(LzContainer *container, GError **error) {
     g_autoptr(GError) unread = NULL;
     if (state->later_hooks && !lz_container_load_config(container, &unread))
         lz_log_warning("the poststop hooks cannot run: %s", unread->message);
-    bool all_dead = state->own_pid_namespace && state->init.pid;
-    return stop(container, error) && lz_cgroup_remove(&state->cgroup, !all_dead, error)
+    return stop(container, error) && lz_cgroup_remove(&state->cgroup, error)
         && (!state->root_mount_id || lz_rootfs_unmount(state->rootfs, state->root_mount_id, error))
-        && lz_container_erase(container, error)
-        && (!state->later_hooks || lz_hooks_run(container, LZ_HOOK_POSTSTOP, 0, NULL, error));
+        && (!state->later_hooks || lz_hooks_run(container, LZ_HOOK_POSTSTOP, 0, NULL, error))
+        && lz_container_erase(container, error);
 }
 
 static bool check_deletable(const LzContainer *container, GError **error) {

@@ -65,9 +65,18 @@ static LzRootfs describe_rootfs(LzLaunch *launch) {
     };
 }
 
+/* What the image has us copy into memory must count against the limit. */
+static bool enter_cgroup_if_copying(const LzLaunch *launch, GError **error) {
+    LZ_EACH (mount, launch->config->mounts)
+        if (mount->flags & LZ_MOUNT_COPY_UP)
+            return lz_cgroup_enter(launch->doors, error);
+    return true;
+}
+
 static bool fill_rootfs(LzRootfs *rootfs, GError **error) {
     umask(0); /* Modes are to be exactly as given. */
-    bool filled = lz_rootfs_mount_all(rootfs, error) && lz_rootfs_make_devices(rootfs, error);
+    bool filled =
+        lz_rootfs_mount_all(rootfs, error) && lz_rootfs_verify(rootfs, error) && lz_rootfs_make_devices(rootfs, error);
     umask(022);
     return filled;
 }
@@ -123,6 +132,7 @@ bool lz_init_run(LzLaunch *launch, GError **error) {
         && lz_cgroup_open_doors(launch->container->arena, &launch->cgroup, &launch->doors, error)
         && lz_rootfs_prepare(&rootfs, error)                /* Before the next: the host's paths may be root's only. */
         && lz_child_become_mapped(launch, error)
+        && enter_cgroup_if_copying(launch, error)
         && fill_rootfs(&rootfs, error)
         && enter_cgroup(launch, error)                      /* Late, to leave the memory limit to the workload. */
         && lz_attributes_set_names(config, error)

@@ -14,6 +14,7 @@ static const LzField dir_fields[] = {
 
 static const LzField cgroup_fields[] = {
     {"v2", &lz_bool, offsetof(LzCgroup, v2), LZ_REQUIRED},
+    {"mark", &lz_string, offsetof(LzCgroup, mark), LZ_REQUIRED},
     {"dirs", LZ_ARRAY(LZ_FINISHED(LzCgroupDir, dir_fields, finish_dir)), offsetof(LzCgroup, dirs), LZ_REQUIRED},
     {0},
 };
@@ -60,6 +61,7 @@ bool lz_state_parse(LzArena *arena, const char *text, size_t size, LzState *out,
 static void write_cgroup(const LzCgroup *cgroup, LzWriter *writer) {
     lz_writer_object(writer, "cgroup");
     lz_writer_bool(writer, "v2", cgroup->v2);
+    lz_writer_string(writer, "mark", cgroup->mark);
     lz_writer_array(writer, "dirs");
     LZ_EACH (dir, cgroup->dirs) {
         lz_writer_object(writer, NULL);

@@ -40,6 +40,8 @@ static int wait_for(pid_t pid) {
 
 static void run(char **command, const posix_spawn_file_actions_t *actions) {
     pid_t pid;
+    if (!command[0])
+        errx(EXIT_FAILURE, "a command is empty");
     errno = posix_spawn(&pid, command[0], actions, NULL, command, environ);
     if (errno)
         err(EXIT_FAILURE, "start '%s'", command[0]);

@@ -359,10 +359,18 @@ TEST(contradicting_rules_are_named) {
                  "linux.seccomp: syscalls[1]: read: an earlier rule gives the same conditions another action");
 }
 
-/* libseccomp 2.5.4 merges two inequalities on one argument into a tree that means something else. */
+TEST(inequalities_that_libseccomp_would_get_wrong_are_refused) {
+    start_profile("ERRNO", "");
+    add_rule("read", SCMP_ACT_ALLOW, 1, &(LzCondition){0, SCMP_CMP_GE, 0x500000000, 0});
+    add_rule("read", SCMP_ACT_ALLOW, 1, &(LzCondition){0, SCMP_CMP_LT, 0x38, 0});
+    assert_fails(
+        lz_filter_get(arena, &profile, AT_FDCWD, &cached, &error),
+        "linux.seccomp: syscalls[1]: read: libseccomp cannot combine inequalities on argument 0 that differ above bit 31");
+}
+
 static const LzCondition inequalities[][2] = {
     {{0, SCMP_CMP_GE, 0x100, 0}, {0, SCMP_CMP_LT, 0x38, 0}},
-    {{0, SCMP_CMP_GE, 0x500000000, 0}, {0, SCMP_CMP_LT, 0x38, 0}},
+    {{0, SCMP_CMP_GT, 0x28, 0}, {0, SCMP_CMP_LT, 0x26, 0}},
     {{0, SCMP_CMP_NE, 0x27, 0}, {0, SCMP_CMP_GT, 0x27, 0}},
 };
 TEST_EACH(alternative_inequalities_allow_only_what_they_say, inequalities) {

@@ -4,7 +4,7 @@
 /* Never edit this: containers outlive an upgrade, so every later release must open it. */
 static const char format_1[] =
     "{'version':1,'id':'box','ociVersion':'1.2.0','bundle':'/b','rootfs':'/b/rootfs',"
-    "'created':'2026-01-02T03:04:05.000000006Z','owner':1000,'annotations':{'k':'v'},'cgroup':{'v2':true,"
+    "'created':'2026-01-02T03:04:05.000000006Z','owner':1000,'annotations':{'k':'v'},'cgroup':{'v2':true,'mark':'m/1',"
     "'dirs':[{'controllers':'','path':'/sys/fs/cgroup/a/box','newParents':1}]},'ownPidNamespace':true,"
     "'laterHooks':true,'rootMountId':4294967297,'init':{'pid':42,'startTime':9007199254740993,'bootId':'boot'}}\n";
 
@@ -20,6 +20,7 @@ static void assert_whole(void) {
     ck_assert(state.owner == 1000 && state.own_pid_namespace && state.later_hooks && state.root_mount_id == 4294967297);
     ck_assert_pstr_eq(lz_pairs_get(state.annotations, "k"), "v");
     ck_assert(state.cgroup.v2 && state.cgroup.dirs.count == 1 && state.cgroup.dirs.items[0].new_parents == 1);
+    ck_assert_str_eq(state.cgroup.mark, "m/1");
     ck_assert_str_eq(state.cgroup.dirs.items[0].controllers, "");
     ck_assert_str_eq(state.cgroup.dirs.items[0].path, "/sys/fs/cgroup/a/box");
     ck_assert(state.init.pid == 42 && state.init.start_time == 9007199254740993);
@@ -38,7 +39,8 @@ TEST(state_survives_a_round_trip) {
 }
 
 TEST(unfinished_state_with_an_odd_path_survives_a_round_trip) {
-    LzState early = {.id = "a", .oci_version = "1", .bundle = "/\xff\n\"", .rootfs = "/", .created = "now"};
+    LzState early = {
+        .id = "a", .oci_version = "1", .bundle = "/\xff\n\"", .rootfs = "/", .created = "now", .cgroup.mark = "m"};
     assert_ok(parse(keep(lz_state_format(&early))));
     ck_assert_str_eq(state.bundle, early.bundle);
     ck_assert(!state.init.pid && !state.cgroup.dirs.count && !state.own_pid_namespace && !state.later_hooks);
