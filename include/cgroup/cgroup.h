@@ -51,7 +51,7 @@ bool lz_cgroup_enter(LzCgroupDoors doors, GError **error);
 bool lz_cgroup_for_exec(LzArena *arena, const LzCgroup *cgroup, pid_t init, LzStrings below, LzCgroup *out,
                         GError **error);
 
-/* limits.c. Changes all that resources gives, but for the device rules, or else nothing. */
+/* limits.c. Leaves the device rules alone. On failure it takes back its changes, but for those to single disks. */
 bool lz_cgroup_update(const LzCgroup *cgroup, const LzResources *resources, GError **error);
 
 /* freezer.c */

@@ -69,11 +69,14 @@ CONTROLLERS=(pids memory cpu cpuacct cpuset blkio devices freezer)
     set_memory_limit 67108864
     file=/sys/fs/cgroup/$(by_layout memory/memory.limit_in_bytes memory.max)
     drop_namespace cgroup
-    for namespaces in '[]' '[{type: "cgroup"}]'; do
-        edit_config ".linux.namespaces += $namespaces"
-        run -1 in_box "cat $file; mkdir ${file%/*}/new"
-        [[ ${lines[0]} == 67108864 && ${lines[1]} == *"Read-only file system" ]]
-    done
+    # On v2 it takes a cgroup namespace. Without one, the mount has the paths that /proc/self/cgroup gives.
+    # shellcheck disable=SC2016 # The container expands it.
+    run -1 in_box "cat $(by_layout "$file" '/sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)/memory.max')
+        mkdir ${file%/*}/new"
+    [[ ${lines[0]} == 67108864 && ${lines[1]} == *"Read-only file system" ]]
+    edit_config '.linux.namespaces += [{type: "cgroup"}]'
+    run -1 in_box "cat $file; mkdir ${file%/*}/new"
+    [[ ${lines[0]} == 67108864 && ${lines[1]} == *"Read-only file system" ]]
 }
 
 @test "a pids limit of -1 is no limit" {
