@@ -19,7 +19,8 @@ static = get_option('b_sanitize') == 'none'
 if static and get_option('optimization') != '0'
   add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'c')
 endif
-link_args = ['-Wl,-z,relro,-z,now', '-Wl,--gc-sections', '-Wl,--build-id'] + (static ? ['-static-pie'] : ['-pie'])
+hardening = ['-Wl,-z,relro,-z,now', '-Wl,--gc-sections', '-Wl,--build-id']
+link_args = hardening + (static ? ['-static-pie'] : ['-pie'])
 if static
   # These load libraries, and parts of glib call them. We must never get there, so they are left out.
   foreach function : ['getpwuid', 'getpwuid_r', 'getpwnam_r']
@@ -45,6 +46,18 @@ lazaret = executable(
   link_args: link_args,
   install: true,
 )
+
+systemd = dependency('libsystemd', required: get_option('systemd'))
+if systemd.found()
+  executable(
+    'lazaret-systemd', 'src/systemd/main.c',
+    dependencies: [runtime, systemd],
+    link_args: hardening + ['-pie'],
+    install: true,
+  )
+endif
+
+install_data('config/apparmor/lazaret-default', install_dir: get_option('datadir') / 'lazaret/apparmor')
 
 subdir('man')
 subdir('tests/unit')

@@ -13,17 +13,30 @@ typedef struct {
     bool existed;         /* When it was planned. Not stored. */
 } LzCgroupDir;
 
+/* With the systemd driver: see cgroup/systemd.h. */
+typedef struct {
+    const char *name;  /* NULL without that driver. */
+    const char *scope; /* Its directory in systemd's own hierarchy. */
+    bool of_user;      /* Whether it belongs to a user's instance of systemd. */
+    /* Not stored. */
+    const char *slice;
+    LzStrings properties;
+} LzUnit;
+
 /* dirs is empty for an ordinary user who may make none. */
 typedef struct {
     LZ_LIST(LzCgroupDir) dirs;
     bool v2;          /* Whether the machine has no v1. */
     const char *mark; /* Unique to the container: see mark.c. */
+    LzUnit unit;
 } LzCgroup;
 
 typedef struct {
     const char *path; /* linux.cgroupsPath, or NULL. */
     const char *id, *mark;
     bool rootless; /* Whether to do without what we may not make. */
+    bool systemd;
+    LzPairs annotations;
 } LzCgroupRequest;
 
 /* plan.c. Decides on the directories and checks that they are free. Makes nothing, so that it can be recorded first. */
@@ -46,6 +59,11 @@ typedef LZ_LIST(int) LzCgroupDoors;
 bool lz_cgroup_open_for_clone(const LzCgroup *cgroup, int *out_fd, GError **error);
 bool lz_cgroup_open_doors(LzArena *arena, const LzCgroup *cgroup, LzCgroupDoors *out, GError **error);
 bool lz_cgroup_enter(LzCgroupDoors doors, GError **error);
+
+/* An ordinary user cannot take a process from a login session to their own systemd, and must have that do it. Then
+ * there is no fd to clone into, and the child waits for this instead. */
+bool lz_cgroup_must_fetch(const LzCgroup *cgroup);
+bool lz_cgroup_fetch(const LzCgroup *cgroup, pid_t pid, GError **error);
 
 /* Where an exec goes. Each of below is "PATH" or, on v1, "CONTROLLER,…:PATH". */
 bool lz_cgroup_for_exec(LzArena *arena, const LzCgroup *cgroup, pid_t init, LzStrings below, LzCgroup *out,

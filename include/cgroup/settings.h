@@ -19,6 +19,11 @@ typedef struct {
 G_GNUC_PRINTF(4, 5)
 LzSetting *lz_settings_add(LzSettings *settings, const char *field, const char *file, const char *format, ...);
 
+bool lz_settings_list(const LzCgroup *cgroup, const LzResources *resources, LzSettings *settings, GError **error);
+
+/* To a cgroup that has just been made. */
+bool lz_settings_apply(const LzCgroup *cgroup, const LzResources *resources, GError **error);
+
 bool lz_settings_for_v1(const LzResources *resources, LzSettings *settings, GError **error);
 
 /* dir, which may be NULL, has the values that an update leaves out but a conversion needs. */

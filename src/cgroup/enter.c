@@ -1,12 +1,24 @@
 #include "base/text.h"
 #include "cgroup/files.h"
+#include "cgroup/systemd.h"
 
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/vfs.h>
 
+bool lz_cgroup_must_fetch(const LzCgroup *cgroup) {
+    return cgroup->unit.of_user;
+}
+
+bool lz_cgroup_fetch(const LzCgroup *cgroup, pid_t pid, GError **error) {
+    g_autofree char *digits = g_strdup_printf("%d", pid);
+    /* The write works if we are under that systemd ourselves. */
+    return lz_cgroup_write(cgroup->dirs.items, "cgroup.procs", digits, NULL)
+        || lz_systemd_attach(cgroup, cgroup->dirs.items, pid, error);
+}
+
 bool lz_cgroup_open_for_clone(const LzCgroup *cgroup, int *out_fd, GError **error) {
-    const LzCgroupDir *dir = lz_cgroup_find(cgroup, "");
+    const LzCgroupDir *dir = lz_cgroup_must_fetch(cgroup) ? NULL : lz_cgroup_find(cgroup, "");
     *out_fd = dir ? open(dir->path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
     return !dir || *out_fd >= 0 || lz_fail(error, errno, "open cgroup '%s'", dir->path);
 }

@@ -1,5 +1,5 @@
 #include "cgroup/files.h"
-#include "cgroup/settings.h"
+#include "cgroup/systemd.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -99,17 +99,29 @@ static bool check_usage(const LzCgroup *cgroup, const LzMemory *memory, GError *
     return true;
 }
 
-bool lz_cgroup_update(const LzCgroup *cgroup, const LzResources *resources, GError **error) {
+bool lz_settings_list(const LzCgroup *cgroup, const LzResources *resources, LzSettings *settings, GError **error) {
+    return cgroup->v2 ? lz_settings_for_v2(resources, lz_cgroup_find(cgroup, ""), settings, error)
+                      : lz_settings_for_v1(resources, settings, error);
+}
+
+static bool apply(const LzCgroup *cgroup, const LzResources *resources, bool tell_systemd, GError **error) {
     g_autoptr(LzArena) arena = lz_arena_new();
     g_autoptr(GArray) wanted = g_array_new(false, false, sizeof(LzSetting));
     g_autoptr(GArray) previous = g_array_new(false, false, sizeof(LzSetting));
     LzSettings settings = {arena, wanted}, undo = {arena, previous};
-    bool listed = cgroup->v2 ? lz_settings_for_v2(resources, lz_cgroup_find(cgroup, ""), &settings, error)
-                             : lz_settings_for_v1(resources, &settings, error);
-    if (listed && check_usage(cgroup, &resources->memory, error) && apply_all(cgroup, wanted, &undo, error))
+    if (lz_settings_list(cgroup, resources, &settings, error) && check_usage(cgroup, &resources->memory, error)
+        && apply_all(cgroup, wanted, &undo, error) && (!tell_systemd || lz_systemd_update(cgroup, wanted, error)))
         return true;
     for (size_t i = previous->len; i-- > 0;)
         write_value(cgroup, g_array_index(previous, LzSetting, i).file, g_array_index(previous, LzSetting, i).value,
                     NULL, NULL);
     return false;
+}
+
+bool lz_settings_apply(const LzCgroup *cgroup, const LzResources *resources, GError **error) {
+    return apply(cgroup, resources, false, error);
+}
+
+bool lz_cgroup_update(const LzCgroup *cgroup, const LzResources *resources, GError **error) {
+    return apply(cgroup, resources, cgroup->unit.name != NULL, error);
 }

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cgroup/devices.h"
 #include "cgroup/files.h"
+#include "cgroup/systemd.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -42,7 +43,8 @@ static bool make_level(const LzCgroup *cgroup, const LzCgroupDir *dir, GError **
                           .path = parent_path,
                           .new_parents = dir->new_parents ? dir->new_parents - 1 : 0};
     bool has_parent = g_str_has_prefix(parent_path, cgroup->v2 ? LZ_CGROUP_ROOT : LZ_CGROUP_ROOT "/");
-    if (!has_parent)
+    /* From the scope up it is all systemd's. */
+    if (!has_parent || g_strcmp0(dir->path, cgroup->unit.scope) == 0)
         return true;
     /* Those two kinds are set up from the top down. */
     if ((dir->new_parents > 0 || cgroup->v2 || cpuset) && !make_level(cgroup, &parent, error))
@@ -58,6 +60,8 @@ static bool make_level(const LzCgroup *cgroup, const LzCgroupDir *dir, GError **
 static bool make_dir(const LzCgroup *cgroup, const LzCgroupDir *planned, GError **error) {
     enum { TRIES = 8 };
     LzCgroupDir dir = *planned;
+    if (cgroup->unit.name) /* systemd makes the scope only in the hierarchies that it knows. */
+        dir.new_parents = UINT32_MAX;
     /* A parent that another container made goes when that one is deleted, which may be right now. */
     for (int tries = 1; !make_level(cgroup, &dir, error); tries++) {
         if (tries == TRIES || !lz_cgroup_forgive_removal(error))
@@ -68,14 +72,25 @@ static bool make_dir(const LzCgroup *cgroup, const LzCgroupDir *planned, GError 
 }
 
 static bool apply_limits(const LzCgroup *cgroup, const LzResources *resources, bool rootless, GError **error) {
-    return lz_cgroup_update(cgroup, resources, error)
+    return lz_settings_apply(cgroup, resources, error)
         && (lz_cgroup_limit_devices(cgroup, resources->devices, rootless, error)
             || lz_wrap(error, "linux.resources.devices"));
 }
 
+static bool start_unit(const LzCgroup *cgroup, const LzResources *resources, GError **error) {
+    g_autoptr(LzArena) arena = lz_arena_new();
+    g_autoptr(GArray) wanted = g_array_new(false, false, sizeof(LzSetting));
+    if (!lz_settings_list(cgroup, resources, &(LzSettings){arena, wanted}, error)
+        || !lz_systemd_start(cgroup, wanted, error))
+        return false;
+    return access(cgroup->unit.scope, F_OK) == 0
+        || lz_fail(error, errno, "find the unit's cgroup at '%s'", cgroup->unit.scope);
+}
+
 bool lz_cgroup_make_before_clone(const LzCgroup *cgroup, const LzResources *resources, bool rootless, GError **error) {
     const LzCgroupDir *dir = lz_cgroup_find(cgroup, "");
-    return (!dir || make_dir(cgroup, dir, error)) && (!cgroup->v2 || apply_limits(cgroup, resources, rootless, error));
+    return (!cgroup->unit.name || start_unit(cgroup, resources, error)) && (!dir || make_dir(cgroup, dir, error))
+        && (!cgroup->v2 || apply_limits(cgroup, resources, rootless, error));
 }
 
 bool lz_cgroup_make_after_clone(const LzCgroup *cgroup, const LzResources *resources, bool rootless, GError **error) {

@@ -14,4 +14,7 @@ sources = files(
   'settings_v1.c',
   'settings_v2.c',
   'stats.c',
+  'systemd.c',
+  'systemd_plan.c',
+  'systemd_properties.c',
 )

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cgroup/files.h"
+#include "cgroup/systemd.h"
 
 #include <linux/magic.h>
 #include <string.h>
@@ -80,12 +81,11 @@ static bool plan_dir(LzArena *arena, const LzCgroupRequest *request, const LzPai
     return missing > 0 || check_free(cgroup, &dir, error);
 }
 
-bool lz_cgroup_plan(LzArena *arena, const LzCgroupRequest *request, LzCgroup *out, GError **error) {
+static bool plan_dirs(LzArena *arena, const LzCgroupRequest *request, LzCgroup *out, GError **error) {
     const char *path = request->path;
     if (path && (lz_text_has_word(path, '/', "..") || strchr(path, '\n') || !path[strspn(path, "/.")]))
         return lz_fail(error, 0, "linux.cgroupsPath: '%s' must name a cgroup below the root, without '..'", path);
     LzPairs own = {0};
-    *out = (LzCgroup){.v2 = lz_cgroup_machine_is_v2(), .mark = request->mark};
     if (!lz_cgroup_memberships(arena, "self", &own, error))
         return false;
     LZ_EACH (membership, own)
@@ -95,4 +95,22 @@ bool lz_cgroup_plan(LzArena *arena, const LzCgroupRequest *request, LzCgroup *ou
         return true;
     return request->rootless ? lz_fail(error, EACCES, "linux.cgroupsPath: make cgroup '%s'", path)
                              : lz_fail(error, 0, "no cgroup file system is mounted at '%s'", LZ_CGROUP_ROOT);
+}
+
+static bool plan_unit(LzArena *arena, const LzCgroupRequest *request, LzCgroup *out, GError **error) {
+    LzCgroupRequest plain = {.path = lz_systemd_plan(arena, request, &out->unit, error)};
+    if (!plain.path || !plan_dirs(arena, &plain, out, error))
+        return false;
+    const LzCgroupDir *own = lz_cgroup_find(out, "name=systemd");
+    if (!own)
+        return lz_fail(error, 0, "--systemd-cgroup: systemd's hierarchy is not mounted");
+    out->unit.scope = lz_arena_keep(arena, g_path_get_dirname(own->path));
+    LZ_EACH (dir, out->dirs) /* The slices are not ours to remove, and on v2 neither is the scope. */
+        dir->new_parents = out->v2 ? 0 : MIN(dir->new_parents, 1);
+    return true;
+}
+
+bool lz_cgroup_plan(LzArena *arena, const LzCgroupRequest *request, LzCgroup *out, GError **error) {
+    *out = (LzCgroup){.v2 = lz_cgroup_machine_is_v2(), .mark = request->mark};
+    return request->systemd ? plan_unit(arena, request, out, error) : plan_dirs(arena, request, out, error);
 }

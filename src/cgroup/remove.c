@@ -1,5 +1,6 @@
 #include "base/patience.h"
 #include "cgroup/files.h"
+#include "cgroup/systemd.h"
 
 #include <signal.h>
 #include <string.h>
@@ -43,5 +44,5 @@ bool lz_cgroup_remove(const LzCgroup *cgroup, GError **error) {
     LZ_EACH (dir, cgroup->dirs)
         if (!remove_dir(cgroup, dir, error))
             return false;
-    return true;
+    return !cgroup->unit.name || lz_systemd_stop(cgroup, error);
 }

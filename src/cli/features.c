@@ -2,9 +2,12 @@
 #include "base/writer.h"
 #include "cli/command.h"
 #include "linux/credentials.h"
+#include "linux/self.h"
 #include "linux/syscall_filter.h"
 #include "oci/config.h"
 #include "version.h"
+
+#include <unistd.h>
 
 static void write_strings(LzWriter *writer, const char *key, LzStrings strings) {
     lz_writer_array(writer, key);
@@ -35,14 +38,17 @@ static void write_seccomp(LzWriter *writer) {
 }
 
 static void write_linux(LzArena *arena, LzWriter *writer) {
-    static const LzName cgroup_features[] = {{"v1", true},           {"v2", true},   {"systemd", false},
-                                             {"systemdUser", false}, {"rdma", true}, {0}};
+    static const LzName cgroup_features[] = {{"v1", true}, {"v2", true}, {"rdma", true}, {0}};
+    g_autofree char *sibling = lz_self_sibling("lazaret-systemd", NULL);
+    bool systemd = sibling && access(sibling, X_OK) == 0;
     lz_writer_object(writer, "linux");
     lz_writer_names(writer, "namespaces", lz_namespace_names);
     write_strings(writer, "capabilities", lz_capabilities_known(arena));
     lz_writer_object(writer, "cgroup");
     LZ_EACH_NAME (feature, cgroup_features)
         lz_writer_bool(writer, feature->name, feature->value);
+    lz_writer_bool(writer, "systemd", systemd);
+    lz_writer_bool(writer, "systemdUser", systemd);
     lz_writer_object_end(writer);
     write_seccomp(writer);
     write_enabled(writer, "apparmor", true);
@@ -73,7 +79,8 @@ static bool run(LzCall *call, GError **error) {
     write_strings(writer, "mountOptions", lz_mount_option_names(call->arena));
     write_linux(call->arena, writer);
     lz_writer_pairs(writer, "annotations", (LzPairs){annotations, G_N_ELEMENTS(annotations)});
-    write_strings(writer, "potentiallyUnsafeConfigAnnotations", (LzStrings){0});
+    write_strings(writer, "potentiallyUnsafeConfigAnnotations",
+                  (LzStrings){(const char *[]){"org.systemd.property."}, 1});
     lz_writer_object_end(writer);
     return lz_print(lz_writer_finish(writer), error);
 }

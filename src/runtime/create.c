@@ -37,8 +37,6 @@ static bool read_bundle(LzContainer *container, const char *bundle, ConfigFile *
 
 static bool check_request(LzLaunch *launch, GError **error) {
     const LzConfig *config = launch->config;
-    if (launch->options->systemd_cgroup)
-        return lz_fail(error, 0, "--systemd-cgroup is not supported");
     if (config->net_devices.count)
         return lz_fail(error, 0, "linux.netDevices is not supported");
     LZ_EACH (mount, config->mounts)
@@ -68,6 +66,8 @@ static bool plan(LzLaunch *launch, GError **error) {
         .id = container->id,
         .mark = lz_arena_printf(container->arena, "%s/%d", state->created, getpid()),
         .rootless = launch->options->rootless_cgroup,
+        .systemd = launch->options->systemd_cgroup,
+        .annotations = config->annotations,
     };
     if (!lz_cgroup_plan(container->arena, &request, &launch->cgroup, error))
         return false;

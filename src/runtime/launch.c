@@ -73,7 +73,8 @@ bool lz_launch_prepare(LzLaunch *launch, GError **error) {
 
 G_GNUC_NORETURN static void run_child(LzLaunch *launch, LzChildSteps *steps) {
     GError *error = NULL;
-    steps(launch, &error);
+    if (!lz_cgroup_must_fetch(&launch->cgroup) || lz_sync_hear(launch->sync_fd, &error))
+        steps(launch, &error);
     if (launch->is_first && launch->released)
         lz_gate_report(launch->gate_fd, error);
     else
@@ -100,7 +101,8 @@ bool lz_launch_clone(LzLaunch *launch, uint64_t flags, LzChildSteps *steps, GErr
     }
     launch->cloned = pid;
     lz_fd_clear(&launch->gate_fd);
-    return true;
+    return !lz_cgroup_must_fetch(&launch->cgroup)
+        || (lz_cgroup_fetch(&launch->cgroup, pid, error) && lz_sync_answer(launch->sync_fd, -1, error));
 }
 
 bool lz_launch_announce(const LzLaunch *launch, GError **error) {

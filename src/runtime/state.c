@@ -12,7 +12,15 @@ static const LzField dir_fields[] = {
     {0},
 };
 
+static const LzField unit_fields[] = {
+    {"name", &lz_string, offsetof(LzUnit, name), LZ_REQUIRED},
+    {"scope", &lz_string, offsetof(LzUnit, scope), LZ_REQUIRED},
+    {"ofUser", &lz_bool, offsetof(LzUnit, of_user), LZ_REQUIRED},
+    {0},
+};
+
 static const LzField cgroup_fields[] = {
+    {"unit", LZ_OBJECT(LzUnit, unit_fields), offsetof(LzCgroup, unit), LZ_MAYBE},
     {"v2", &lz_bool, offsetof(LzCgroup, v2), LZ_REQUIRED},
     {"mark", &lz_string, offsetof(LzCgroup, mark), LZ_REQUIRED},
     {"dirs", LZ_ARRAY(LZ_FINISHED(LzCgroupDir, dir_fields, finish_dir)), offsetof(LzCgroup, dirs), LZ_REQUIRED},
@@ -62,6 +70,13 @@ static void write_cgroup(const LzCgroup *cgroup, LzWriter *writer) {
     lz_writer_object(writer, "cgroup");
     lz_writer_bool(writer, "v2", cgroup->v2);
     lz_writer_string(writer, "mark", cgroup->mark);
+    if (cgroup->unit.name) {
+        lz_writer_object(writer, "unit");
+        lz_writer_string(writer, "name", cgroup->unit.name);
+        lz_writer_string(writer, "scope", cgroup->unit.scope);
+        lz_writer_bool(writer, "ofUser", cgroup->unit.of_user);
+        lz_writer_object_end(writer);
+    }
     lz_writer_array(writer, "dirs");
     LZ_EACH (dir, cgroup->dirs) {
         lz_writer_object(writer, NULL);

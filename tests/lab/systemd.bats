@@ -1,0 +1,20 @@
+#!/usr/bin/env bats
+# The systemd driver and rootless use, on the node itself.
+
+load helpers
+
+ON_NODE=/lab/tests/lab/on-node
+
+# bats test_tags=smoke
+@test "the systemd driver works for root and for an ordinary user" {
+    guest bats --print-output-on-failure --filter-tags smoke $ON_NODE/systemd.bats
+    tester bats --print-output-on-failure --filter-tags smoke $ON_NODE/rootless.bats
+}
+
+@test "the systemd driver, in full" {
+    guest bats --print-output-on-failure --filter-tags '\!smoke' $ON_NODE/systemd.bats
+}
+
+@test "an ordinary user, in full" {
+    tester bats --print-output-on-failure --filter-tags '\!smoke' $ON_NODE/rootless.bats
+}
