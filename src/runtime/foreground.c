@@ -39,10 +39,11 @@ bool lz_foreground_attend(const LzAttachment *process, int *out_status, GError *
     for (;;) {
         struct pollfd entries[3] = {[2] = {signal_fd, POLLIN, 0}};
         struct signalfd_siginfo signal;
-        lz_relay_watch(&relay, entries);
-        if (TEMP_FAILURE_RETRY(poll(entries, G_N_ELEMENTS(entries), -1)) < 0)
+        int timeout = lz_relay_watch(&relay, entries);
+        long ready = TEMP_FAILURE_RETRY(poll(entries, G_N_ELEMENTS(entries), timeout));
+        if (ready < 0)
             return lz_fail(error, errno, "wait for the process");
-        lz_relay_pump(&relay, entries);
+        lz_relay_pump(&relay, entries, ready == 0);
         if (!entries[2].revents || read(signal_fd, &signal, sizeof signal) != sizeof signal)
             continue;
         if (signal.ssi_signo == SIGCHLD && has_exited(process->pid, out_status))

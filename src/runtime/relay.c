@@ -34,10 +34,11 @@ void lz_relay_start(LzRelay *relay, int master) {
     relay->made_raw = tcsetattr(STDIN_FILENO, TCSANOW, &raw) == 0;
 }
 
-void lz_relay_watch(const LzRelay *relay, struct pollfd entries[2]) {
+int lz_relay_watch(const LzRelay *relay, struct pollfd entries[2]) {
     bool open = relay->master >= 0 && !relay->output_ended;
     entries[0] = (struct pollfd){open && !relay->input_ended && !relay->typed_size ? STDIN_FILENO : -1, POLLIN, 0};
     entries[1] = (struct pollfd){open ? relay->master : -1, (short) (POLLIN | (relay->typed_size ? POLLOUT : 0)), 0};
+    return open && relay->input_ended && !relay->typed_size ? relay->end_pause_ms : -1;
 }
 
 static bool copy_output(LzRelay *relay) {
@@ -53,13 +54,19 @@ static void read_input(LzRelay *relay) {
     ssize_t size = read(STDIN_FILENO, relay->typed, sizeof relay->typed);
     relay->input_ended = size == 0 || (size < 0 && errno != EAGAIN);
     relay->typed_size = (size_t) MAX(size, 0);
-    if (relay->input_ended) /* A terminal has no other way to pass on the end of a pipe. */
-        relay->typed[relay->typed_size++] = CEOF;
 }
 
-void lz_relay_pump(LzRelay *relay, const struct pollfd entries[2]) {
+/* A terminal has no lasting end of input, and a shell that switches to line editing loses one typed before. */
+static void type_end(LzRelay *relay) {
+    relay->typed[relay->typed_size++] = CEOF;
+    relay->end_pause_ms = CLAMP(2 * relay->end_pause_ms, 100, 10000);
+}
+
+void lz_relay_pump(LzRelay *relay, const struct pollfd entries[2], bool timed_out) {
     if (entries[0].revents)
         read_input(relay);
+    if (timed_out)
+        type_end(relay);
     ssize_t taken = entries[1].revents & POLLOUT ? write(relay->master, relay->typed, relay->typed_size) : 0;
     if (taken > 0)
         memmove(relay->typed, relay->typed + taken, relay->typed_size -= (size_t) taken);

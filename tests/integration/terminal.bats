@@ -99,3 +99,10 @@ read_screen() {
     job_exits 0
     tr -d '\r' <screen.out | cmp - <(seq 20000)
 }
+
+@test "a shell on a terminal ends with the pipe that feeds it" {
+    edit_config '.process.terminal = true | .process.args = ["sh"]'
+    # shellcheck disable=SC2016 # The container expands it.
+    run -0 run_box <<<'echo $((6 * 7))'
+    [[ $output == *42* ]]
+}
