@@ -1,0 +1,74 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: lazaret-system
+  labels:
+    pod-security.kubernetes.io/enforce: privileged
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: lazaret-installer
+  namespace: lazaret-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: lazaret-installer
+rules:
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [patch]
+---
+# RBAC cannot say "one label, on the pod's own node". This does.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: lazaret-installer
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [nodes]
+  matchConditions:
+    - name: installer
+      expression: request.userInfo.username == 'system:serviceaccount:lazaret-system:lazaret-installer'
+  variables:
+    - {name: before, expression: "oldObject.metadata.?labels.orValue({})"}
+    - {name: after, expression: "object.metadata.?labels.orValue({})"}
+  validations:
+    - message: the installer may change only the node that it runs on
+      expression: object.metadata.name in request.userInfo.extra[?'authentication.kubernetes.io/node-name'].orValue([])
+    - message: the installer may change only the label lazaret.io/ready
+      expression: >-
+        object.spec == oldObject.spec
+        && object.metadata.?annotations == oldObject.metadata.?annotations
+        && object.metadata.?finalizers == oldObject.metadata.?finalizers
+        && object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
+        && variables.before.all(key, key == 'lazaret.io/ready' || key in variables.after)
+        && variables.after.all(key, key == 'lazaret.io/ready'
+          || (key in variables.before && variables.before[key] == variables.after[key]))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: lazaret-installer
+spec:
+  policyName: lazaret-installer
+  validationActions: [Deny]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: lazaret-installer
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: lazaret-installer
+subjects:
+  - kind: ServiceAccount
+    name: lazaret-installer
+    namespace: lazaret-system
