@@ -23,7 +23,7 @@ load helpers
 }
 
 @test "the guest has both generations of containerd" {
-    run -0 guest containerd --version
+    run -0 guest /usr/bin/containerd --version
     [[ $output =~ \ v?1\.7\. ]]
     run -0 guest /opt/containerd2/bin/containerd --version
     [[ $output =~ \ v?2\. ]]

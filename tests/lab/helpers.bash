@@ -16,3 +16,12 @@ guest() {
 tester() {
     LAB_USER=tester node 1 ssh "$@" 3>&-
 }
+
+# cluster up | join N | rest | import ARCHIVE | logs
+cluster() {
+    "$BATS_TEST_DIRNAME/cluster" "$@" 3>&-
+}
+
+kubectl() {
+    cluster kubectl "$@"
+}
