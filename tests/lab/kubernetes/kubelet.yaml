@@ -21,4 +21,3 @@ evictionHard: {memory.available: 50Mi}
 
 # Work that no test looks at, and that is slow under emulation.
 makeIPTablesUtilChains: false
-localStorageCapacityIsolation: false
