@@ -22,5 +22,8 @@ bool lz_fd_send(int socket_fd, const void *data, size_t size, int fd);
 /* Returns a memory file that holds text, positioned at its start, or -1. */
 int lz_fd_from_text(const char *text);
 
-/* Connects to the unix socket at path, which may be of any length, and sends text with fd attached. */
+/* Connects to the unix socket at path, which may be of any length, or start with "@" for an abstract one. */
+bool lz_fd_connect(const char *path, int type, int *out_fd, GError **error);
+
+/* Connects to a stream socket, and sends text with fd attached. */
 bool lz_fd_deliver(const char *path, const char *text, int fd, GError **error);

@@ -20,3 +20,6 @@ bool lz_file_publish(int dir_fd, const char *path, const void *data, size_t size
 
 /* The names in a directory, unsorted, without "." and "..". type is a DT_ value, or DT_UNKNOWN for all. */
 char **lz_file_list(int dir_fd, const char *path, unsigned char type, GError **error);
+
+/* Removes a directory of our own making, with what is in it. */
+bool lz_file_remove_tree(int dir_fd, const char *name, GError **error);

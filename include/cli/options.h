@@ -1,4 +1,4 @@
-/* What create, run and exec share. */
+/* What the commands that start a process share. */
 #pragma once
 
 #include "cli/command.h"

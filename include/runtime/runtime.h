@@ -11,7 +11,7 @@ typedef struct {
     bool no_new_keyring;
 
     /* For create. */
-    const char *bundle;
+    const char *bundle, *notify_socket;
     bool no_pivot, rootless_cgroup, systemd_cgroup;
 
     /* For exec. */
@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     pid_t pid;
     int terminal_fd; /* The master, or -1. */
+    int notify_fd;   /* Or -1: see runtime/notify.h. */
 } LzAttachment;
 
 /* create.c. Leaves nothing behind on failure. */
@@ -32,8 +33,8 @@ bool lz_runtime_create(LzContainer *container, const LzOptions *options, LzAttac
 bool lz_runtime_exec(LzContainer *container, const LzProcess *process, const LzOptions *options, LzAttachment *out,
                      GError **error);
 
-/* control.c */
-bool lz_runtime_start(LzContainer *container, GError **error);
+/* control.c. With a notify_socket, start waits until the workload is ready, unless the caller attends to it. */
+bool lz_runtime_start(LzContainer *container, const char *notify_socket, LzAttachment *attended, GError **error);
 bool lz_runtime_kill(LzContainer *container, int signal, bool all, GError **error);
 bool lz_runtime_pause(LzContainer *container, GError **error);
 bool lz_runtime_resume(LzContainer *container, GError **error);
@@ -49,4 +50,4 @@ bool lz_runtime_destroy(LzContainer *container, GError **error);
 bool lz_foreground_hold_signals(GError **error);
 
 /* Passes on signals and terminal traffic until the process exits. out_status is as a shell would give it. */
-bool lz_foreground_attend(const LzAttachment *process, int *out_status, GError **error);
+bool lz_foreground_attend(LzAttachment *process, const LzOptions *options, int *out_status, GError **error);

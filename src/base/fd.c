@@ -74,9 +74,16 @@ static bool connect_to(int socket_fd, const char *path) {
     return connect(socket_fd, (struct sockaddr *) &address, size) == 0;
 }
 
-bool lz_fd_deliver(const char *path, const char *text, int fd, GError **error) {
-    lz_autofd int socket_fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (socket_fd < 0 || !connect_to(socket_fd, path))
+bool lz_fd_connect(const char *path, int type, int *out_fd, GError **error) {
+    lz_autofd int fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
+    if (fd < 0 || !connect_to(fd, path))
         return lz_fail(error, errno, "connect to '%s'", path);
-    return lz_fd_send(socket_fd, text, strlen(text), fd) || lz_fail(error, errno, "send to '%s'", path);
+    *out_fd = g_steal_fd(&fd);
+    return true;
+}
+
+bool lz_fd_deliver(const char *path, const char *text, int fd, GError **error) {
+    lz_autofd int socket_fd = -1;
+    return lz_fd_connect(path, SOCK_STREAM, &socket_fd, error)
+        && (lz_fd_send(socket_fd, text, strlen(text), fd) || lz_fail(error, errno, "send to '%s'", path));
 }

@@ -101,3 +101,14 @@ char **lz_file_list(int dir_fd, const char *path, unsigned char type, GError **e
     lz_error_set(error, failure, "list '%s'", path);
     return NULL;
 }
+
+bool lz_file_remove_tree(int dir_fd, const char *name, GError **error) {
+    lz_autofd int fd = openat(dir_fd, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0)
+        return lz_fail(error, errno, "open '%s'", name);
+    g_auto(GStrv) entries = lz_file_list(fd, ".", DT_UNKNOWN, error);
+    for (char **entry = entries; entry && *entry; entry++)
+        if (unlinkat(fd, *entry, 0) < 0 && errno == EISDIR && !lz_file_remove_tree(fd, *entry, error))
+            return false;
+    return entries && (unlinkat(dir_fd, name, AT_REMOVEDIR) == 0 || lz_fail(error, errno, "remove '%s'", name));
+}

@@ -103,7 +103,7 @@ static bool run(LzCall *call, GError **error) {
     return container && lz_options_read(call, lz_flag_is_on(call, "detach"), &options, error)
         && read_process(call, container, &request, error) && (options.detach || lz_foreground_hold_signals(error))
         && lz_runtime_exec(container, &request, &options, &process, error)
-        && (options.detach || lz_foreground_attend(&process, &call->exit_status, error));
+        && (options.detach || lz_foreground_attend(&process, &options, &call->exit_status, error));
 }
 
 const LzCommand lz_command_exec = {

@@ -54,7 +54,7 @@ static void write_linux(LzArena *arena, LzWriter *writer) {
     write_enabled(writer, "apparmor", true);
     write_enabled(writer, "selinux", false);
     write_enabled(writer, "intelRdt", false);
-    write_enabled(writer, "netDevices", false);
+    write_enabled(writer, "netDevices", true);
     lz_writer_object(writer, "memoryPolicy");
     lz_writer_names(writer, "modes", lz_memory_policy_modes);
     lz_writer_names(writer, "flags", lz_memory_policy_flags);

@@ -37,7 +37,7 @@ static bool read_rootless(const LzCall *call, bool *out, GError **error) {
 bool lz_options_read(const LzCall *call, bool detach, LzOptions *out, GError **error) {
     g_autofree char *our_pid = g_strdup_printf("%d", getpid());
     bool activated = g_strcmp0(getenv("LISTEN_PID"), our_pid) == 0;
-    const char *bundle = lz_flag_text(call, "bundle");
+    const char *bundle = lz_flag_text(call, "bundle"), *notify_socket = getenv("NOTIFY_SOCKET");
     *out = (LzOptions){
         .detach = detach,
         .pid_file = lz_flag_text(call, "pid-file"),
@@ -46,6 +46,7 @@ bool lz_options_read(const LzCall *call, bool detach, LzOptions *out, GError **e
         .listen_names = getenv("LISTEN_FDNAMES"),
         .no_new_keyring = lz_flag_is_on(call, "no-new-keyring"),
         .bundle = bundle ? bundle : ".",
+        .notify_socket = notify_socket && *notify_socket ? notify_socket : NULL,
         .no_pivot = lz_flag_is_on(call, "no-pivot"),
         .systemd_cgroup = lz_flag_is_on(call, "systemd-cgroup"),
         .sub_cgroups = lz_flag_all(call, "cgroup"),

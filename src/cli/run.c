@@ -24,8 +24,8 @@ static bool run(LzCall *call, GError **error) {
         || (!options.detach && !prepare_to_attend(call, error))
         || !lz_runtime_create(container, &options, &process, error))
         return false;
-    if (lz_runtime_start(container, error)
-        && (options.detach || lz_foreground_attend(&process, &call->exit_status, error)))
+    if (lz_runtime_start(container, options.notify_socket, options.detach ? NULL : &process, error)
+        && (options.detach || lz_foreground_attend(&process, &options, &call->exit_status, error)))
         return options.detach || lz_flag_is_on(call, "keep") || lz_runtime_delete(container, true, error);
 
     g_autoptr(GError) left = NULL;

@@ -1,9 +1,10 @@
-#include "cli/command.h"
-#include "runtime/runtime.h"
+#include "cli/options.h"
 
 static bool run(LzCall *call, GError **error) {
     g_autoptr(LzContainer) container = lz_container_find(call->root, call->args.items[0], error);
-    return container && lz_runtime_start(container, error);
+    LzOptions options;
+    return container && lz_options_read(call, true, &options, error)
+        && lz_runtime_start(container, options.notify_socket, NULL, error);
 }
 
 const LzCommand lz_command_start = {

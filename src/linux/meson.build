@@ -6,6 +6,7 @@ sources = files(
   'mount_calls.c',
   'namespaces.c',
   'network.c',
+  'network_devices.c',
   'passwd.c',
   'procfs.c',
   'program.c',

@@ -182,13 +182,7 @@ bool lz_container_load_config(LzContainer *container, GError **error) {
 }
 
 bool lz_container_erase(LzContainer *container, GError **error) {
-    g_auto(GStrv) names = lz_file_list(container->dir_fd, ".", DT_UNKNOWN, error);
-    if (!names)
-        return false;
-    for (char **name = names; *name; name++)
-        unlinkat(container->dir_fd, *name, 0);
-    return unlinkat(container->root_fd, container->id, AT_REMOVEDIR) == 0
-        || lz_fail(error, errno, "remove '%s/%s'", container->root, container->id);
+    return lz_file_remove_tree(container->root_fd, container->id, error) || lz_wrap(error, "%s", container->root);
 }
 
 static int compare_ids(const void *a, const void *b) {

@@ -1,12 +1,14 @@
 /* Commands on a container that exists. containerd matches the words "container not running". */
+#include "base/fd.h"
 #include "runtime/gate.h"
 #include "runtime/hooks.h"
+#include "runtime/notify.h"
 #include "runtime/runtime.h"
 
 #include <signal.h>
 #include <sys/pidfd.h>
 
-static bool open_gate(LzContainer *container, GError **error) {
+static bool open_gate(LzContainer *container, int *out_notify_fd, GError **error) {
     static const char *const refusals[] = {
         [LZ_CREATING] = "cannot start a container that is still being created",
         [LZ_RUNNING] = "cannot start an already running container",
@@ -14,20 +16,31 @@ static bool open_gate(LzContainer *container, GError **error) {
         [LZ_STOPPED] = "cannot start a container that has stopped",
     };
     LzStatus status = lz_container_status(container);
-    return status == LZ_CREATED ? lz_gate_open(container->dir_fd, error) : lz_fail(error, 0, "%s", refusals[status]);
+    if (status != LZ_CREATED)
+        return lz_fail(error, 0, "%s", refusals[status]);
+    return (!out_notify_fd || lz_notify_listen(container, out_notify_fd, error))
+        && lz_gate_open(container->dir_fd, error);
 }
 
-bool lz_runtime_start(LzContainer *container, GError **error) {
+static bool run_poststart_hooks(LzContainer *container, GError **error) {
+    g_autoptr(GError) ignored = NULL;
+    if (lz_hooks_run(container, LZ_HOOK_POSTSTART, container->state.init.pid, NULL, error))
+        return true;
+    lz_runtime_kill(container, SIGKILL, false, &ignored);
+    return false;
+}
+
+bool lz_runtime_start(LzContainer *container, const char *notify_socket, LzAttachment *attended, GError **error) {
+    lz_autofd int notify_fd = -1;
     if ((container->state.later_hooks && !lz_container_load_config(container, error))
         || !lz_container_lock(container, error))
         return false;
-    bool started = open_gate(container, error);
+    bool started = open_gate(container, notify_socket ? &notify_fd : NULL, error);
     lz_container_unlock(container);
-    if (!started || lz_hooks_run(container, LZ_HOOK_POSTSTART, container->state.init.pid, NULL, error))
-        return started;
-    g_autoptr(GError) ignored = NULL;
-    lz_runtime_kill(container, SIGKILL, false, &ignored);
-    return false;
+    if (attended)
+        attended->notify_fd = g_steal_fd(&notify_fd);
+    return started && run_poststart_hooks(container, error)
+        && lz_notify_wait(container, &notify_fd, notify_socket, error);
 }
 
 bool lz_runtime_kill(LzContainer *container, int signal, bool all, GError **error) {

@@ -5,6 +5,7 @@
 #include "oci/check.h"
 #include "runtime/gate.h"
 #include "runtime/launch.h"
+#include "runtime/notify.h"
 
 #include <stdlib.h>
 
@@ -19,11 +20,11 @@ static bool resolve(LzArena *arena, const char *base, const char *path, const ch
     return *out || lz_fail(error, errno, "open '%s'", path);
 }
 
-static bool read_bundle(LzContainer *container, const char *bundle, ConfigFile *file, GError **error) {
+static bool read_bundle(LzContainer *container, const LzOptions *options, ConfigFile *file, GError **error) {
     LzArena *arena = container->arena;
     LzState *state = &container->state;
     LzConfig *config = lz_arena_array(arena, LzConfig, 1);
-    if (!resolve(arena, ".", bundle, &state->bundle, error))
+    if (!resolve(arena, ".", options->bundle, &state->bundle, error))
         return lz_wrap(error, "bundle");
     file->text = lz_arena_keep(
         arena, lz_file_read(AT_FDCWD, lz_arena_printf(arena, "%s/config.json", state->bundle), &file->size, error));
@@ -31,14 +32,14 @@ static bool read_bundle(LzContainer *container, const char *bundle, ConfigFile *
         return false;
     if (!lz_config_parse(arena, file->text, file->size, config, error))
         return lz_wrap(error, "config.json");
+    if (options->notify_socket)
+        lz_notify_configure(container, config);
     container->config = config;
     return resolve(arena, state->bundle, config->root.path, &state->rootfs, error) || lz_wrap(error, "root.path");
 }
 
 static bool check_request(LzLaunch *launch, GError **error) {
     const LzConfig *config = launch->config;
-    if (config->net_devices.count)
-        return lz_fail(error, 0, "linux.netDevices is not supported");
     LZ_EACH (mount, config->mounts)
         if (mount->flags & LZ_MOUNT_BIND && mount->data.count)
             lz_log_warning("mount '%s': option '%s' has no effect on a bind mount", mount->destination,
@@ -92,6 +93,7 @@ static bool build(LzLaunch *launch, const ConfigFile *file, GError **error) {
         && lz_launch_prepare(launch, error)
         && lz_container_record_plan(container, file->text, file->size, error)
         && lz_gate_make(container->dir_fd, &launch->gate_fd, error)
+        && (!launch->options->notify_socket || lz_notify_make_directory(container, error))
         && lz_cgroup_make_before_clone(&launch->cgroup, resources, launch->rootless, error)
         && lz_launch_clone(launch, lz_init_clone_flags(launch), lz_init_run, error)
         && lz_monitor_serve(launch, LZ_SYNC_HELLO, error)
@@ -117,7 +119,7 @@ static void abandon(LzLaunch *launch) {
 
 bool lz_runtime_create(LzContainer *container, const LzOptions *options, LzAttachment *out, GError **error) {
     ConfigFile file = {0};
-    if (!read_bundle(container, options->bundle, &file, error))
+    if (!read_bundle(container, options, &file, error))
         return false;
     g_auto(LzLaunch) launch = lz_launch_new(container, &container->config->process, options);
     launch.is_first = true;
@@ -129,6 +131,6 @@ bool lz_runtime_create(LzContainer *container, const LzOptions *options, LzAttac
     }
     lz_container_unlock(container);
     lz_log_debug("created container '%s' with pid %d", container->id, launch.pid);
-    *out = (LzAttachment){launch.pid, g_steal_fd(&launch.terminal_fd)};
+    *out = (LzAttachment){launch.pid, g_steal_fd(&launch.terminal_fd), -1};
     return true;
 }

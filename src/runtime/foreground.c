@@ -1,4 +1,5 @@
 #include "base/fd.h"
+#include "runtime/notify.h"
 #include "runtime/relay.h"
 #include "runtime/runtime.h"
 
@@ -29,7 +30,7 @@ static bool has_exited(pid_t pid, int *out_status) {
     return false;
 }
 
-bool lz_foreground_attend(const LzAttachment *process, int *out_status, GError **error) {
+bool lz_foreground_attend(LzAttachment *process, const LzOptions *options, int *out_status, GError **error) {
     sigset_t set = held_signals();
     lz_autofd int signal_fd = signalfd(-1, &set, SFD_CLOEXEC);
     if (signal_fd < 0)
@@ -37,13 +38,15 @@ bool lz_foreground_attend(const LzAttachment *process, int *out_status, GError *
     g_auto(LzRelay) relay;
     lz_relay_start(&relay, process->terminal_fd);
     for (;;) {
-        struct pollfd entries[3] = {[2] = {signal_fd, POLLIN, 0}};
+        struct pollfd entries[] = {[2] = {signal_fd, POLLIN, 0}, {process->notify_fd, POLLIN, 0}};
         struct signalfd_siginfo signal;
         int timeout = lz_relay_watch(&relay, entries);
         long ready = TEMP_FAILURE_RETRY(poll(entries, G_N_ELEMENTS(entries), timeout));
         if (ready < 0)
             return lz_fail(error, errno, "wait for the process");
         lz_relay_pump(&relay, entries, ready == 0);
+        if (entries[3].revents && !lz_notify_relay(&process->notify_fd, options->notify_socket, getpid(), error))
+            return false;
         if (!entries[2].revents || read(signal_fd, &signal, sizeof signal) != sizeof signal)
             continue;
         if (signal.ssi_signo == SIGCHLD && has_exited(process->pid, out_status))

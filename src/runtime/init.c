@@ -37,6 +37,13 @@ static bool make_namespaces(LzLaunch *launch, GError **error) {
         && (!(fresh & CLONE_NEWTIME) || lz_namespaces_new_time(launch->proc_fd, launch->config, error));
 }
 
+static bool ask_for_net_devices(const LzLaunch *launch, GError **error) {
+    lz_autofd int fd = -1;
+    return !launch->config->net_devices.count
+        || (lz_network_open_netlink(&fd, error)
+            && lz_sync_ask(launch->sync_fd, LZ_SYNC_NET_DEVICES, 0, fd, NULL, error));
+}
+
 static bool ask_for_source(void *runtime, const LzMount *mount, int *out_fd, GError **error) {
     LzLaunch *launch = runtime;
     return lz_sync_ask(launch->sync_fd, LZ_SYNC_OPEN_SOURCE, (uint32_t) (mount - launch->config->mounts.items), -1,
@@ -136,6 +143,7 @@ bool lz_init_run(LzLaunch *launch, GError **error) {
         && fill_rootfs(&rootfs, error)
         && enter_cgroup(launch, error)                      /* Late, to leave the memory limit to the workload. */
         && lz_attributes_set_names(config, error)
+        && ask_for_net_devices(launch, error)
         && run_create_hooks(launch, &rootfs, error)         /* Their paths are the host's, so before the pivot. */
         && lz_procfs_set_sysctls(launch->proc_fd, config->sysctl, error) /* They may name what a hook has made. */
         && lz_apparmor_enter_on_exec(launch->proc_fd, launch->process->apparmor_profile, error)

@@ -11,6 +11,7 @@ sources = files(
   'init.c',
   'launch.c',
   'monitor.c',
+  'notify.c',
   'relay.c',
   'state.c',
   'status.c',

@@ -20,10 +20,14 @@ static bool on_hello(LzLaunch *launch, LzSyncMessage *request, int *out_fd, GErr
         || lz_userns_map(launch->pid, config->uid_map, config->gid_map, error) || lz_wrap(error, "linux");
 }
 
+static bool on_net_devices(LzLaunch *launch, LzSyncMessage *request, int *out_fd, GError **error) {
+    return lz_network_move_devices(launch->config, launch->pid, request->fd, error);
+}
+
 static const LzMount *requested_mount(const LzLaunch *launch, const LzSyncMessage *request, uint32_t flag,
                                       GError **error) {
     uint32_t index = request->body.value;
-    if (launch->is_first && index < launch->config->mounts.count && launch->config->mounts.items[index].flags & flag)
+    if (index < launch->config->mounts.count && launch->config->mounts.items[index].flags & flag)
         return &launch->config->mounts.items[index];
     lz_error_set(error, 0, "the container's process asked about a mount that its config lacks");
     return NULL;
@@ -117,17 +121,27 @@ static bool on_end(LzLaunch *launch, LzSyncMessage *request, int *out_fd, GError
     return lz_fail(error, 0, "the container's process ended before it was ready (%s)", ending);
 }
 
-static Handler *const handlers[LZ_SYNC_END + 1] = {
-    [LZ_SYNC_HELLO] = on_hello,       [LZ_SYNC_OPEN_SOURCE] = on_open_source,
-    [LZ_SYNC_MAP_IDS] = on_map_ids,   [LZ_SYNC_HOOKS] = on_hooks,
-    [LZ_SYNC_TERMINAL] = on_terminal, [LZ_SYNC_LISTENER] = on_listener,
-    [LZ_SYNC_READY] = on_ready,       [LZ_SYNC_ERROR] = on_error,
-    [LZ_SYNC_END] = on_end,
+static const struct {
+    Handler *handle;
+    bool for_exec;
+} handlers[LZ_SYNC_END + 1] = {
+    [LZ_SYNC_HELLO] = {on_hello, false},
+    [LZ_SYNC_NET_DEVICES] = {on_net_devices, false},
+    [LZ_SYNC_OPEN_SOURCE] = {on_open_source, false},
+    [LZ_SYNC_MAP_IDS] = {on_map_ids, false},
+    [LZ_SYNC_HOOKS] = {on_hooks, false},
+    [LZ_SYNC_TERMINAL] = {on_terminal, true},
+    [LZ_SYNC_LISTENER] = {on_listener, true},
+    [LZ_SYNC_READY] = {on_ready, true},
+    [LZ_SYNC_ERROR] = {on_error, true},
+    [LZ_SYNC_END] = {on_end, true},
 };
 
 /* Once it is ready, the child has nothing left to ask. */
-static Handler *find_handler(uint32_t kind, LzSyncKind until) {
-    return kind < G_N_ELEMENTS(handlers) && (until != LZ_SYNC_END || kind == LZ_SYNC_ERROR) ? handlers[kind] : NULL;
+static Handler *find_handler(const LzLaunch *launch, uint32_t kind, LzSyncKind until) {
+    if (kind >= G_N_ELEMENTS(handlers) || (until == LZ_SYNC_END && kind != LZ_SYNC_ERROR))
+        return NULL;
+    return launch->is_first || handlers[kind].for_exec ? handlers[kind].handle : NULL;
 }
 
 bool lz_monitor_serve(LzLaunch *launch, LzSyncKind until, GError **error) {
@@ -140,7 +154,7 @@ bool lz_monitor_serve(LzLaunch *launch, LzSyncKind until, GError **error) {
             return true;
         if (!launch->pid && request.body.kind != LZ_SYNC_ERROR) /* Which may be a first child's. */
             launch->pid = request.pid;
-        Handler *handler = find_handler(request.body.kind, until);
+        Handler *handler = find_handler(launch, request.body.kind, until);
         bool served = handler ? handler(launch, &request, &answer_fd, error)
                               : lz_fail(error, 0, "the container's process spoke out of turn");
         lz_fd_clear(&request.fd);
