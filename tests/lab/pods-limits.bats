@@ -1,0 +1,69 @@
+#!/usr/bin/env bats
+# Pods that take all they can.
+
+load helpers
+load install
+load pods
+
+setup_file() {
+    setup_cluster
+}
+
+# refused_more_than CGROUP COUNT
+refused_more_than() {
+    (($(refused_forks "$1") > $2))
+}
+
+refused_forks() {
+    guest cat "$1/pids.events" | cut -d' ' -f2
+}
+
+@test "the pids limit holds a fork bomb while another pod keeps answering" {
+    submit_pod neighbour <<'END'
+spec:
+  containers: [{command: [sh, -c, 'echo alive >/tmp/index.html; exec httpd -f -h /tmp'], readinessProbe: {tcpSocket: {port: 80}}}]
+END
+    # `command eval` keeps the shell alive when a fork fails.
+    start_pod bomb <<'END'
+spec:
+  containers:
+    - resources: {limits: {cpu: 300m}}
+      command:
+        - sh
+        - -c
+        - |
+          bomb() { while :; do command eval 'bomb &'; done; }
+          mkfifo /tmp/fuse; echo armed; read -r _ </tmp/fuse
+          bomb 2>/dev/null
+END
+    await_pod neighbour '.status.containerStatuses[0].ready'
+    eventually logged bomb main armed
+    pid=$(guest cat "$(bundle_of bomb)/init.pid")
+    cgroup=$(guest cat "/proc/$pid/cgroup")
+    slice=/sys/fs/cgroup${cgroup#0::}
+    slice=${slice%/cri-containerd-*}
+    [[ $(guest cat "$slice/pids.max") == 128 && $(refused_forks "$slice") == 0 ]]
+
+    guest "echo >/proc/$pid/root/tmp/fuse"
+    address=$(pod_field neighbour .status.podIP)
+    for _ in 1 2 3; do
+        eventually refused_more_than "$slice" "$(refused_forks "$slice")"
+        [[ $(guest curl --silent --show-error "http://$address/") == alive ]]
+        [[ $(in_pod neighbour 'echo forks | cat') == forks ]]
+    done
+    [[ $(guest cat "$slice/pids.current") == 128 ]]
+
+    kubectl delete pod bomb --timeout=300s
+    eventually guest test ! -e "$slice"
+}
+
+# bats test_tags=smoke
+@test "a memory hog is reported as OOMKilled, 10 times of 10" {
+    submit_pod hogs '.spec.containers |= [.[0] + {name: "hog\(range(10))"}]' <<'END'
+spec:
+  containers: [{command: [dd, if=/dev/zero, of=/dev/null, bs=200M, count=1], resources: {limits: {memory: 16Mi}}}]
+END
+    await_pod hogs '.status.phase == "Failed"'
+    run -0 pod_field hogs '.status.containerStatuses[].state.terminated | "\(.exitCode) \(.reason)"'
+    [[ $(grep -cx '137 OOMKilled' <<<"$output") == 10 ]]
+}

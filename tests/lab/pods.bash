@@ -1,0 +1,77 @@
+# What the pods*.bats files share. Load helpers and install first.
+
+BUNDLES=/run/containerd/io.containerd.runtime.v2.task/k8s.io
+
+setup_cluster() {
+    cluster up --containerd="${LAB_CONTAINERD:-2}"
+    install_lazaret
+}
+
+teardown_file() {
+    kubectl delete pods,configmaps --selector test=pods --timeout=300s
+    cluster rest
+}
+
+teardown() {
+    [[ -n ${BATS_TEST_COMPLETED-} ]] || cluster logs
+}
+
+# submit_pod NAME [JQ_FILTER]: makes a pod of the YAML on stdin, to which it adds what all of them have in common.
+submit_pod() {
+    { echo $'apiVersion: v1\nkind: Pod' && cat; } | kubectl patch --local --filename - --type merge --patch '{}' -o json |
+        jq --arg name "$1" '{
+            metadata: {name: $name, labels: {test: "pods"}},
+            spec: {runtimeClassName: "lazaret", nodeSelector: {"kubernetes.io/hostname": "node1"},
+                restartPolicy: "Never", terminationGracePeriodSeconds: 1, automountServiceAccountToken: false}
+        } * . | '"${2:-.}"' | (.spec.containers[], .spec.initContainers[]?) |=
+            {name: "main", image: "localhost/busybox:1", command: ["sleep", "inf"]} + .' |
+        kubectl create --filename -
+}
+
+# start_pod NAME [JQ_FILTER]: likewise, and waits until it is ready.
+start_pod() {
+    submit_pod "$@"
+    await_pod "$1" 'any(.status.conditions[]?; .type == "Ready" and .status == "True")'
+}
+
+# pod_field POD JQ_FILTER: fails if the result is false or null.
+pod_field() {
+    kubectl get pod "$1" -o json | jq --exit-status --raw-output "$2"
+}
+
+# await_pod POD JQ_CONDITION: gives up at once on a pod that has ended, since it will not change.
+await_pod() {
+    eventually pod_field "$1" "($2) or (.status.phase | IN(\"Succeeded\", \"Failed\"))" >/dev/null
+    pod_field "$1" "$2" >/dev/null || {
+        pod_field "$1" .status >&2
+        return 1
+    }
+}
+
+# in_pod POD[/CONTAINER] TEXT: runs shell text in a container, by default the one named main.
+in_pod() {
+    local container=main
+    [[ $1 != */* ]] || container=${1#*/}
+    kubectl exec "${1%/*}" --container "$container" -- sh -ec "$2"
+}
+
+# logged POD CONTAINER TEXT
+logged() {
+    [[ $(kubectl logs "$1" --container "$2") == *"$3"* ]]
+}
+
+# has_event POD TEXT
+has_event() {
+    [[ $(kubectl get events --field-selector "involvedObject.uid=$(pod_field "$1" .metadata.uid)" \
+        -o jsonpath='{.items[*].message}') == *"$2"* ]]
+}
+
+# bundle_of POD: the directory on the node that holds the config.json of its container main.
+bundle_of() {
+    echo "$BUNDLES/$(pod_field "$1" '.status.containerStatuses[] | select(.name == "main").containerID | split("/")[-1]')"
+}
+
+# sandbox_bundle_of POD
+sandbox_bundle_of() {
+    echo "$BUNDLES/$(guest cat "$(bundle_of "$1")/config.json" | jq -er '.annotations["io.kubernetes.cri.sandbox-id"]')"
+}
