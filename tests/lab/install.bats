@@ -1,0 +1,261 @@
+#!/usr/bin/env bats
+# deploy/kubernetes on a real node. Every test starts installed, and teardown undoes what it broke.
+# shellcheck disable=SC2016 # single quotes are expanded in the guest
+
+load helpers
+load install
+load pods
+
+CONFIG=/etc/containerd/config.toml
+PRISTINE=$BATS_TEST_DIRNAME/kubernetes/containerd.toml
+DROP_IN=/run/systemd/system/containerd.service.d/install-test.conf
+
+setup_file() {
+    setup_cluster
+}
+
+setup() {
+    install_lazaret
+}
+
+teardown() {
+    [[ -n ${BATS_TEST_COMPLETED-} ]] || cluster logs
+    kubectl delete pods --selector test=pods --wait=false
+    if [[ -e $BATS_TEST_TMPDIR/repair ]]; then
+        guest sh -e <"$BATS_TEST_TMPDIR/repair"
+        forget_installer
+    fi
+}
+
+teardown_file() {
+    kubectl delete pods --selector test=pods --timeout=300s
+    setup_cluster
+    cluster rest
+}
+
+# afterwards TEXT: has teardown run this on the node, and the installer start again.
+afterwards() {
+    echo "$1" >>"$BATS_TEST_TMPDIR/repair"
+}
+
+# idle_pod NAME [JQ_FILTER]
+idle_pod() {
+    submit_pod "$@" <<<'spec: {containers: [{}]}'
+}
+
+await_ready() {
+    kubectl wait --timeout=600s --for=condition=Ready "${@/#/pod/}"
+}
+
+# Changes if the pod's process is ever replaced.
+process_of() {
+    kubectl exec "$1" -- cut -d' ' -f22 /proc/1/stat
+}
+
+containerd_run() {
+    guest systemctl show --property=InvocationID --value containerd.service
+}
+
+ready_label() {
+    kubectl get node node1 -o jsonpath='{.metadata.labels.lazaret\.io/ready}'
+}
+
+# installer_failed install | remove MESSAGE
+installer_failed() {
+    kubectl --namespace lazaret-system get pods --selector "app.kubernetes.io/name=lazaret-$1" -o json |
+        jq -e --arg text "$2" 'any(.items[].status.initContainerStatuses[]? | .state, .lastState;
+            .terminated.message // "" | contains($text))' >/dev/null
+}
+
+require_pristine_node() {
+    guest cat $CONFIG | cmp - "$PRISTINE"
+    run -0 ready_label
+    [[ -z $output ]]
+}
+
+# Installs a second time, removes, and installs anew, all under a pod of the default runtime.
+life_cycle() {
+    local process before
+    idle_pod bystander 'del(.spec.runtimeClassName)'
+    idle_pod tenant
+    await_ready bystander tenant
+    process=$(process_of bystander)
+
+    before=$(containerd_run && guest stat -c %i,%y $CONFIG /opt/lazaret/current && process_of tenant)
+    forget_installer
+    install_lazaret
+    [[ $(containerd_run && guest stat -c %i,%y $CONFIG /opt/lazaret/current && process_of tenant) == "$before" ]]
+
+    kubectl label --overwrite node node1 lazaret.io/install=false
+    eventually installer_failed remove "containers still run under lazaret"
+    run -0 ready_label
+    [[ -z $output ]]
+    kubectl exec tenant -- true
+    kubectl delete pod tenant
+    await_installer remove
+    require_pristine_node
+    guest 'test ! -e /opt/lazaret && test ! -e /etc/apparmor.d/lazaret-default'
+
+    install_lazaret
+    [[ $(process_of bystander) == "$process" ]]
+    kubectl delete pod bystander
+}
+
+# bats test_tags=smoke
+@test "a pod of the RuntimeClass runs under lazaret, with the installed profile" {
+    idle_pod confined '.metadata.annotations["io.lazaret.other"] = "x"
+        | .spec.securityContext.appArmorProfile = {type: "Localhost", localhostProfile: "lazaret-default"}'
+    await_ready confined
+    run -0 kubectl exec confined -- cat /proc/1/attr/current
+    [[ $output == "lazaret-default (enforce)" ]]
+    run -0 guest "cd $(bundle_of confined) && cat options.json config.json"
+    [[ $output == *'"/opt/lazaret/current/bin/lazaret"'* ]]
+    [[ $output == *'"systemd_cgroup":true'* ]]
+    [[ $output != *io.lazaret.other* ]]
+}
+
+@test "the annotation io.lazaret.policy reaches the runtime" {
+    idle_pod annotated '.metadata.annotations["io.lazaret.policy"] = "no-such-policy"'
+    eventually has_event annotated "io.lazaret.policy names a policy"
+}
+
+@test "a pod stays Pending until its node has the label" {
+    afterwards true
+    kubectl label node node1 lazaret.io/ready-
+    idle_pod waiting
+    kubectl wait --timeout=120s pod/waiting \
+        --for=jsonpath='{.status.conditions[?(@.type=="PodScheduled")].reason}=Unschedulable'
+    forget_installer
+    await_ready waiting
+    rm "$BATS_TEST_TMPDIR/repair"
+}
+
+@test "containerd 2.x: a second install changes nothing, removal restores the config, and pods survive" {
+    cluster up --containerd=2
+    life_cycle
+}
+
+@test "a new image upgrades the node under a running pod, with no restart of containerd" {
+    local programs=$BATS_TEST_TMPDIR/programs copy=$BATS_TEST_TMPDIR/kustomization before release
+    idle_pod steady
+    await_ready steady
+    before=$(containerd_run && process_of steady)
+    release=$(guest readlink /opt/lazaret/current)
+
+    mkdir "$programs"
+    find "$(dirname "$LAZARET")" -maxdepth 1 -name 'lazaret*' -type f -exec cp -t "$programs" {} +
+    cp /bin/echo "$programs/lazaret-new"
+    "$KUSTOMIZATION/build-image" "$BATS_TEST_TMPDIR/new.tar" "$programs"
+    mkdir "$copy"
+    tar -x -f "$BATS_TEST_TMPDIR/new.tar" -C "$copy"
+    sed -i 's/installer:local/installer:new/' "$copy"/{index,manifest}.json
+    tar -c -f "$BATS_TEST_TMPDIR/new.tar" -C "$copy" .
+    cluster import "$BATS_TEST_TMPDIR/new.tar"
+    cp "$KUSTOMIZATION"/*.yaml "$copy"
+    sed -i 's/newTag: local/newTag: new/' "$copy/kustomization.yaml"
+    kubectl apply -k "$copy"
+    await_installer install
+
+    run -0 guest /opt/lazaret/current/bin/lazaret-new upgraded
+    [[ $output == upgraded ]]
+    guest test -x "$release/bin/lazaret"
+    [[ $(containerd_run && process_of steady) == "$before" ]]
+}
+
+@test "a config that containerd rejects is not used" {
+    local before
+    afterwards "sed -i '/^\[oops/d' $CONFIG"
+    guest "echo '[oops' >>$CONFIG"
+    before=$(containerd_run && guest cat $CONFIG)
+    forget_installer
+    eventually installer_failed install "containerd rejects $CONFIG"
+    [[ $(containerd_run && guest cat $CONFIG) == "$before" ]]
+    run -0 ready_label
+    [[ -z $output ]]
+}
+
+# require_rollback SETTINGS: those of containerd.service, which make it fail only with a config that names lazaret.
+require_rollback() {
+    local before
+    afterwards "rm -f $DROP_IN /run/lazaret-installer.failed.toml; systemctl daemon-reload"
+    guest "mkdir -p ${DROP_IN%/*} && cat >$DROP_IN && systemctl daemon-reload" <<<"[Service]"$'\n'"$1"
+    guest "cat >$CONFIG" <"$PRISTINE"
+    forget_installer
+    eventually installer_failed install "it runs with the old one again"
+    before=$(containerd_run)
+    eventually installer_failed install "did not come up with this config before"
+    [[ $(containerd_run) == "$before" ]]
+    require_pristine_node
+}
+
+@test "a config with which containerd does not start is rolled back, and not tried again" {
+    require_rollback "ExecStartPre=sh -c '! grep -q lazaret $CONFIG'"
+}
+
+@test "so is one with which it starts but does not serve kubelet" {
+    afterwards "rm /run/no-cri /run/no-cri.toml"
+    guest 'cat >/run/no-cri' <<END
+grep -q lazaret $CONFIG || exec /usr/local/bin/containerd
+sed 's/default_runtime_name = .*/default_runtime_name = "absent"/' $CONFIG >/run/no-cri.toml
+exec /usr/local/bin/containerd --config /run/no-cri.toml
+END
+    require_rollback $'ExecStart=\nExecStart=sh /run/no-cri'
+}
+
+@test "the profile is loaded whenever the installer starts, and a failure to load it takes the label off" {
+    afterwards "if mountpoint -q /usr/sbin/apparmor_parser; then umount --lazy /usr/sbin/apparmor_parser; fi"
+    guest 'apparmor_parser --remove /etc/apparmor.d/lazaret-default
+        printf "#!/bin/sh\ncase \$* in *lazaret*) exit 1 ;; esac\nexec /tmp/apparmor_parser \"\$@\"\n" >/tmp/failing-parser
+        chmod +x /tmp/failing-parser && cp /usr/sbin/apparmor_parser /tmp/
+        mount --bind /tmp/failing-parser /usr/sbin/apparmor_parser'
+    forget_installer
+    eventually installer_failed install "cannot load the AppArmor profile"
+    run -0 ready_label
+    [[ -z $output ]]
+    guest umount --lazy /usr/sbin/apparmor_parser
+    forget_installer
+    install_lazaret
+    guest grep -x "'lazaret-default (enforce)'" /sys/kernel/security/apparmor/profiles
+}
+
+@test "lazaret-systemd maps only its own loader and libraries, and works where the node has none" {
+    local release line
+    release=$(guest readlink /opt/lazaret/current)
+    run -0 guest "LD_LIBRARY_PATH=/usr/lib/x86_64-linux-gnu LD_TRACE_LOADED_OBJECTS=1 $release/bin/lazaret-systemd"
+    [[ $output == *"$release/lib/libsystemd.so"* ]]
+    [[ $output == *"$release/lib/ld-linux"* ]]
+    for line in "${lines[@]}"; do
+        [[ $line == *linux-vdso* || $line == *"$release/lib/"* ]]
+    done
+    run -0 guest "systemd-run --quiet --collect --unit=install-test sleep 9999
+        unshare --mount busybox sh -c 'mount -t tmpfs none /usr/lib &&
+            $release/bin/lazaret-systemd system set install-test.service \"TasksMax=@t 7\"'
+        systemctl show --property=TasksMax --value install-test; systemctl stop install-test"
+    [[ $output == 7 ]]
+}
+
+@test "the installer's account can change one label of its own node, and nothing else" {
+    local pod token
+    pod=$(kubectl --namespace lazaret-system get pods --field-selector spec.nodeName=node1 -o name)
+    token=$(kubectl --namespace lazaret-system create token lazaret-installer \
+        --bound-object-kind Pod --bound-object-name "${pod#pod/}")
+    patch_node() {
+        curl --silent --fail-with-body --noproxy '*' --cacert /run/lab/cluster/lab.crt --oauth2-bearer "$token" \
+            --request PATCH --header 'Content-Type: application/merge-patch+json' --data "$1" \
+            "https://127.0.0.1/api/v1/nodes/node1?dryRun=All"
+    }
+    run -0 patch_node '{"metadata": {"labels": {"lazaret.io/ready": null}}}'
+    for change in '{"metadata": {"labels": {"other": "x"}}}' '{"metadata": {"labels": {"lazaret.io/install": null}}}' \
+        '{"metadata": {"annotations": {"other": "x"}}}' '{"spec": {"unschedulable": true}}'; do
+        run -22 patch_node "$change"
+        [[ $output == *"only the label lazaret.io/ready"* ]]
+    done
+    token=$(kubectl --namespace lazaret-system create token lazaret-installer)
+    run -22 patch_node '{"metadata": {"labels": {"lazaret.io/ready": null}}}'
+    [[ $output == *"only the node that it runs on"* ]]
+}
+
+@test "containerd 1.7: a second install changes nothing, removal restores the config, and pods survive" {
+    cluster up --containerd=1.7
+    life_cycle
+}
