@@ -4,6 +4,7 @@ pages = [
   'lazaret-config.5',
   'lazaret-state.5',
   'lazaret-code.7',
+  'lazaret-compatibility.7',
   'lazaret-speed.7',
 ]
 

@@ -8,6 +8,7 @@ typedef struct {
     const char *const *argv;
     const char *const *env; /* NULL for ours. */
     const char *input;      /* For stdin. May be NULL. */
+    const char *directory;  /* Where it starts, or "/" if that is gone. NULL for ours. */
     int timeout_seconds;    /* 0 for none. */
 } LzProgram;
 

@@ -32,6 +32,7 @@ struct LzRootfs {
     dev_t proc_device;
     uint64_t dev_mount_id; /* Of the last mount made on /dev by that name, or else the one that came with the root. */
     GArray *behind_links;  /* Mounts whose destination led through a symlink. */
+    int *cloned_early;     /* By mount: a shared volume, or -1. */
     GArray *sealed_later;  /* Mounts that become read-only once they are filled. */
     struct rlimit file_limit; /* Raised meanwhile, as there may be thousands of those. */
 };
@@ -59,6 +60,7 @@ bool lz_rootfs_enter(LzRootfs *rootfs, bool pivot, GError **error);
 bool lz_rootfs_unmount(const char *path, uint64_t mount_id, GError **error);
 
 /* For the files above. */
+void lz_rootfs_clone_shared_volumes(LzRootfs *rootfs);
 bool lz_rootfs_mount_cgroups(LzRootfs *rootfs, const LzMount *mount, int target_fd, GError **error);
 bool lz_rootfs_copy_up(int from_fd, int to_fd, GError **error);
 bool lz_rootfs_open_host_device(const LzDevice *device, int *out_fd, GError **error);

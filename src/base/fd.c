@@ -1,6 +1,7 @@
 #include "base/fd.h"
 
 #include <limits.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -31,9 +32,10 @@ bool lz_fd_close_others(int first, const int *keep, size_t count, GError **error
 bool lz_fd_write_all(int fd, const void *data, size_t size) {
     for (size_t done = 0; done < size;) {
         ssize_t count = TEMP_FAILURE_RETRY(write(fd, (const char *) data + done, size - done));
-        if (count < 0)
+        /* Whoever shares our stdout may have made it non-blocking. */
+        if (count < 0 && (errno != EAGAIN || poll(&(struct pollfd){fd, POLLOUT, 0}, 1, -1) < 0))
             return false;
-        done += (size_t) count;
+        done += (size_t) MAX(count, 0);
     }
     return true;
 }

@@ -43,6 +43,8 @@ char *lz_process_describe(int status) {
 G_GNUC_NORETURN static void become(const LzProgram *program, pid_t parent, int input_fd, int output_fd) {
     char *const *env = program->env ? (char *const *) program->env : environ;
     lz_process_reset_signals();
+    if (program->directory && chdir(program->directory) < 0 && chdir("/") < 0)
+        _exit(127);
     /* It must not outlive a runtime that is killed, nor hold the caller's pipes open. */
     if (dup2(input_fd, STDIN_FILENO) >= 0 && dup2(output_fd, STDOUT_FILENO) >= 0 && dup2(output_fd, STDERR_FILENO) >= 0
         && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent && setpgid(0, 0) == 0

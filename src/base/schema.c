@@ -29,18 +29,19 @@ static bool read_value(LzReader *reader, const LzType *type, const LzJson *json,
     return type->read(reader, type, json, out) && (!type->finish || type->finish(reader->arena, out, reader->error));
 }
 
+/* An object may come in parts, as when a script adds "CPU" to a config that has "cpu". */
 static bool read_field(LzReader *reader, const LzField *field, const LzJson *object, char *out) {
-    const LzJson *value = NULL;
+    bool found = false;
     LZ_EACH_CHILD (member, object) {
         if (g_ascii_strcasecmp(member->key, field->key) != 0 || member->kind == LZ_JSON_NULL)
             continue;
-        if (value)
+        if (found && (field->type->read != lz_schema_object || field->type->finish))
             return lz_fail(reader->error, 0, "is given twice");
-        value = member;
+        if (!read_value(reader, field->type, member, out + field->offset))
+            return false;
+        found = true;
     }
-    if (!value)
-        return field->presence == LZ_MAYBE || lz_fail(reader->error, 0, "is required");
-    return read_value(reader, field->type, value, out + field->offset);
+    return found || field->presence == LZ_MAYBE || lz_fail(reader->error, 0, "is required");
 }
 
 bool lz_schema_object(LzReader *reader, const LzType *type, const LzJson *json, void *out) {

@@ -43,8 +43,7 @@ static bool make_level(const LzCgroup *cgroup, const LzCgroupDir *dir, GError **
                           .path = parent_path,
                           .new_parents = dir->new_parents ? dir->new_parents - 1 : 0};
     bool has_parent = g_str_has_prefix(parent_path, cgroup->v2 ? LZ_CGROUP_ROOT : LZ_CGROUP_ROOT "/");
-    /* From the scope up it is all systemd's. */
-    if (!has_parent || g_strcmp0(dir->path, cgroup->unit.scope) == 0)
+    if (!has_parent)
         return true;
     /* Those two kinds are set up from the top down. */
     if ((dir->new_parents > 0 || cgroup->v2 || cpuset) && !make_level(cgroup, &parent, error))
@@ -60,7 +59,7 @@ static bool make_level(const LzCgroup *cgroup, const LzCgroupDir *dir, GError **
 static bool make_dir(const LzCgroup *cgroup, const LzCgroupDir *planned, GError **error) {
     enum { TRIES = 8 };
     LzCgroupDir dir = *planned;
-    if (cgroup->unit.name) /* systemd makes the scope only in the hierarchies that it knows. */
+    if (cgroup->unit.name) /* systemd sets the way down up only for the controllers that it knows. */
         dir.new_parents = UINT32_MAX;
     /* A parent that another container made goes when that one is deleted, which may be right now. */
     for (int tries = 1; !make_level(cgroup, &dir, error); tries++) {

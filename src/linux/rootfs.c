@@ -49,6 +49,7 @@ bool lz_rootfs_prepare(LzRootfs *rootfs, GError **error) {
     if (getrlimit(RLIMIT_NOFILE, files) < 0
         || setrlimit(RLIMIT_NOFILE, &(struct rlimit){files->rlim_max, files->rlim_max}) < 0)
         return lz_fail(error, errno, "raise the limit on open files");
+    lz_rootfs_clone_shared_volumes(rootfs);
     bool done = open_directory(AT_FDCWD, rootfs->path, &fd, error)
         && (rootfs->shares_namespace
             || (stop_propagation_to_host(rootfs->config->rootfs_propagation, fd, error)

@@ -59,17 +59,37 @@ static bool open_target(const LzRootfs *rootfs, const LzMount *mount, mode_t typ
     return check_target(rootfs, mount, target, error);
 }
 
+static int open_source(const LzRootfs *rootfs, const LzMount *mount) {
+    g_autofree char *path =
+        g_build_filename(g_path_is_absolute(mount->source) ? "" : rootfs->bundle, mount->source, NULL);
+    return open(path, O_PATH | O_CLOEXEC);
+}
+
+/* The mount that holds the root is about to stop being a peer of the host's, and a volume may lie on the same one. If
+ * this fails, the volume is tried again in its turn. */
+void lz_rootfs_clone_shared_volumes(LzRootfs *rootfs) {
+    const LzConfig *config = rootfs->config;
+    rootfs->cloned_early = lz_arena_array(rootfs->arena, int, config->mounts.count + 1);
+    LZ_EACH (mount, config->mounts) {
+        int *clone = &rootfs->cloned_early[mount - config->mounts.items];
+        bool shared = mount->flags & LZ_MOUNT_BIND && mount->source && mount->propagation.count
+            && mount->propagation.items[mount->propagation.count - 1] & config->rootfs_propagation & MS_SHARED;
+        lz_autofd int source_fd = shared ? open_source(rootfs, mount) : -1;
+        if (source_fd < 0 || !lz_mount_clone(source_fd, mount->flags & LZ_MOUNT_RECURSIVE, clone, NULL))
+            *clone = -1;
+    }
+}
+
 static bool build_bind(LzRootfs *rootfs, const LzMount *mount, Target *target, int *out_fd, GError **error) {
-    g_autofree char *path = g_path_is_absolute(mount->source) ? g_strdup(mount->source)
-                                                              : g_build_filename(rootfs->bundle, mount->source, NULL);
-    lz_autofd int source_fd = open(path, O_PATH | O_CLOEXEC);
+    lz_autofd int source_fd = open_source(rootfs, mount);
     struct stat source;
     if (source_fd < 0 && errno == EACCES && !rootfs->open_source(rootfs->runtime, mount, &source_fd, error))
         return false;
     if (source_fd < 0 || fstat(source_fd, &source) < 0)
         return lz_fail(error, errno, "open '%s'", mount->source);
+    *out_fd = rootfs->cloned_early[mount - rootfs->config->mounts.items];
     return open_target(rootfs, mount, S_ISDIR(source.st_mode) ? S_IFDIR : S_IFREG, target, error)
-        && lz_mount_clone(source_fd, mount->flags & LZ_MOUNT_RECURSIVE, out_fd, error)
+        && (*out_fd >= 0 || lz_mount_clone(source_fd, mount->flags & LZ_MOUNT_RECURSIVE, out_fd, error))
         && lz_mount_change(*out_fd, mount->attributes, false, error);
 }
 

@@ -80,10 +80,16 @@ bool lz_stdio_swap_null(int root_fd, GError **error) {
     return true;
 }
 
-bool lz_stdio_give_pipes(uid_t uid, GError **error) {
+/* Not a device, such as the caller's terminal, and not a file that was only meant to be read. */
+static bool may_be_given(int fd, const struct stat *st) {
+    return S_ISFIFO(st->st_mode)
+        || (S_ISREG(st->st_mode) && fd != STDIN_FILENO && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY);
+}
+
+bool lz_stdio_give(uid_t uid, GError **error) {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
         struct stat st;
-        if (fstat(fd, &st) == 0 && S_ISFIFO(st.st_mode) && st.st_uid != uid && fchown(fd, uid, (gid_t) -1) < 0
+        if (fstat(fd, &st) == 0 && st.st_uid != uid && may_be_given(fd, &st) && fchown(fd, uid, (gid_t) -1) < 0
             && errno != EPERM && errno != EROFS && errno != EINVAL)
             return lz_fail(error, errno, "give stdio to uid %u", uid);
     }

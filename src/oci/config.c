@@ -36,6 +36,12 @@ static bool read_propagation(LzReader *reader, const LzType *type, const LzJson 
 }
 static const LzType propagation = {read_propagation, sizeof(uint32_t), lz_propagation_names, NULL};
 
+/* Some tools write an empty object for "no profile". */
+static bool read_profile(LzReader *reader, const LzType *type, const LzJson *json, void *out) {
+    return (json->kind == LZ_JSON_OBJECT && json->count == 0) || lz_schema_pointer(reader, type, json, out);
+}
+static const LzType profile = {read_profile, sizeof(void *), &lz_seccomp_type, NULL};
+
 static bool finish_hook(LzArena *arena, void *out, GError **error) {
     const LzHook *hook = out;
     return !hook->timeout || *hook->timeout > 0 || lz_fail(error, 0, "timeout must be above 0");
@@ -122,7 +128,7 @@ static const LzField linux_fields[] = {
     {"resources", &lz_resources_type, offsetof(LzConfig, resources), LZ_MAYBE},
     {"devices", LZ_ARRAY(LZ_OBJECT(LzDevice, device_fields)), offsetof(LzConfig, devices), LZ_MAYBE},
     {"netDevices", LZ_MAP(LZ_OBJECT(LzNetDevice, net_device_fields)), offsetof(LzConfig, net_devices), LZ_MAYBE},
-    {"seccomp", LZ_POINTER(&lz_seccomp_type), offsetof(LzConfig, seccomp), LZ_MAYBE},
+    {"seccomp", &profile, offsetof(LzConfig, seccomp), LZ_MAYBE},
     {"rootfsPropagation", &propagation, offsetof(LzConfig, rootfs_propagation), LZ_MAYBE},
     {"maskedPaths", LZ_ARRAY(&absolute_path), offsetof(LzConfig, masked_paths), LZ_MAYBE},
     {"readonlyPaths", LZ_ARRAY(&absolute_path), offsetof(LzConfig, readonly_paths), LZ_MAYBE},

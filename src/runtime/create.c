@@ -8,6 +8,8 @@
 #include "runtime/notify.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 
 typedef struct {
     const char *text;
@@ -18,6 +20,13 @@ static bool resolve(LzArena *arena, const char *base, const char *path, const ch
     g_autofree char *joined = g_build_filename(g_path_is_absolute(path) ? "" : base, path, NULL);
     *out = lz_arena_keep(arena, realpath(joined, NULL));
     return *out || lz_fail(error, errno, "open '%s'", path);
+}
+
+/* runc lets a destination be given by its path on the host, and some configs rely on that. */
+static void strip_root(LzConfig *config, const char *rootfs) {
+    LZ_EACH (mount, config->mounts)
+        if (g_str_has_prefix(mount->destination, rootfs) && mount->destination[strlen(rootfs)] == '/')
+            mount->destination += strlen(rootfs);
 }
 
 static bool read_bundle(LzContainer *container, const LzOptions *options, ConfigFile *file, GError **error) {
@@ -35,7 +44,10 @@ static bool read_bundle(LzContainer *container, const LzOptions *options, Config
     if (options->notify_socket)
         lz_notify_configure(container, config);
     container->config = config;
-    return resolve(arena, state->bundle, config->root.path, &state->rootfs, error) || lz_wrap(error, "root.path");
+    if (!resolve(arena, state->bundle, config->root.path, &state->rootfs, error))
+        return lz_wrap(error, "root.path");
+    strip_root(config, state->rootfs);
+    return true;
 }
 
 static bool check_request(LzLaunch *launch, GError **error) {
@@ -119,6 +131,7 @@ static void abandon(LzLaunch *launch) {
 
 bool lz_runtime_create(LzContainer *container, const LzOptions *options, LzAttachment *out, GError **error) {
     ConfigFile file = {0};
+    umask(022); /* The container's users must be able to read the cgroups that we make. */
     if (!read_bundle(container, options, &file, error))
         return false;
     g_auto(LzLaunch) launch = lz_launch_new(container, &container->config->process, options);

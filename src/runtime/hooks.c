@@ -12,6 +12,7 @@ bool lz_hooks_run(const LzContainer *container, LzHookKind kind, pid_t pid, cons
     if (!container->config || !container->config->hooks[kind].count)
         return true;
     LzHooks hooks = container->config->hooks[kind];
+    bool in_container = kind == LZ_HOOK_CREATE_CONTAINER || kind == LZ_HOOK_START_CONTAINER;
     LzWriter *writer = lz_writer_new(LZ_COMPACT);
     lz_writer_object(writer, NULL);
     lz_container_describe(container, status_during[kind], pid, writer);
@@ -22,7 +23,8 @@ bool lz_hooks_run(const LzContainer *container, LzHookKind kind, pid_t pid, cons
         LzProgram program = {
             .path = hook->path,
             .argv = hook->args.count ? hook->args.items : (const char *[]){hook->path, NULL},
-            .env = hook->env.count ? hook->env.items : env,
+            .env = hook->env.count || (hook->env.items && !env) ? hook->env.items : env,
+            .directory = in_container ? NULL : container->state.bundle,
             .input = state,
             .timeout_seconds = hook->timeout ? *hook->timeout : 0,
         };

@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/pidfd.h>
+#include <sys/stat.h>
 
 LzLaunch lz_launch_new(LzContainer *container, const LzProcess *process, const LzOptions *options) {
     return (LzLaunch){
@@ -105,6 +106,14 @@ bool lz_launch_clone(LzLaunch *launch, uint64_t flags, LzChildSteps *steps, GErr
         || (lz_cgroup_fetch(&launch->cgroup, pid, error) && lz_sync_answer(launch->sync_fd, -1, error));
 }
 
+static bool write_pid_file(const char *path, pid_t pid, GError **error) {
+    g_autofree char *digits = g_strdup_printf("%d", pid); /* containerd takes no newline. */
+    struct stat st;
+    if (stat(path, &st) == 0 && !S_ISREG(st.st_mode)) /* Such as /dev/null, which must not be replaced. */
+        return lz_file_write(AT_FDCWD, path, digits, error);
+    return lz_file_publish(AT_FDCWD, path, digits, strlen(digits), 0644, error);
+}
+
 bool lz_launch_announce(const LzLaunch *launch, GError **error) {
     const LzOptions *options = launch->options;
     if (options->pidfd_socket) {
@@ -114,9 +123,7 @@ bool lz_launch_announce(const LzLaunch *launch, GError **error) {
         if (!lz_fd_deliver(options->pidfd_socket, launch->is_first ? "standard" : "setns", pidfd, error))
             return lz_wrap(error, "--pidfd-socket");
     }
-    g_autofree char *digits = g_strdup_printf("%d", launch->pid); /* containerd takes no newline. */
-    return !options->pid_file || lz_file_publish(AT_FDCWD, options->pid_file, digits, strlen(digits), 0644, error)
-        || lz_wrap(error, "--pid-file");
+    return !options->pid_file || write_pid_file(options->pid_file, launch->pid, error) || lz_wrap(error, "--pid-file");
 }
 
 static void kill_child(pid_t pid) {

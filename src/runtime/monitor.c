@@ -103,7 +103,7 @@ static bool on_listener(LzLaunch *launch, LzSyncMessage *request, int *out_fd, G
 }
 
 static bool on_ready(LzLaunch *launch, LzSyncMessage *request, int *out_fd, GError **error) {
-    return launch->process->terminal || lz_stdio_give_pipes(request->uid, error);
+    return launch->process->terminal || lz_stdio_give(request->uid, error);
 }
 
 static bool on_error(LzLaunch *launch, LzSyncMessage *request, int *out_fd, GError **error) {
