@@ -100,6 +100,18 @@ static bool apply_options(LzArena *arena, LzMount *mount, GError **error) {
     return true;
 }
 
+/* The kernel ignores data on a bind mount, so a mistyped "ro" would leave it writable. */
+static bool check_bind_data(LzStrings data, GError **error) {
+    LZ_EACH (option, data) {
+        g_autofree char *plain = g_strstrip(g_ascii_strdown(*option, -1));
+        const char *meant = g_str_has_prefix(plain, "read") && strstr(plain, "only") ? "ro" : plain;
+        if (apply_attribute(&(LzAttributes){0}, meant)
+            || (*meant == 'r' && apply_attribute(&(LzAttributes){0}, meant + 1)))
+            return lz_fail(error, 0, "unknown option '%s'; write '%s'", *option, meant);
+    }
+    return true;
+}
+
 static bool finish_mount(LzArena *arena, void *out, GError **error) {
     LzMount *mount = out;
     if (!*mount->destination)
@@ -118,7 +130,7 @@ static bool finish_mount(LzArena *arena, void *out, GError **error) {
         return lz_fail(error, 0, "uidMappings and gidMappings must be given together");
     if (mount->flags & LZ_MOUNT_COPY_UP && (bind || g_strcmp0(mount->type, "tmpfs") != 0))
         return lz_fail(error, 0, "tmpcopyup is only for a tmpfs");
-    return true;
+    return !bind || check_bind_data(mount->data, error);
 }
 
 LzStrings lz_mount_option_names(LzArena *arena) {

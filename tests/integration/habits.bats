@@ -75,3 +75,10 @@ load helpers
     umount --recursive peer
     [[ $status == 0 && $mounts == "tmpfs made" ]]
 }
+
+@test "a mistyped ro on a bind mount is an error, not a writable volume" {
+    for option in RO " ro" readonly read-only; do
+        refused_with ".mounts += [{destination: \"/tmp\", source: \".\", options: [\"bind\", \"$option\"]}]" \
+            "unknown option '$option'; write 'ro'"
+    done
+}

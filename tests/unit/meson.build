@@ -17,6 +17,7 @@ unit = executable(
   'cgroup/devices.c',
   'cgroup/limits.c',
   'cgroup/settings.c',
+  'cgroup/systemd.c',
   'cli/flags.c',
   'linux/bpf.c',
   'linux/passwd.c',

@@ -5,6 +5,7 @@
 static const char format_1[] =
     "{'version':1,'id':'box','ociVersion':'1.2.0','bundle':'/b','rootfs':'/b/rootfs',"
     "'created':'2026-01-02T03:04:05.000000006Z','owner':1000,'annotations':{'k':'v'},'cgroup':{'v2':true,'mark':'m/1',"
+    "'unit':{'name':'a.scope','scope':'/sys/fs/cgroup/a','ofUser':true},"
     "'dirs':[{'controllers':'','path':'/sys/fs/cgroup/a/box','newParents':1}]},'ownPidNamespace':true,"
     "'laterHooks':true,'rootMountId':4294967297,'init':{'pid':42,'startTime':9007199254740993,'bootId':'boot'}}\n";
 
@@ -21,6 +22,9 @@ static void assert_whole(void) {
     ck_assert_pstr_eq(lz_pairs_get(state.annotations, "k"), "v");
     ck_assert(state.cgroup.v2 && state.cgroup.dirs.count == 1 && state.cgroup.dirs.items[0].new_parents == 1);
     ck_assert_str_eq(state.cgroup.mark, "m/1");
+    ck_assert_str_eq(state.cgroup.unit.name, "a.scope");
+    ck_assert_str_eq(state.cgroup.unit.scope, "/sys/fs/cgroup/a");
+    ck_assert(state.cgroup.unit.of_user);
     ck_assert_str_eq(state.cgroup.dirs.items[0].controllers, "");
     ck_assert_str_eq(state.cgroup.dirs.items[0].path, "/sys/fs/cgroup/a/box");
     ck_assert(state.init.pid == 42 && state.init.start_time == 9007199254740993);
