@@ -88,6 +88,12 @@ refused() {
     round_trip 2 true
 }
 
+@test "a byte order mark, which only 1.7 accepts" {
+    printf '\357\273\277version = 2\n' >"$config"
+    round_trip 1.7 false
+    refused 2 add "containerd rejects"
+}
+
 @test "the cgroup driver is the default runtime's, not runc's" {
     cat >"$config" <<END
 version = 2
