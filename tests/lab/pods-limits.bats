@@ -57,13 +57,26 @@ END
     eventually guest test ! -e "$slice"
 }
 
-# bats test_tags=smoke
-@test "a memory hog is reported as OOMKilled, 10 times of 10" {
-    submit_pod hogs '.spec.containers |= [.[0] + {name: "hog\(range(10))"}]' <<'END'
+# check_hogs POD PRELUDE: ten containers run the shell text PRELUDE, then take more memory than they may.
+check_hogs() {
+    submit_pod "$1" '.spec.containers |= [.[0] + {name: "hog\(range(10))"}]' <<END
 spec:
-  containers: [{command: [dd, if=/dev/zero, of=/dev/null, bs=200M, count=1], resources: {limits: {memory: 16Mi}}}]
+  containers:
+    - command: [sh, -c, '$2; exec dd if=/dev/zero of=/dev/null bs=200M count=1']
+      resources: {limits: {memory: 16Mi}}
 END
-    await_pod hogs '.status.phase == "Failed"'
-    run -0 pod_field hogs '.status.containerStatuses[].state.terminated | "\(.exitCode) \(.reason)"'
+    await_pod "$1" '.status.phase == "Failed"'
+    run -0 pod_field "$1" '.status.containerStatuses[].state.terminated | "\(.exitCode) \(.reason)"'
     [[ $(grep -cx '137 OOMKilled' <<<"$output") == 10 ]]
+}
+
+# containerd's shim starts to watch memory.events only after `start`, and reads it only when told of a change.
+# bats test_tags=smoke
+@test "a memory hog that dies at once is reported as OOMKilled, 10 times of 10" {
+    check_hogs early true
+}
+
+# Now the shim is watching, but systemd removes a scope as soon as it is empty, and memory.events with it.
+@test "a memory hog that dies later is reported as OOMKilled, 10 times of 10" {
+    check_hogs late 'sleep 5'
 }

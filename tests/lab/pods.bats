@@ -112,7 +112,7 @@ END
     in_pod probed 'touch /tmp/dead'
     # It ignores SIGTERM, so it is killed when its grace runs out. The new one has neither file.
     await_pod probed '.status.containerStatuses[0] | .restartCount == 1 and .ready'
-    pod_field probed '.status.containerStatuses[0].lastState.terminated | .exitCode == 137 and .reason == "Error"'
+    eventually has_event probed 'failed liveness probe'
     kubectl delete pod probed --wait=false
 }
 
