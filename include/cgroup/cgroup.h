@@ -100,3 +100,6 @@ typedef struct {
 uint64_t lz_cgroup_oom_kills(const LzCgroup *cgroup);
 bool lz_cgroup_watch_oom(const LzCgroup *cgroup, LzOomWatch *out, GError **error);
 bool lz_cgroup_take_oom(const LzCgroup *cgroup, LzOomWatch *watch);
+
+/* If a process was killed for memory, gives whoever watches the counter a last chance to read it. */
+void lz_cgroup_repeat_oom(const LzCgroup *cgroup);

@@ -1,7 +1,9 @@
 #include "cgroup/files.h"
 
+#include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/inotify.h>
+#include <sys/stat.h>
 
 static const char *counter_file(const LzCgroup *cgroup) {
     return cgroup->v2 ? "memory.events" : "memory.oom_control";
@@ -41,4 +43,18 @@ bool lz_cgroup_take_oom(const LzCgroup *cgroup, LzOomWatch *watch) {
     bool happened = cgroup->v2 ? kills > watch->kills : woken;
     watch->kills = kills;
     return happened;
+}
+
+/* containerd begins to watch only once start has returned, and reads only on news, so it misses a kill that came
+ * sooner. To touch the file is news. If it knew already, nobody reads, and we wait the full time. */
+void lz_cgroup_repeat_oom(const LzCgroup *cgroup) {
+    enum { READER_MS = 1000 };
+    if (!cgroup->v2 || lz_cgroup_oom_kills(cgroup) == 0)
+        return;
+    g_autofree char *path = g_build_filename(cgroup->dirs.items->path, counter_file(cgroup), NULL);
+    lz_autofd int fd = inotify_init1(IN_CLOEXEC);
+    struct timespec only_modified[] = {{.tv_nsec = UTIME_OMIT}, {.tv_nsec = UTIME_NOW}};
+    if (fd >= 0 && inotify_add_watch(fd, path, IN_CLOSE_NOWRITE) >= 0
+        && utimensat(AT_FDCWD, path, only_modified, 0) == 0)
+        poll(&(struct pollfd){fd, POLLIN, 0}, 1, READER_MS);
 }

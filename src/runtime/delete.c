@@ -50,5 +50,9 @@ bool lz_runtime_delete(LzContainer *container, bool force, GError **error) {
     g_autoptr(GError) damage = NULL;
     if (!container->state.init.pid && !lz_container_load(container, &damage) && (!force || damage->code != 0))
         return lz_fail(error, 0, "%s", damage->message);
-    return (force || check_deletable(container, error)) && lz_runtime_destroy(container, error);
+    if (!force && !check_deletable(container, error))
+        return false;
+    if (!force)
+        lz_cgroup_repeat_oom(&container->state.cgroup);
+    return lz_runtime_destroy(container, error);
 }

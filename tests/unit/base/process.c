@@ -3,7 +3,7 @@
 
 static bool run(const char *script, int timeout, char **out) {
     const char *argv[] = {"sh", "-c", script, NULL}, *env[] = {"WORD=env", "PATH=/usr/bin:/bin", NULL};
-    return lz_process_run(&(LzProgram){"/bin/sh", argv, env, "input\n", timeout}, out, &error);
+    return lz_process_run(&(LzProgram){"/bin/sh", argv, env, "input\n", NULL, timeout}, out, &error);
 }
 
 TEST(program_gets_input_and_environment_but_no_other_fd) {
