@@ -66,8 +66,8 @@ spec:
       resources: {limits: {memory: 16Mi}}
 END
     await_pod "$1" '.status.phase == "Failed"'
-    run -0 pod_field "$1" '.status.containerStatuses[].state.terminated | "\(.exitCode) \(.reason)"'
-    [[ $(grep -cx '137 OOMKilled' <<<"$output") == 10 ]]
+    diff <(pod_field "$1" '.status.containerStatuses[].state.terminated | "\(.exitCode) \(.reason)"') \
+        <(yes '137 OOMKilled' | head -n 10)
 }
 
 # containerd's shim starts to watch memory.events only after `start`, and reads it only when told of a change.
