@@ -17,9 +17,9 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size) {
     g_assert(process.args.count > 0 && process.cwd[0] == '/');
     LzStrings env = lz_program_environment(arena, process.env, -1, process.user.uid);
     const char *home = g_environ_getenv((char **) env.items, "HOME");
-    g_assert(home && *home && !env.items[env.count]);
-    LZ_EACH (entry, env)
-        for (const char **later = entry + 1; *later; later++)
-            g_assert(strncmp(*entry, *later, strcspn(*entry, "=") + 1) != 0);
+    g_assert(home && *home && g_strv_length((char **) env.items) == env.count);
+    for (size_t i = 0; i < env.count; i++)
+        for (size_t later = i + 1; later < env.count; later++)
+            g_assert(strncmp(env.items[i], env.items[later], strcspn(env.items[i], "=") + 1) != 0);
     return 0;
 }
