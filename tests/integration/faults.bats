@@ -54,6 +54,7 @@ fail_each_call() (
     for line in 'NoNewPrivs:.1' 'munlockall 33' 'pids.max: 64' 'namespace net own' 'mount / ro.*' 'mount /root .*'; do
         grep -qx "$line" report.txt || fail "even without a fault, the report lacks: $line"
     done
+    ! grep -x /proc/self/fd/9 report.txt || fail "even without a fault, an fd leaks"
     for ((process = 0; n > 1; process++)); do
         for ((n = 1; ; n++)); do
             "$1"
