@@ -5,6 +5,8 @@ pages = [
   'lazaret-state.5',
   'lazaret-code.7',
   'lazaret-compatibility.7',
+  'lazaret-deploy.7',
+  'lazaret-security.7',
   'lazaret-speed.7',
 ]
 

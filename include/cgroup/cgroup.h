@@ -41,7 +41,7 @@ typedef struct {
 
 /* plan.c. Decides on the directories and checks that they are free. Makes nothing, so that it can be recorded first. */
 bool lz_cgroup_plan(LzArena *arena, const LzCgroupRequest *request, LzCgroup *out, GError **error);
-bool lz_cgroup_machine_is_v2(void);
+bool lz_cgroup_machine_is_v2(bool *out, GError **error);
 
 /* The directory that has this controller, or NULL. On v2 that is the only one. "" asks for the v2 directory. */
 const LzCgroupDir *lz_cgroup_find(const LzCgroup *cgroup, const char *controller);

@@ -11,8 +11,11 @@ static bool inherit_cpuset(const LzCgroupDir *parent, const LzCgroupDir *dir, bo
     static const char *const files[] = {"cpuset.cpus", "cpuset.mems"};
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
         g_autofree char *own = is_new ? NULL : lz_cgroup_read(dir, files[i]);
-        g_autofree char *above = own && *own ? NULL : lz_cgroup_read(parent, files[i]);
-        if (above && !lz_cgroup_write(dir, files[i], above, error))
+        if (own && *own)
+            continue;
+        g_autofree char *path = g_build_filename(parent->path, files[i], NULL);
+        g_autofree char *above = lz_file_read(AT_FDCWD, path, NULL, error);
+        if (!above || !lz_cgroup_write(dir, files[i], above, error))
             return false;
     }
     return true;

@@ -6,13 +6,17 @@
 #include <string.h>
 #include <sys/vfs.h>
 
-static bool has_type(const char *path, long type) {
-    struct statfs fs;
-    return statfs(path, &fs) == 0 && fs.f_type == type;
+/* Any doubt is an error: a hierarchy that was overlooked would hold nothing back. */
+static bool has_type(const char *path, long type, bool *out, GError **error) {
+    struct statfs fs = {0};
+    if (statfs(path, &fs) < 0 && errno != ENOENT)
+        return lz_fail(error, errno, "look at '%s'", path);
+    *out = fs.f_type == type;
+    return true;
 }
 
-bool lz_cgroup_machine_is_v2(void) {
-    return has_type(LZ_CGROUP_ROOT, CGROUP2_SUPER_MAGIC);
+bool lz_cgroup_machine_is_v2(bool *out, GError **error) {
+    return has_type(LZ_CGROUP_ROOT, CGROUP2_SUPER_MAGIC, out, error);
 }
 
 /* Where a hierarchy is mounted, by the convention that systemd and every engine keep. */
@@ -32,7 +36,8 @@ LzPairs lz_cgroup_mount_points(LzArena *arena, const LzCgroup *cgroup) {
 /* A relative path starts from our own cgroup; on v2 from its parent, as one with processes can have no limits below. */
 static char *place(const LzCgroup *cgroup, const char *mount, const char *own, const char *wanted) {
     g_autofree char *ours = g_build_filename(mount, own, NULL);
-    bool visible = !g_path_is_absolute(wanted) && !lz_text_has_word(own, '/', "..") && access(ours, F_OK) == 0;
+    bool visible = !g_path_is_absolute(wanted) && !lz_text_has_word(own, '/', "..")
+        && (access(ours, F_OK) == 0 || errno != ENOENT);
     g_autofree char *base = cgroup->v2 ? g_path_get_dirname(own) : g_strdup(own);
     g_autofree char *path = g_build_filename(mount, visible ? base : "", wanted, NULL);
     return g_canonicalize_filename(path, "/");
@@ -65,8 +70,11 @@ static bool check_free(const LzCgroup *cgroup, LzCgroupDir *dir, GError **error)
 static bool plan_dir(LzArena *arena, const LzCgroupRequest *request, const LzPair *own, LzCgroup *cgroup,
                      GError **error) {
     g_autofree char *mount = g_build_filename(LZ_CGROUP_ROOT, mount_name(cgroup, own->key), NULL);
-    if (cgroup->v2 ? *own->key != '\0' : !has_type(mount, *own->key ? CGROUP_SUPER_MAGIC : CGROUP2_SUPER_MAGIC))
-        return true; /* It is not mounted here. */
+    bool mounted = !*own->key;
+    if (!cgroup->v2 && !has_type(mount, *own->key ? CGROUP_SUPER_MAGIC : CGROUP2_SUPER_MAGIC, &mounted, error))
+        return false;
+    if (!mounted)
+        return true;
     const char *wanted = request->path ? request->path : request->id;
     LzCgroupDir dir = {.controllers = own->key, .path = lz_arena_keep(arena, place(cgroup, mount, own->value, wanted))};
     uint32_t missing = 0;
@@ -111,6 +119,7 @@ static bool plan_unit(LzArena *arena, const LzCgroupRequest *request, LzCgroup *
 }
 
 bool lz_cgroup_plan(LzArena *arena, const LzCgroupRequest *request, LzCgroup *out, GError **error) {
-    *out = (LzCgroup){.v2 = lz_cgroup_machine_is_v2(), .mark = request->mark};
-    return request->systemd ? plan_unit(arena, request, out, error) : plan_dirs(arena, request, out, error);
+    *out = (LzCgroup){.mark = request->mark};
+    return lz_cgroup_machine_is_v2(&out->v2, error)
+        && (request->systemd ? plan_unit : plan_dirs)(arena, request, out, error);
 }

@@ -65,17 +65,19 @@ static const LzFlag flags[] = {
     "    \"gidMappings\": [{\"containerID\": 0, \"hostID\": %u, \"size\": 1}],\n"
 /* clang-format on */
 
-static char *format_config(bool rootless) {
+static char *format_config(bool rootless, bool v2) {
     g_autofree char *id_maps = g_strdup_printf(ID_MAPS, geteuid(), getegid());
     return g_strdup_printf(TEMPLATE, rootless ? "" : ", \"gid=5\"", rootless ? id_maps : DEVICE_RULES,
-                           lz_cgroup_machine_is_v2() ? ", {\"type\": \"cgroup\"}" : "",
-                           rootless ? ", {\"type\": \"user\"}" : "");
+                           v2 ? ", {\"type\": \"cgroup\"}" : "", rootless ? ", {\"type\": \"user\"}" : "");
 }
 
 static bool run(LzCall *call, GError **error) {
     const char *bundle = lz_flag_text(call, "bundle");
     g_autofree char *path = g_build_filename(bundle ? bundle : ".", "config.json", NULL);
-    g_autofree char *text = format_config(lz_flag_is_on(call, "rootless"));
+    bool v2 = false;
+    if (!lz_cgroup_machine_is_v2(&v2, error))
+        return false;
+    g_autofree char *text = format_config(lz_flag_is_on(call, "rootless"), v2);
     if (access(path, F_OK) == 0)
         return lz_fail(error, 0, "'%s' exists; remove it first", path);
     return lz_file_publish(AT_FDCWD, path, text, strlen(text), 0666, error);

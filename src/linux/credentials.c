@@ -71,10 +71,12 @@ bool lz_credentials_become_mapped(const LzUser *user, GError **error) {
     return true;
 }
 
+/* The kernel says where the list ends. libcap's count is a guess, which is too low if one of its probes failed. */
 static bool limit_bounding_set(uint64_t bounding, GError **error) {
-    for (cap_value_t capability = 0; capability < cap_max_bits(); capability++)
+    for (cap_value_t capability = 0; capability < 64; capability++)
         if (!has(bounding, capability) && cap_drop_bound(capability) < 0)
-            return lz_fail(error, errno, "process.capabilities: limit the bounding set");
+            return (errno == EINVAL && capability > CAP_CHECKPOINT_RESTORE)
+                || lz_fail(error, errno, "process.capabilities: limit the bounding set");
     return true;
 }
 

@@ -6,19 +6,32 @@
 #include <string.h>
 #include <sys/pidfd.h>
 
-bool lz_identity_of(LzArena *arena, pid_t pid, LzIdentity *out, GError **error) {
-    enum { START_TIME = 20 }; /* Counted from the end of the name, which may hold anything. */
-    const char *path = lz_arena_printf(arena, "/proc/%d/stat", pid);
+enum { FLAGS = 7, START_TIME = 20 }; /* Counted from the end of the name, which may hold anything. */
+enum { PF_EXITING = 4 };
+
+static bool read_stat(pid_t pid, int field, uint64_t *out, GError **error) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
     g_autofree char *text = lz_file_read(AT_FDCWD, path, NULL, error);
-    char *boot_id = text ? lz_file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", NULL, error) : NULL;
+    if (!text)
+        return false;
+    char *rest = strrchr(text, ')');
+    for (int i = 0; i < field; i++)
+        strsep(&rest, " ");
+    return (rest && lz_text_unsigned(strsep(&rest, " "), UINT64_MAX, out))
+        || lz_fail(error, 0, "'%s' is cut short", path);
+}
+
+bool lz_identity_of(LzArena *arena, pid_t pid, LzIdentity *out, GError **error) {
+    char *boot_id = lz_arena_keep(arena, lz_file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", NULL, error));
     if (!boot_id)
         return false;
-    *out = (LzIdentity){.pid = pid, .boot_id = lz_arena_keep(arena, g_strchomp(boot_id))};
-    char *rest = strrchr(text, ')');
-    for (int i = 0; i < START_TIME; i++)
-        strsep(&rest, " ");
-    return (rest && lz_text_unsigned(strsep(&rest, " "), UINT64_MAX, &out->start_time))
-        || lz_fail(error, 0, "'%s' has no start time", path);
+    *out = (LzIdentity){.pid = pid, .boot_id = g_strchomp(boot_id)};
+    return read_stat(pid, START_TIME, &out->start_time, error);
+}
+
+bool lz_identity_is_exiting(const LzIdentity *identity) {
+    uint64_t flags = 0;
+    return !read_stat(identity->pid, FLAGS, &flags, NULL) || flags & PF_EXITING;
 }
 
 bool lz_identity_open(const LzIdentity *identity, int *out_pidfd, GError **error) {

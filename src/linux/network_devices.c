@@ -56,7 +56,7 @@ static int find_index(int fd, const char *name) {
 }
 
 /* A name that ends in "%d" takes the first number that is free. */
-static char *choose_name(int inner_fd, const char *wanted, GError **error) {
+static char *choose_name(int inner_fd, const char *wanted, char **chosen, GError **error) {
     bool numbered = g_str_has_suffix(wanted, "%d");
     for (int number = 0; number < (numbered ? MAX_TEMPLATE_NUMBER : 1); number++) {
         g_autofree char *name =
@@ -65,7 +65,7 @@ static char *choose_name(int inner_fd, const char *wanted, GError **error) {
             lz_error_set(error, 0, "'%s' is not a valid name for an interface", wanted);
             return NULL;
         }
-        if (!find_index(inner_fd, name))
+        if (!find_index(inner_fd, name) && !g_strv_contains((const char *const *) chosen, name))
             return g_steal_pointer(&name);
     }
     lz_error_set(error, 0, "the container already has an interface '%s'", wanted);
@@ -86,12 +86,10 @@ static bool restore_address(int inner_fd, const struct nlmsghdr *old, int old_in
     return exchange(inner_fd, &request, NULL);
 }
 
-static bool move_device(int outer_fd, int inner_fd, pid_t pid, const LzNetDevice *device, GError **error) {
+static bool move_device(int outer_fd, int inner_fd, pid_t pid, const char *host_name, const char *name,
+                        GError **error) {
     g_autoptr(GPtrArray) addresses = g_ptr_array_new_with_free_func(g_free);
-    g_autofree char *name = choose_name(inner_fd, device->name ? device->name : device->host_name, error);
-    if (!name)
-        return false;
-    int old_index = find_index(outer_fd, device->host_name);
+    int old_index = find_index(outer_fd, host_name);
     Request list = new_request(RTM_GETADDR, NLM_F_DUMP, &(struct ifaddrmsg){0}, sizeof(struct ifaddrmsg));
     Request move =
         new_request(RTM_SETLINK, NLM_F_ACK, &(struct ifinfomsg){.ifi_index = old_index}, sizeof(struct ifinfomsg));
@@ -117,12 +115,18 @@ bool lz_network_move_devices(const LzConfig *config, pid_t pid, int inner_fd, GE
     lz_autofd int outer_fd = -1;
     if (!lz_network_open_netlink(&outer_fd, error))
         return false;
-    /* All are looked for first, because a virtual one that has moved would perish with a container that fails. */
-    LZ_EACH (device, config->net_devices)
-        if (!find_index(outer_fd, device->host_name))
-            return lz_fail(error, errno, "linux.netDevices: '%s'", device->host_name);
-    LZ_EACH (device, config->net_devices)
-        if (!move_device(outer_fd, inner_fd, pid, device, error))
-            return lz_wrap(error, "linux.netDevices: '%s'", device->host_name);
+    /* All are checked first, because a virtual one that has moved would perish with a container that fails. */
+    const LzNetDevice *devices = config->net_devices.items;
+    g_auto(GStrv) names = g_new0(char *, config->net_devices.count + 1);
+    for (size_t i = 0; i < config->net_devices.count; i++) {
+        if (!find_index(outer_fd, devices[i].host_name))
+            return lz_fail(error, errno, "linux.netDevices: '%s'", devices[i].host_name);
+        names[i] = choose_name(inner_fd, devices[i].name ? devices[i].name : devices[i].host_name, names, error);
+        if (!names[i])
+            return lz_wrap(error, "linux.netDevices: '%s'", devices[i].host_name);
+    }
+    for (size_t i = 0; i < config->net_devices.count; i++)
+        if (!move_device(outer_fd, inner_fd, pid, devices[i].host_name, names[i], error))
+            return lz_wrap(error, "linux.netDevices: '%s'", devices[i].host_name);
     return true;
 }

@@ -100,6 +100,10 @@ bool lz_check_user(const LzConfig *config, const LzUser *user, GError **error) {
 bool lz_check_config(const LzConfig *config, uint32_t separate, GError **error) {
     if (config->oci_version && !g_str_has_prefix(config->oci_version, "1."))
         return lz_fail(error, 0, "ociVersion: '%s' is not supported, only 1.x", config->oci_version);
+    /* These start in the image's directory, with the host's privileges. */
+    LZ_EACH (hook, config->hooks[LZ_HOOK_CREATE_CONTAINER])
+        if (!g_path_is_absolute(hook->path))
+            return lz_fail(error, 0, "hooks.createContainer: '%s' must be an absolute path", hook->path);
     if (config->intel_rdt)
         return lz_fail(error, 0, "linux.intelRdt: Intel RDT is not supported");
     if (lz_pairs_get(config->annotations, "io.lazaret.policy"))

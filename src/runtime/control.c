@@ -16,6 +16,8 @@ static bool open_gate(LzContainer *container, int *out_notify_fd, GError **error
         [LZ_STOPPED] = "cannot start a container that has stopped",
     };
     LzStatus status = lz_container_status(container);
+    if (status == LZ_RUNNING && lz_identity_is_exiting(&container->state.init)) /* That closes the gate too. */
+        status = LZ_STOPPED;
     if (status != LZ_CREATED)
         return lz_fail(error, 0, "%s", refusals[status]);
     return (!out_notify_fd || lz_notify_listen(container, out_notify_fd, error))

@@ -16,7 +16,7 @@ bool lz_gate_make(int dir_fd, int *out_fd, GError **error) {
 
 bool lz_gate_is_closed(int dir_fd) {
     lz_autofd int fd = openat(dir_fd, GATE, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-    return fd >= 0;
+    return fd >= 0 || (errno != ENXIO && errno != ENOENT); /* In doubt, let lz_gate_open() find the cause. */
 }
 
 bool lz_gate_open(int dir_fd, GError **error) {
@@ -28,9 +28,10 @@ bool lz_gate_open(int dir_fd, GError **error) {
     /* Our fd has kept whatever is left in the FIFO: nothing, our own byte, or the process's last words. */
     char left[PIPE_BUF + 1] = "";
     lz_autofd int reader = openat(dir_fd, GATE, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (reader < 0 || read(reader, left, PIPE_BUF) <= 0)
-        return true;
-    return lz_fail(error, 0, "%s", *left ? left : "cannot start a container that has stopped");
+    if (reader < 0 || read(reader, left, PIPE_BUF) < 0)
+        return errno == EAGAIN || errno == ENOENT || lz_fail(error, errno, "find whether the container has started");
+    const char *words = *left ? left : left + 1;
+    return lz_fail(error, 0, "%s", *words ? words : "cannot start a container that has stopped");
 }
 
 bool lz_gate_wait(int fd, GError **error) {

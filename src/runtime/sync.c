@@ -36,9 +36,11 @@ bool lz_sync_receive(int sync_fd, LzSyncMessage *out, GError **error) {
     struct msghdr message = {
         .msg_iov = &part, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
     ssize_t size = TEMP_FAILURE_RETRY(recvmsg(sync_fd, &message, MSG_CMSG_CLOEXEC));
+    if (size < 0 && errno == ECONNRESET) /* It died without reading our answer. Its last words are still queued. */
+        size = TEMP_FAILURE_RETRY(recvmsg(sync_fd, &message, MSG_CMSG_CLOEXEC));
     if (size > 0)
         take_control_data(&message, out);
-    return size >= 0 || errno == ECONNRESET || lz_fail(error, errno, "talk to the container's process");
+    return size >= 0 || lz_fail(error, errno, "talk to the container's process");
 }
 
 bool lz_sync_answer(int sync_fd, int fd, GError **error) {
