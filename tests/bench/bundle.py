@@ -41,7 +41,13 @@ def seccomp() -> Json:
     }
 
 
-def config(rootfs: Path, program: str, memory_kib: int) -> Json:
+def volume(rootfs: Path, number: int) -> Json:
+    """Its mount point is on a tmpfs, so that each run has to make it."""
+    return {"destination": f"/dev/shm/{number}", "type": "bind", "source": f"{rootfs}/bin", "options": ["rbind", "ro"]}
+
+
+def config(rootfs: Path, program: str, memory_kib: int, mounts: int = 0, variables: int = 0) -> Json:
+    """mounts and variables count those added to the usual ones."""
     return {
         "ociVersion": "1.0.2",
         "hostname": "bench",
@@ -49,16 +55,17 @@ def config(rootfs: Path, program: str, memory_kib: int) -> Json:
         "process": {
             "args": [program],
             "cwd": "/",
-            "env": ["PATH=/usr/bin:/bin", "TERM=xterm"],
+            "env": ["PATH=/usr/bin:/bin", "TERM=xterm", *(f"VARIABLE_{n}=value-{n}" for n in range(variables))],
             "user": {"uid": 0, "gid": 0},
             "capabilities": dict.fromkeys(["bounding", "effective", "permitted"], CAPABILITIES),
-            "rlimits": [{"type": "RLIMIT_NOFILE", "soft": 1024, "hard": 1024}],
+            # crun holds an fd for each mount, under this limit.
+            "rlimits": [{"type": "RLIMIT_NOFILE", "soft": 1024 + mounts, "hard": 1024 + mounts}],
             "noNewPrivileges": True,
         },
         "mounts": [
             {"destination": destination, "type": kind, "source": kind, "options": options.split()}
             for destination, kind, options in MOUNTS
-        ],
+        ] + [volume(rootfs, n) for n in range(mounts)],
         "linux": {
             "namespaces": [{"type": kind} for kind in ["ipc", "mount", "network", "pid", "uts"]],
             "resources": {
@@ -80,6 +87,6 @@ def make_rootfs(rootfs: Path, workload: Path) -> None:
         shutil.copy(workload, rootfs / "bin" / name)
 
 
-def make_bundle(bundle: Path, rootfs: Path, program: str, memory_kib: int) -> None:
+def make_bundle(bundle: Path, rootfs: Path, program: str, memory_kib: int, mounts: int, variables: int) -> None:
     bundle.mkdir()
-    (bundle / "config.json").write_text(json.dumps(config(rootfs, program, memory_kib)))
+    (bundle / "config.json").write_text(json.dumps(config(rootfs, program, memory_kib, mounts, variables)))

@@ -1,4 +1,4 @@
-"""Usage, under tests/isolate: report.py TOOLS ROUNDS RUNTIME...
+"""Usage, under tests/isolate: report.py TOOLS start|scale ROUNDS RUNTIME...
 
 Measures the runtimes and prints the table. tests/bench/run is the way in.
 """
@@ -8,11 +8,12 @@ import re
 import sys
 from pathlib import Path
 
-from measurements import ROWS, Race
+from measurements import ROWS, Race, Row
 from runtime import Failure, Runtime
+from scale import SCALE_ROWS
 
 DECIMALS = {"ms": 2, "KiB": 0}
-LABEL_WIDTH = max(len(f"{row.label} ({row.unit})") for row in ROWS)
+TABLES = {"start": ROWS, "scale": SCALE_ROWS}
 FIGURE_WIDTH = 12
 
 
@@ -27,7 +28,8 @@ def print_conditions(race: Race) -> None:
     print(f"Medians of {race.rounds} rounds\n")
 
 
-def print_table(race: Race) -> None:
+def print_table(race: Race, rows: list[Row]) -> None:
+    label_width = max(len(f"{row.label} ({row.unit})") for row in rows)
     names = [runtime.path.name for runtime in race.runtimes]
     # Without crun, the last runtime is the one to compare with.
     base = names.index("crun") if "crun" in names else len(names) - 1
@@ -36,10 +38,10 @@ def print_table(race: Race) -> None:
 
     def print_line(label: str, cells: list[str]) -> None:
         padded = (cell.rjust(max(FIGURE_WIDTH, len(heading) + 2)) for cell, heading in zip(cells, headings))
-        print(label.ljust(LABEL_WIDTH) + "".join(padded), flush=True)
+        print(label.ljust(label_width) + "".join(padded), flush=True)
 
     print_line("", headings)
-    for row in ROWS:
+    for row in rows:
         figures = row.measure(race)
         print_line(
             f"{row.label} ({row.unit})",
@@ -49,11 +51,11 @@ def print_table(race: Race) -> None:
 
 
 def main() -> None:
-    tools, rounds, *paths = sys.argv[1:]
+    tools, table, rounds, *paths = sys.argv[1:]
     try:
         race = Race(tuple(Runtime(Path(path), Path(tools)) for path in paths), int(rounds))
         print_conditions(race)
-        print_table(race)
+        print_table(race, TABLES[table])
     except Failure as failure:
         sys.exit(f"bench: {failure}")
 

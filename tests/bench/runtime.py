@@ -61,18 +61,20 @@ class Runtime:
         """Returns an empty state root, which is also an empty seccomp cache."""
         return Path(tempfile.mkdtemp(dir=self._scratch))
 
-    def bundle(self, program: str = "/bin/true", memory_kib: int = 256 * 1024) -> str:
-        bundle = self._scratch / f"{Path(program).name}-{memory_kib}"
+    def bundle(
+        self, program: str = "/bin/true", memory_kib: int = 256 * 1024, mounts: int = 0, variables: int = 0
+    ) -> str:
+        bundle = self._scratch / f"{Path(program).name}-{memory_kib}-{mounts}-{variables}"
         if not bundle.exists():
-            make_bundle(bundle, self._scratch / "rootfs", program, memory_kib)
+            make_bundle(bundle, self._scratch / "rootfs", program, memory_kib, mounts, variables)
         return str(bundle)
 
     def call(self, *arguments: str) -> None:
         execute([str(self.path), "--root", str(self._root), *arguments])
 
-    def time(self, *calls: list[str], root: Path | None = None) -> Sample:
+    def time(self, *calls: list[str], root: Path | None = None, leaves_process: bool = False) -> Sample:
         """Times the calls together."""
-        command = [str(self._timer)]
+        command = [str(self._timer), *(["--leave"] if leaves_process else [])]
         for arguments in calls:
             command += [str(self.path), "--root", str(root or self._root), *arguments, ";"]
         time.sleep(PAUSE_SECONDS)

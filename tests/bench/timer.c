@@ -1,10 +1,12 @@
-/* Usage: timer COMMAND... [';' COMMAND...]...
+/* Usage: timer [--leave] COMMAND... [';' COMMAND...]...
  *
  * Runs the commands one after another, and prints "WALL_NS CPU_NS PEAK_RSS_KIB" for them together. It is a small C
- * program because a child's peak RSS starts at that of its parent's image, and is kept across exec. */
+ * program because a child's peak RSS starts at that of its parent's image, and is kept across exec.
+ * With --leave, what the commands leave running is neither waited for nor counted. */
 #include <err.h>
 #include <errno.h>
 #include <spawn.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -71,10 +73,11 @@ static void reap_orphans(void) {
 }
 
 int main(int argc, char **argv) {
-    if (argc < 2)
-        errx(EXIT_FAILURE, "usage: timer COMMAND... [';' COMMAND...]...");
+    bool leave = argc > 1 && strcmp(argv[1], "--leave") == 0;
+    if (argc < 2 + leave)
+        errx(EXIT_FAILURE, "usage: timer [--leave] COMMAND... [';' COMMAND...]...");
     /* The process that `create` leaves behind becomes ours, so that its CPU time counts. */
-    if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
+    if (prctl(PR_SET_CHILD_SUBREAPER, !leave) < 0)
         err(EXIT_FAILURE, "become a subreaper");
     posix_spawn_file_actions_t actions;
     if (posix_spawn_file_actions_init(&actions) != 0
@@ -82,7 +85,7 @@ int main(int argc, char **argv) {
         errx(EXIT_FAILURE, "out of memory");
 
     long long start = now_ns();
-    for (char **command = argv + 1; *command;) {
+    for (char **command = argv + 1 + leave; *command;) {
         char **next = cut_command(command);
         run(command, &actions);
         command = next;
