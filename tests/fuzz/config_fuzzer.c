@@ -1,5 +1,6 @@
 /* config.json, and what create works out from it without touching the machine. */
 #include "fuzz.h"
+#include "json_mutator.h"
 #include "linux/syscall_filter.h"
 #include "oci/check.h"
 

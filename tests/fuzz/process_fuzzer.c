@@ -1,5 +1,6 @@
 /* What exec --process reads, and the environment that is built from it. */
 #include "fuzz.h"
+#include "json_mutator.h"
 #include "linux/program.h"
 
 #include <string.h>

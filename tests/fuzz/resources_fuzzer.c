@@ -1,5 +1,6 @@
 /* What update --resources reads. */
 #include "fuzz.h"
+#include "json_mutator.h"
 
 /* Warnings would fill the log. */
 void __wrap_lz_log_warning(const char *format, ...) {
