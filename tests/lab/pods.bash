@@ -2,6 +2,7 @@
 
 BUNDLES=/run/containerd/io.containerd.runtime.v2.task/k8s.io
 
+# LAB_CONTAINERD=1.7 tries the older containerd, which has no user namespaces or recursively read-only mounts.
 setup_cluster() {
     cluster up --containerd="${LAB_CONTAINERD:-2}"
     install_lazaret
