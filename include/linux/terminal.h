@@ -12,5 +12,5 @@ bool lz_terminal_bind_console(int root_fd, GError **error);
 /* Where a stream is the host's /dev/null, whose owner and mode the workload could change, takes the container's. */
 bool lz_stdio_swap_null(int root_fd, GError **error);
 
-/* Gives our pipes and output files to uid, so that the workload can open /dev/stdout. */
-bool lz_stdio_give(uid_t uid, GError **error);
+/* Gives a stream that is a pipe or an output file to uid, so that the workload can open /dev/stdout. */
+bool lz_stdio_give(int fd, uid_t uid, GError **error);

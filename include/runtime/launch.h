@@ -21,11 +21,12 @@ typedef struct {
     LzNamespaces namespaces;
     int proc_fd; /* -1 unless something is to be written there. */
     int gate_fd, root_fd;
-    int sync_fd; /* Each side's own end. */
+    int stdio[LZ_STREAMS]; /* Pipes that stand in for the runtime's own streams, or -1. */
+    int sync_fd;           /* Each side's own end. */
 
     /* The runtime's side. */
     pid_t cloned, pid; /* They differ if the first child only prepares the way for a second. */
-    int terminal_fd;
+    LzRelayEnds relay;
 
     /* The child's side. */
     LzCgroupDoors doors;
@@ -49,6 +50,9 @@ bool lz_launch_clone(LzLaunch *launch, uint64_t flags, LzChildSteps *steps, GErr
 
 /* Writes the pid file, and sends the pidfd. */
 bool lz_launch_announce(const LzLaunch *launch, GError **error);
+
+/* Once the child is on its own. */
+LzAttachment lz_launch_hand_over(LzLaunch *launch);
 
 /* Kills and reaps what was cloned. */
 void lz_launch_abort(LzLaunch *launch);

@@ -1,29 +1,46 @@
-/* Copies between our own stdin and stdout and the terminal of a process in the foreground. */
+/* Copies between our own stdio and a process in the foreground: through its terminal, or through pipes that stand in
+ * for files and terminals. Given one of those itself, the workload could reopen it for writing or change its mode. */
 #pragma once
 
 #include "base/error.h"
 
+#include <limits.h>
 #include <poll.h>
 #include <termios.h>
 
+enum { LZ_STREAMS = 3 };
+
+/* Our ends, by the number of the stream, or -1 where it is passed straight on. */
 typedef struct {
-    int master; /* Borrowed. -1 makes every function do nothing. */
-    bool input_ended, output_ended, made_raw;
-    struct termios saved;
-    char typed[4096]; /* Read from stdin, and waiting for room in the terminal. */
-    size_t typed_size;
-    int end_pause_ms; /* Until the end of input is typed again. */
-} LzRelay;
+    int fds[LZ_STREAMS];
+    bool is_terminal;
+} LzRelayEnds;
+
+#define LZ_NO_RELAY ((LzRelayEnds){{-1, -1, -1}, false})
+
+/* out_theirs is -1 wherever the process is to keep what it inherits. */
+bool lz_relay_make_pipes(LzRelayEnds *out, int out_theirs[LZ_STREAMS], GError **error);
 
 /* Before the workload runs, so that all its output is treated alike. */
-bool lz_relay_prepare(int master, GError **error);
+bool lz_relay_take_terminal(int master, LzRelayEnds *out, GError **error);
 
-void lz_relay_start(LzRelay *relay, int master);
-void lz_relay_resize(const LzRelay *relay);
+typedef struct {
+    LzRelayEnds ends; /* Owned. */
+    struct {
+        char data[PIPE_BUF]; /* Read, and waiting for room. So much can be written without blocking. */
+        size_t size;
+    } held[LZ_STREAMS];
+    bool made_raw;
+    struct termios saved;
+    int64_t end_due, end_pause; /* When the end of input is typed next, or 0 before there is one. */
+} LzRelay;
 
-/* Fills in two entries for poll() and returns its timeout. Then acts on what it found. */
-int lz_relay_watch(const LzRelay *relay, struct pollfd entries[2]);
-void lz_relay_pump(LzRelay *relay, const struct pollfd entries[2], bool timed_out);
+void lz_relay_start(LzRelay *relay, LzRelayEnds ends);
+void lz_relay_resize(const LzRelayEnds *ends);
+
+/* Fills in entries for poll() and returns its timeout. Then acts on what it found. */
+int lz_relay_watch(const LzRelay *relay, struct pollfd entries[LZ_STREAMS]);
+void lz_relay_pump(LzRelay *relay, const struct pollfd entries[LZ_STREAMS]);
 
 /* Prints what is left, and puts our own terminal back as it was. */
 void lz_relay_finish(LzRelay *relay);

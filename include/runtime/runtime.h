@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/container.h"
+#include "runtime/relay.h"
 
 typedef struct {
     bool detach; /* Whether the process is left to whoever adopts our children. */
@@ -22,8 +23,8 @@ typedef struct {
 /* The process, for a caller that stays with it. */
 typedef struct {
     pid_t pid;
-    int terminal_fd; /* The master, or -1. */
-    int notify_fd;   /* Or -1: see runtime/notify.h. */
+    LzRelayEnds relay;
+    int notify_fd; /* Or -1: see runtime/notify.h. */
 } LzAttachment;
 
 /* create.c. Leaves nothing behind on failure. */
@@ -49,5 +50,5 @@ bool lz_runtime_destroy(LzContainer *container, GError **error);
 /* foreground.c. Holding signals from before the process exists lets none slip by. */
 bool lz_foreground_hold_signals(GError **error);
 
-/* Passes on signals and terminal traffic until the process exits. out_status is as a shell would give it. */
+/* Passes on signals and stdio until the process exits. out_status is as a shell would give it. */
 bool lz_foreground_attend(LzAttachment *process, const LzOptions *options, int *out_status, GError **error);

@@ -29,19 +29,34 @@ static bool read_value(LzReader *reader, const LzType *type, const LzJson *json,
     return type->read(reader, type, json, out) && (!type->finish || type->finish(reader->arena, out, reader->error));
 }
 
-/* An object may come in parts, as when a script adds "CPU" to a config that has "cpu". */
+/* An object may come in parts, as when a script adds "CPU" to a config that has "cpu". Their members are read as one
+ * object's, so two values for one setting are still refused. */
+static bool add_part(LzReader *reader, const LzJson *part, LzJson *whole) {
+    if (whole->kind != part->kind || part->kind == LZ_JSON_ARRAY || !g_str_equal(whole->text, part->text))
+        return lz_fail(reader->error, 0, "is given twice");
+    whole->count += part->count;
+    whole->has_nul |= part->has_nul;
+    LZ_EACH_CHILD (member, part) {
+        LzJson *copy = lz_arena_keep(reader->arena, g_memdup2(member, sizeof *member));
+        copy->next = whole->first;
+        whole->first = copy;
+    }
+    return true;
+}
+
 static bool read_field(LzReader *reader, const LzField *field, const LzJson *object, char *out) {
-    bool found = false;
+    LzJson value = {.kind = LZ_JSON_NULL};
     LZ_EACH_CHILD (member, object) {
         if (g_ascii_strcasecmp(member->key, field->key) != 0 || member->kind == LZ_JSON_NULL)
             continue;
-        if (found && (field->type->read != lz_schema_object || field->type->finish))
-            return lz_fail(reader->error, 0, "is given twice");
-        if (!read_value(reader, field->type, member, out + field->offset))
+        if (value.kind == LZ_JSON_NULL)
+            value = *member;
+        else if (!add_part(reader, member, &value))
             return false;
-        found = true;
     }
-    return found || field->presence == LZ_MAYBE || lz_fail(reader->error, 0, "is required");
+    if (value.kind == LZ_JSON_NULL)
+        return field->presence == LZ_MAYBE || lz_fail(reader->error, 0, "is required");
+    return read_value(reader, field->type, &value, out + field->offset);
 }
 
 bool lz_schema_object(LzReader *reader, const LzType *type, const LzJson *json, void *out) {

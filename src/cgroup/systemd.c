@@ -49,6 +49,17 @@ static bool move_keeper_aside(const LzCgroup *cgroup, pid_t keeper, GError **err
     return lz_cgroup_write(&(LzCgroupDir){.path = path}, "cgroup.procs", pid, error);
 }
 
+/* systemd has no property for it, and so leaves it alone. */
+static bool mirror_burst(const LzCgroup *cgroup, const GArray *settings, GError **error) {
+    for (size_t i = 0; i < settings->len; i++) {
+        const LzSetting *setting = &g_array_index(settings, LzSetting, i);
+        if (g_str_equal(setting->file, "cpu.max.burst") && !setting->needless
+            && !lz_cgroup_write(&(LzCgroupDir){.path = cgroup->unit.scope}, setting->file, setting->value, error))
+            return lz_wrap(error, "linux.resources.%s", setting->field);
+    }
+    return true;
+}
+
 static bool start_around(const LzCgroup *cgroup, pid_t keeper, const GArray *settings, GError **error) {
     g_autoptr(LzArena) arena = lz_arena_new();
     LzStrings properties = lz_systemd_properties(arena, settings, cgroup->v2);
@@ -66,7 +77,7 @@ static bool start_around(const LzCgroup *cgroup, pid_t keeper, const GArray *set
     for (size_t i = 0; i < G_N_ELEMENTS(ours); i++) /* Last, so that no annotation changes them. */
         lz_list_append(arena, properties, ours[i]);
     return call(arena, &cgroup->unit, "start", properties, error)
-        && (!cgroup->v2 || move_keeper_aside(cgroup, keeper, error));
+        && (!cgroup->v2 || move_keeper_aside(cgroup, keeper, error)) && mirror_burst(cgroup, settings, error);
 }
 
 bool lz_systemd_start(const LzCgroup *cgroup, const GArray *settings, GError **error) {
@@ -91,13 +102,18 @@ bool lz_systemd_start(const LzCgroup *cgroup, const GArray *settings, GError **e
 bool lz_systemd_update(const LzCgroup *cgroup, const GArray *settings, GError **error) {
     g_autoptr(LzArena) arena = lz_arena_new();
     g_autoptr(GArray) applied = g_array_copy((GArray *) settings);
-    for (size_t i = 0; i < applied->len; i++) { /* An update may give only one of the two numbers in this file. */
+    for (size_t i = 0; i < applied->len; i++) {
         LzSetting *setting = &g_array_index(applied, LzSetting, i);
-        char *both = g_str_equal(setting->file, "cpu.max") ? lz_cgroup_read(cgroup->dirs.items, setting->file) : NULL;
-        setting->value = both ? lz_arena_keep(arena, both) : setting->value;
+        /* An update may give only one of the numbers in cpu.max, and leaves the weight after idling to the kernel. */
+        bool wakes = cgroup->v2 && g_str_equal(setting->file, "cpu.idle") && g_str_equal(setting->value, "0");
+        const char *file = wakes ? "cpu.weight" : setting->file;
+        char *now = wakes || g_str_equal(file, "cpu.max") ? lz_cgroup_read(cgroup->dirs.items, file) : NULL;
+        if (now)
+            *setting = (LzSetting){.file = file, .value = lz_arena_keep(arena, now)};
     }
     LzStrings properties = lz_systemd_properties(arena, applied, cgroup->v2);
-    return !properties.count || call(arena, &cgroup->unit, "set", properties, error);
+    return (!properties.count || call(arena, &cgroup->unit, "set", properties, error))
+        && mirror_burst(cgroup, settings, error);
 }
 
 bool lz_systemd_attach(const LzCgroup *cgroup, const LzCgroupDir *dir, pid_t pid, GError **error) {

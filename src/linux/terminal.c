@@ -70,7 +70,10 @@ static bool open_null(int root_fd, int *out_fd, GError **error) {
 bool lz_stdio_swap_null(int root_fd, GError **error) {
     lz_autofd int null_fd = -1;
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
-        if (!is_character_device(fd, 1, 3))
+        struct stat st;
+        if (fstat(fd, &st) < 0)
+            return lz_fail(error, errno, "look at fd %d", fd);
+        if (!S_ISCHR(st.st_mode) || st.st_rdev != makedev(1, 3))
             continue;
         if (null_fd < 0 && !open_null(root_fd, &null_fd, error))
             return false;
@@ -86,12 +89,10 @@ static bool may_be_given(int fd, const struct stat *st) {
         || (S_ISREG(st->st_mode) && fd != STDIN_FILENO && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY);
 }
 
-bool lz_stdio_give(uid_t uid, GError **error) {
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
-        struct stat st;
-        if (fstat(fd, &st) == 0 && st.st_uid != uid && may_be_given(fd, &st) && fchown(fd, uid, (gid_t) -1) < 0
-            && errno != EPERM && errno != EROFS && errno != EINVAL)
-            return lz_fail(error, errno, "give stdio to uid %u", uid);
-    }
+bool lz_stdio_give(int fd, uid_t uid, GError **error) {
+    struct stat st;
+    if (fstat(fd, &st) == 0 && st.st_uid != uid && may_be_given(fd, &st) && fchown(fd, uid, (gid_t) -1) < 0
+        && errno != EPERM && errno != EROFS && errno != EINVAL)
+        return lz_fail(error, errno, "give stdio to uid %u", uid);
     return true;
 }

@@ -144,6 +144,6 @@ bool lz_runtime_create(LzContainer *container, const LzOptions *options, LzAttac
     }
     lz_container_unlock(container);
     lz_log_debug("created container '%s' with pid %d", container->id, launch.pid);
-    *out = (LzAttachment){launch.pid, g_steal_fd(&launch.terminal_fd), -1};
+    *out = lz_launch_hand_over(&launch);
     return true;
 }

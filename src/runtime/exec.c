@@ -107,6 +107,6 @@ bool lz_runtime_exec(LzContainer *container, const LzProcess *request, const LzO
         return false;
     }
     lz_log_debug("started pid %d in container '%s'", launch.pid, container->id);
-    *out = (LzAttachment){launch.pid, g_steal_fd(&launch.terminal_fd), -1};
+    *out = lz_launch_hand_over(&launch);
     return true;
 }

@@ -1,6 +1,5 @@
 #include "base/fd.h"
 #include "runtime/notify.h"
-#include "runtime/relay.h"
 #include "runtime/runtime.h"
 
 #include <signal.h>
@@ -36,23 +35,23 @@ bool lz_foreground_attend(LzAttachment *process, const LzOptions *options, int *
     if (signal_fd < 0)
         return lz_fail(error, errno, "watch for signals");
     g_auto(LzRelay) relay;
-    lz_relay_start(&relay, process->terminal_fd);
+    lz_relay_start(&relay, process->relay);
     for (;;) {
-        struct pollfd entries[] = {[2] = {signal_fd, POLLIN, 0}, {process->notify_fd, POLLIN, 0}};
+        enum { SIGNALS = LZ_STREAMS, NOTIFY };
+        struct pollfd entries[] = {[SIGNALS] = {signal_fd, POLLIN, 0}, [NOTIFY] = {process->notify_fd, POLLIN, 0}};
         struct signalfd_siginfo signal;
         int timeout = lz_relay_watch(&relay, entries);
-        long ready = TEMP_FAILURE_RETRY(poll(entries, G_N_ELEMENTS(entries), timeout));
-        if (ready < 0)
+        if (TEMP_FAILURE_RETRY(poll(entries, G_N_ELEMENTS(entries), timeout)) < 0)
             return lz_fail(error, errno, "wait for the process");
-        lz_relay_pump(&relay, entries, ready == 0);
-        if (entries[3].revents && !lz_notify_relay(&process->notify_fd, options->notify_socket, getpid(), error))
+        lz_relay_pump(&relay, entries);
+        if (entries[NOTIFY].revents && !lz_notify_relay(&process->notify_fd, options->notify_socket, getpid(), error))
             return false;
-        if (!entries[2].revents || read(signal_fd, &signal, sizeof signal) != sizeof signal)
+        if (!entries[SIGNALS].revents || read(signal_fd, &signal, sizeof signal) != sizeof signal)
             continue;
         if (signal.ssi_signo == SIGCHLD && has_exited(process->pid, out_status))
             return true;
-        if (signal.ssi_signo == SIGWINCH && process->terminal_fd >= 0)
-            lz_relay_resize(&relay);
+        if (signal.ssi_signo == SIGWINCH && relay.ends.is_terminal)
+            lz_relay_resize(&relay.ends);
         else if (signal.ssi_signo != SIGCHLD) /* It is our child and not yet reaped, so the pid is still its own. */
             kill(process->pid, (int) signal.ssi_signo);
     }

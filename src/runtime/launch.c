@@ -23,14 +23,19 @@ LzLaunch lz_launch_new(LzContainer *container, const LzProcess *process, const L
         .gate_fd = -1,
         .root_fd = -1,
         .sync_fd = -1,
-        .terminal_fd = -1,
+        .stdio = {-1, -1, -1},
+        .relay = LZ_NO_RELAY,
     };
 }
 
 void lz_launch_clear(LzLaunch *launch) {
-    int *fds[] = {&launch->proc_fd, &launch->gate_fd, &launch->root_fd, &launch->sync_fd, &launch->terminal_fd};
+    int *fds[] = {&launch->proc_fd, &launch->gate_fd, &launch->root_fd, &launch->sync_fd};
     for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
         lz_fd_clear(fds[i]);
+    for (size_t i = 0; i < LZ_STREAMS; i++) {
+        lz_fd_clear(&launch->stdio[i]);
+        lz_fd_clear(&launch->relay.fds[i]);
+    }
     lz_namespaces_close(&launch->namespaces);
     if (launch->cloned != launch->pid)
         lz_process_reap(launch->cloned);
@@ -69,7 +74,9 @@ bool lz_launch_prepare(LzLaunch *launch, GError **error) {
         || (launch->is_first && (config->sysctl.count || launch->namespaces.fresh & CLONE_NEWTIME));
     return (!config->seccomp
             || lz_filter_get(container->arena, config->seccomp, container->root_fd, &launch->filter, error))
-        && (!writes_to_proc || lz_procfs_open(&launch->proc_fd, error));
+        && (!writes_to_proc || lz_procfs_open(&launch->proc_fd, error))
+        && (launch->options->detach || launch->process->terminal
+            || lz_relay_make_pipes(&launch->relay, launch->stdio, error));
 }
 
 G_GNUC_NORETURN static void run_child(LzLaunch *launch, LzChildSteps *steps) {
@@ -124,6 +131,12 @@ bool lz_launch_announce(const LzLaunch *launch, GError **error) {
             return lz_wrap(error, "--pidfd-socket");
     }
     return !options->pid_file || write_pid_file(options->pid_file, launch->pid, error) || lz_wrap(error, "--pid-file");
+}
+
+LzAttachment lz_launch_hand_over(LzLaunch *launch) {
+    LzAttachment attachment = {launch->pid, launch->relay, -1};
+    launch->relay = LZ_NO_RELAY;
+    return attachment;
 }
 
 static void kill_child(pid_t pid) {

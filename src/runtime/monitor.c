@@ -7,7 +7,6 @@
 #include "linux/userns.h"
 #include "runtime/hooks.h"
 #include "runtime/launch.h"
-#include "runtime/relay.h"
 
 #include <sys/pidfd.h>
 #include <sys/wait.h>
@@ -66,8 +65,7 @@ static bool on_terminal(LzLaunch *launch, LzSyncMessage *request, int *out_fd, G
     const char *socket = launch->options->console_socket;
     if (socket)
         return lz_fd_deliver(socket, "/dev/ptmx", request->fd, error) || lz_wrap(error, "--console-socket");
-    launch->terminal_fd = g_steal_fd(&request->fd);
-    return lz_relay_prepare(launch->terminal_fd, error);
+    return lz_relay_take_terminal(request->fd, &launch->relay, error);
 }
 
 static char *describe_listener(const LzLaunch *launch) {
@@ -103,7 +101,10 @@ static bool on_listener(LzLaunch *launch, LzSyncMessage *request, int *out_fd, G
 }
 
 static bool on_ready(LzLaunch *launch, LzSyncMessage *request, int *out_fd, GError **error) {
-    return launch->process->terminal || lz_stdio_give(request->uid, error);
+    for (int stream = 0; stream < LZ_STREAMS && !launch->process->terminal; stream++)
+        if (!lz_stdio_give(launch->stdio[stream] >= 0 ? launch->stdio[stream] : stream, request->uid, error))
+            return false;
+    return true;
 }
 
 static bool on_error(LzLaunch *launch, LzSyncMessage *request, int *out_fd, GError **error) {

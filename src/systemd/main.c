@@ -15,7 +15,7 @@
 #include <systemd/sd-bus.h>
 
 #define SERVICE "org.freedesktop.systemd1"
-#define MANAGER SERVICE, "/org/freedesktop/systemd1", SERVICE ".Manager"
+#define MANAGER_OBJECT "/org/freedesktop/systemd1", SERVICE ".Manager"
 #define JOB_TIMEOUT (120 * G_TIME_SPAN_SECOND)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sd_bus, sd_bus_flush_close_unref)
@@ -69,7 +69,7 @@ static bool append_properties(sd_bus_message *message, char **properties, GError
 }
 
 static bool new_call(sd_bus *bus, const char *method, sd_bus_message **out, GError **error) {
-    return check(sd_bus_message_new_method_call(bus, out, MANAGER, method), method, error);
+    return check(sd_bus_message_new_method_call(bus, out, SERVICE, MANAGER_OBJECT, method), method, error);
 }
 
 /* A unit that is gone gives ENOENT. */
@@ -100,8 +100,8 @@ static bool run_job(sd_bus *bus, sd_bus_message *request, GError **error) {
     Job job = {0};
     g_autoptr(sd_bus_slot) slot = NULL;
     g_autoptr(sd_bus_message) reply = NULL;
-    if (!check(sd_bus_match_signal_async(bus, &slot, MANAGER, "JobRemoved", on_job_removed, NULL, &job), "watch jobs",
-               error)
+    if (!check(sd_bus_match_signal_async(bus, &slot, NULL, MANAGER_OBJECT, "JobRemoved", on_job_removed, NULL, &job),
+               "watch jobs", error)
         || !send_call(bus, request, &reply, error)
         || !check(sd_bus_message_read(reply, "o", &job.path), "read the job", error))
         return false;
@@ -156,6 +156,15 @@ static bool stop(sd_bus *bus, const char *unit, char **args, GError **error) {
             && (run_job(bus, request, error) || lz_forgive(error, ENOENT)));
 }
 
+/* Root speaks to systemd directly, as systemctl does, and so needs no D-Bus daemon. */
+static bool connect_to(const char *instance, sd_bus **out, GError **error) {
+    if (g_str_equal(instance, "user"))
+        return check(sd_bus_open_user(out), "connect to the user's bus", error);
+    return check(sd_bus_new(out), "connect", error)
+        && check(sd_bus_set_address(*out, "unix:path=/run/systemd/private"), "connect", error)
+        && check(sd_bus_start(*out), "connect to systemd", error);
+}
+
 static bool run(int argc, char **argv, GError **error) {
     static const struct {
         const char *name;
@@ -164,9 +173,7 @@ static bool run(int argc, char **argv, GError **error) {
     for (size_t i = 0; argc > 3 && i < G_N_ELEMENTS(verbs); i++) {
         g_autoptr(sd_bus) bus = NULL;
         if (g_str_equal(argv[2], verbs[i].name))
-            return (g_str_equal(argv[1], "user") ? check(sd_bus_open_user(&bus), "connect to the user's bus", error)
-                                                 : check(sd_bus_open_system(&bus), "connect to the system bus", error))
-                && verbs[i].call(bus, argv[3], argv + 4, error);
+            return connect_to(argv[1], &bus, error) && verbs[i].call(bus, argv[3], argv + 4, error);
     }
     return lz_fail(error, 0, "this program is run by lazaret --systemd-cgroup, not by hand");
 }

@@ -67,19 +67,20 @@ expect_confined() {
     run -0 lazaret exec box sh -c "$WRITER"
 }
 
-# bats test_tags=apparmor
+# bats test_tags=apparmor,x86-64
 @test "the default profile lets ordinary work through, and denies the rest in init and in an exec" {
     PROFILE=lazaret-test-$SRANDOM
     sed "s/lazaret-default/$PROFILE/" "$BATS_TEST_DIRNAME/../../config/apparmor/lazaret-default" >profile
-    apparmor_parser --skip-cache --add profile
+    apparmor_parser --skip-cache --config-file=/dev/null --add profile # With no ABI pinned for it.
     add_capability CAP_SYS_ADMIN
     edit_config ".root.readonly = false | .linux.readonlyPaths = [] | .process.apparmorProfile = \"$PROFILE\""
     script='exec 2>&1; touch /tmp/file; sleep 100 & kill $!; ps >/dev/null; echo name >/proc/self/comm; hostname -i
-        echo 1 >/proc/sys/net/ipv4/ip_forward; echo 500 >/proc/self/oom_score_adj; mount -t tmpfs none /tmp; true'
+        echo 1 >/proc/sys/net/ipv4/ip_forward; echo 500 >/proc/self/oom_score_adj; mount -t tmpfs none /tmp
+        probe --number=41 38 5 0; probe --number=41 2 1 0; true' # socket(), of the families ALG and INET.
     echo '127.0.0.1 lazaret' >"$ROOTFS/etc/hosts"
     run -0 in_box "$script"
     first=$output
-    [[ ${#lines[@]} == 4 && ${lines[0]} == 127.0.0.1 && ${lines[3]} == mount:* ]]
+    [[ ${#lines[@]} == 6 && ${lines[4]} == EACCES && ${lines[5]} == ok && ${lines[0]} == 127.0.0.1 && ${lines[3]} == mount:* ]]
     [[ ${lines[1]} == *"ip_forward: Permission denied" && ${lines[2]} == *"oom_score_adj: Permission denied" ]]
     set_script 'sleep 10000'
     start_box

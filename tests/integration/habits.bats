@@ -38,12 +38,14 @@ load helpers
 @test "the user can reopen an output file, and an input file keeps its owner" {
     edit_config '.process.user.uid = 1000'
     echo words >input
-    in_box 'cat >>/dev/stdout' <input >output
-    [[ $(<output) == words && $(stat -c %u input) == 0 ]]
+    set_script 'cat >>/dev/stdout'
+    run_box --detach <input >box.out
+    wait_until has_status stopped
+    [[ $(<box.out) == words && $(stat -c %u input) == 0 ]]
 }
 
 @test "an empty seccomp object is no profile, and a group may come in two spellings" {
-    edit_config '.linux.seccomp = {} | .process.USER = {gid: 7} | .process.user = {uid: 5}'
+    edit_config '.linux.seccomp = {} | .process.USER = {gid: 7} | .process.user = {uid: 5, gid: 7}'
     run -0 in_box 'grep ^Seccomp: /proc/self/status; id -u; id -g'
     output_is $'Seccomp:\t0' 5 7
 }
@@ -81,4 +83,33 @@ load helpers
         refused_with ".mounts += [{destination: \"/tmp\", source: \".\", options: [\"bind\", \"$option\"]}]" \
             "unknown option '$option'; write 'ro'"
     done
+}
+
+@test "in the foreground, the workload cannot reach the files behind its stdio" {
+    seq 100000 >input
+    : >output
+    chown 1234 output
+    in_box 'cat; echo to stderr >&2; echo changed >/proc/self/fd/0; chmod 4777 /proc/self/fd/1; true' <input >output 2>&1
+    cmp input <(seq 100000)
+    cmp output <(seq 100000 && echo to stderr)
+    [[ $(stat -c '%u %a' output) == "1234 644" ]]
+}
+
+@test "signals are passed on while nobody reads the terminal's output" {
+    edit_config '.process.terminal = true'
+    set_script 'trap "exit 9" TERM; echo words; sleep 10000 & wait'
+    mkfifo unread
+    exec {held}<>unread
+    run -1 dd if=/dev/zero of=unread bs=4096 oflag=nonblock # Until it is full.
+    background "$LAZARET" --root "$ROOT" run --bundle "$BUNDLE" box </dev/null >unread
+    wait_until has_processes 2
+    kill -TERM "$JOB"
+    wait_until has_status stopped
+    head -c 65536 <&"$held" >/dev/null
+    job_exits 9
+}
+
+@test "a second object cannot take a setting back" {
+    edit_config '.LINUX = {maskedPaths: []}'
+    refused "linux.maskedPaths: is given twice"
 }

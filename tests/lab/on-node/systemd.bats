@@ -40,10 +40,14 @@ no_unit_is_left() {
 @test "an update reaches the scope, without the flag, and survives a reload" {
     edit_config '.linux.resources += {memory: {limit: 33554432}, cpu: {quota: 10000, period: 50000}}'
     start_unit
-    lazaret update --memory 128M --cpu-quota 20000 --pids-limit 30 box
+    lazaret update --memory 128M --cpu-quota 20000 --cpu-burst 5000 --pids-limit 30 box
     systemctl daemon-reload
-    run -0 values memory.max ../memory.max cpu.max ../cpu.max pids.max
-    [[ $output == "134217728 134217728 20000 50000 20000 50000 30" ]]
+    run -0 values memory.max ../memory.max cpu.max ../cpu.max ../cpu.max.burst pids.max
+    [[ $output == "134217728 134217728 20000 50000 20000 50000 5000 30" ]]
+    lazaret update --cpu-idle 1 box
+    [[ $(properties CPUWeight) == 1 ]]
+    lazaret update --cpu-idle 0 box
+    [[ $(properties CPUWeight) == 100 ]]
 }
 
 @test "the counters can be read after the last process was killed for memory" {
