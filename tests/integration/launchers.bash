@@ -1,10 +1,12 @@
 # Other ways to start the runtime than as plain root.
 # shellcheck shell=bash
 
+# LeakSanitizer cannot work under a tracer.
+NO_LEAK_CHECK=ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0
+
 # Usage: traced CALLS ARGUMENT... Runs the runtime, and records those calls of all its processes in $SCRATCH/trace.
 traced() {
-    # LeakSanitizer cannot work under a tracer.
-    ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 timeout --foreground --signal=KILL "$LAZARET_PATIENCE" \
+    env "$NO_LEAK_CHECK" timeout --foreground --signal=KILL "$LAZARET_PATIENCE" \
         strace --follow-forks --quiet=all --string-limit=256 --trace="$1" --output="$SCRATCH/trace" \
         "$LAZARET" --root "$ROOT" "${@:2}"
 }
