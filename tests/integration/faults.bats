@@ -32,6 +32,8 @@ judge() {
     local report errors causes=': [Ii]nput/output error'
     # These steps say what they could not confirm, or what followed from the fault.
     causes+='|is not sealed|is not device|stayed writable|Not a directory|Directory not empty'
+    # If the read() that waits for start fails at once, nobody is listening yet.
+    [[ $(<call) != 0 ]] || causes+='|a container that has stopped'
     IFS= read -rd '' report <report.txt || true
     mapfile -t errors < <(grep -v 'level=warning' errors)
     [[ -z $report || $report == "$EXPECTED"$'\n' ]] || fail "confined otherwise: $(diff - report.txt <<<"$EXPECTED")" ||
