@@ -161,3 +161,13 @@ END
     echo 'version = 3' >"$config"
     refused 1.7 add "unsupported config version"
 }
+
+@test "the handler takes over what confines the default runtime's pods" {
+    printf '%s\n' 'version = 2' "[$CRI.containerd.runtimes.runc]" 'runtime_type = "io.containerd.runc.v2"' \
+        'base_runtime_spec = "/etc/a base.json"' 'privileged_without_host_devices = true' >"$config"
+    for containerd in 1.7 2; do
+        round_trip $containerd false
+        run -0 edit $containerd add
+        [[ ${output#*BEGIN lazaret} == *"base_runtime_spec = '/etc/a base.json'"*"privileged_without_host_devices = true"* ]]
+    done
+}

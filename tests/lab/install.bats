@@ -174,6 +174,25 @@ life_cycle() {
     [[ -z $output ]]
 }
 
+@test "a release that cannot start a container is not put into use" {
+    local before
+    before=$(guest readlink /opt/lazaret/current)
+    afterwards "rm -rf /opt/lazaret/releases/broken"
+    run -1 guest "cp -a $before /opt/lazaret/releases/broken && cd /opt/lazaret/releases/broken &&
+        ln -sf /bin/false bin/lazaret-systemd && \$PWD/installer/busybox sh \$PWD/installer/node install"
+    [[ $output == *"cannot start a container on this node"* ]]
+    [[ $(guest readlink /opt/lazaret/current) == "$before" ]]
+}
+
+@test "containerd is not restarted under a service that would go down with it" {
+    afterwards "systemctl stop install-test"
+    guest systemd-run --quiet --collect --unit=install-test --property=Requires=containerd.service sleep 9999
+    guest "cat >$CONFIG" <"$PRISTINE"
+    forget_installer
+    eventually installer_failed install "would restart install-test.service too"
+    require_pristine_node
+}
+
 # require_rollback SETTINGS: those of containerd.service, which make it fail only with a config that names lazaret.
 require_rollback() {
     local before

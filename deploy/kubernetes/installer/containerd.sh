@@ -98,6 +98,11 @@ require_safe_restart() {
         process | none) ;;
         *) die "restarting containerd would kill the node's pods: containerd.service needs KillMode=process" ;;
     esac
+    for unit in $(property RequiredBy) $(property BoundBy) $(property ConsistsOf); do
+        if [ "$unit" != kubelet.service ] && [ "${unit##*.}" = service ] && systemctl is-active --quiet "$unit"; then
+            die "restarting containerd would restart $unit too: stop that for the install, or register the handler by hand"
+        fi
+    done
     # kubelet runs a failed installer again and again.
     if cmp -s $failed "$work/new"; then
         die "containerd did not come up with this config before; see its journal, and delete $failed to try again"
