@@ -27,7 +27,7 @@ with_fault() {
         "$LAZARET" --root "$ROOT" "${@:3}" </dev/null >report.txt 2>errors 9</
 }
 
-# Usage: judge STATUS. A failure after the workload has started leaves it with a report and an error.
+# Usage: judge STATUS. A failure after the workload has started may cut its report short.
 judge() {
     local report errors causes=': [Ii]nput/output error'
     # These steps say what they could not confirm, or what followed from the fault.
@@ -36,10 +36,9 @@ judge() {
     [[ $(<call) != 0 ]] || causes+='|a container that has stopped'
     IFS= read -rd '' report <report.txt || true
     mapfile -t errors < <(grep -v 'level=warning' errors)
-    [[ -z $report || $report == "$EXPECTED"$'\n' ]] || fail "confined otherwise: $(diff - report.txt <<<"$EXPECTED")" ||
-        return
+    [[ $EXPECTED$'\n' == "$report"* ]] || fail "confined otherwise: $(diff - report.txt <<<"$EXPECTED")" || return
     if (($1 == 0)); then
-        [[ -n $report ]] || fail "success, but the workload did not run"
+        [[ $report == "$EXPECTED"$'\n' ]] || fail "success, but the workload's report is missing or cut short"
     else
         [[ ($1 == 1 || $1 == 255) && ${#errors[@]} == 1 && ${errors[0]} =~ ^lazaret:\ .+($causes) ]] ||
             fail "status $1 without one line that names the step: ${errors[*]}"
