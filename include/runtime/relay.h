@@ -33,6 +33,7 @@ typedef struct {
     bool made_raw;
     struct termios saved;
     int64_t end_due, end_pause; /* When the end of input is typed next, or 0 before there is one. */
+    int failure;                /* The errno with which output was lost, or 0. */
 } LzRelay;
 
 void lz_relay_start(LzRelay *relay, LzRelayEnds ends);

@@ -48,8 +48,10 @@ bool lz_foreground_attend(LzAttachment *process, const LzOptions *options, int *
             return false;
         if (!entries[SIGNALS].revents || read(signal_fd, &signal, sizeof signal) != sizeof signal)
             continue;
-        if (signal.ssi_signo == SIGCHLD && has_exited(process->pid, out_status))
-            return true;
+        if (signal.ssi_signo == SIGCHLD && has_exited(process->pid, out_status)) {
+            lz_relay_finish(&relay);
+            return !relay.failure || lz_fail(error, relay.failure, "pass on the process's output");
+        }
         if (signal.ssi_signo == SIGWINCH && relay.ends.is_terminal)
             lz_relay_resize(&relay.ends);
         else if (signal.ssi_signo != SIGCHLD) /* It is our child and not yet reaped, so the pid is still its own. */

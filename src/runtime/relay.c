@@ -88,11 +88,18 @@ static void type_end(LzRelay *relay) {
     relay->end_due = g_get_monotonic_time() + relay->end_pause;
 }
 
+static void note_loss(LzRelay *relay, int stream) {
+    if (stream != STDIN_FILENO && !relay->ends.is_terminal)
+        relay->failure = errno;
+}
+
 static void take(LzRelay *relay, int stream) {
     ssize_t size = read(source(relay, stream), relay->held[stream].data, PIPE_BUF);
     relay->held[stream].size = (size_t) MAX(size, 0);
     if (size > 0 || (size < 0 && errno == EAGAIN))
         return;
+    if (size < 0)
+        note_loss(relay, stream);
     if (!relay->ends.is_terminal || stream != STDIN_FILENO)
         lz_fd_clear(&relay->ends.fds[stream]);
     else
@@ -106,6 +113,7 @@ static void give(LzRelay *relay, int stream, bool hung_up) {
     if (written >= 0) {
         memmove(data, data + written, *size -= (size_t) written);
     } else if (errno != EAGAIN || hung_up) {
+        note_loss(relay, stream);
         *size = 0;
         if (!relay->ends.is_terminal) /* The workload then sees a broken pipe. To close a terminal would hang it up. */
             lz_fd_clear(&relay->ends.fds[stream]);
@@ -125,7 +133,10 @@ void lz_relay_pump(LzRelay *relay, const struct pollfd entries[LZ_STREAMS]) {
 void lz_relay_finish(LzRelay *relay) {
     for (int stream = STDOUT_FILENO; stream < LZ_STREAMS; stream++)
         for (int reads = 0; relay->ends.fds[stream] >= 0 && reads < MAX_LAST_READS; reads++) {
-            lz_fd_write_all(stream, relay->held[stream].data, relay->held[stream].size);
+            if (!lz_fd_write_all(stream, relay->held[stream].data, relay->held[stream].size)) {
+                note_loss(relay, stream);
+                break;
+            }
             take(relay, stream);
             if (!relay->held[stream].size)
                 break;
