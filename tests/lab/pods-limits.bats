@@ -71,7 +71,6 @@ END
 }
 
 # containerd's shim starts to watch memory.events only after `start`, and reads it only when told of a change.
-# bats test_tags=smoke
 @test "a memory hog that dies at once is reported as OOMKilled, 10 times of 10" {
     check_hogs early true
 }
