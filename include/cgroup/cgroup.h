@@ -29,6 +29,7 @@ typedef struct {
     bool v2;          /* Whether the machine has no v1. */
     const char *mark; /* Unique to the container: see mark.c. */
     LzUnit unit;
+    bool enter_late; /* Whether even the v2 directory is entered by a door. Not stored. */
 } LzCgroup;
 
 typedef struct {
@@ -36,6 +37,7 @@ typedef struct {
     const char *id, *mark;
     bool rootless; /* Whether to do without what we may not make. */
     bool systemd;
+    int64_t memory_limit;
     LzPairs annotations;
 } LzCgroupRequest;
 

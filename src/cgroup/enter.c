@@ -18,7 +18,7 @@ bool lz_cgroup_fetch(const LzCgroup *cgroup, pid_t pid, GError **error) {
 }
 
 bool lz_cgroup_open_for_clone(const LzCgroup *cgroup, int *out_fd, GError **error) {
-    const LzCgroupDir *dir = lz_cgroup_must_fetch(cgroup) ? NULL : lz_cgroup_find(cgroup, "");
+    const LzCgroupDir *dir = lz_cgroup_must_fetch(cgroup) || cgroup->enter_late ? NULL : lz_cgroup_find(cgroup, "");
     *out_fd = dir ? open(dir->path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
     return !dir || *out_fd >= 0 || lz_fail(error, errno, "open cgroup '%s'", dir->path);
 }
@@ -26,14 +26,15 @@ bool lz_cgroup_open_for_clone(const LzCgroup *cgroup, int *out_fd, GError **erro
 bool lz_cgroup_open_doors(LzArena *arena, const LzCgroup *cgroup, LzCgroupDoors *out, GError **error) {
     *out = (LzCgroupDoors){lz_arena_array(arena, int, cgroup->dirs.count + 1), 0};
     LZ_EACH (dir, cgroup->dirs) {
-        if (!*dir->controllers)
+        if (!*dir->controllers && !cgroup->enter_late)
             continue;
-        g_autofree char *path = g_strconcat(dir->path, "/tasks", NULL);
+        g_autofree char *path = g_strconcat(dir->path, cgroup->v2 ? "/cgroup.procs" : "/tasks", NULL);
         lz_autofd int fd = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
         struct statfs fs;
         if (fd < 0 || fstatfs(fd, &fs) < 0)
             return lz_fail(error, errno, "open cgroup '%s'", dir->path);
-        if (fs.f_type != CGROUP_SUPER_MAGIC) /* In a mount namespace that we joined, anything may be there. */
+        /* In a mount namespace that we joined, anything may be there. */
+        if (fs.f_type != (cgroup->v2 ? CGROUP2_SUPER_MAGIC : CGROUP_SUPER_MAGIC))
             return lz_fail(error, 0, "'%s' is not a cgroup", dir->path);
         out->items[out->count++] = g_steal_fd(&fd);
     }

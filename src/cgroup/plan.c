@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/vfs.h>
 
+enum { TINY_LIMIT = 2 << 20 };
+
 /* Any doubt is an error: a hierarchy that was overlooked would hold nothing back. */
 static bool has_type(const char *path, long type, bool *out, GError **error) {
     struct statfs fs = {0};
@@ -120,6 +122,11 @@ static bool plan_unit(LzArena *arena, const LzCgroupRequest *request, LzCgroup *
 
 bool lz_cgroup_plan(LzArena *arena, const LzCgroupRequest *request, LzCgroup *out, GError **error) {
     *out = (LzCgroup){.mark = request->mark};
-    return lz_cgroup_machine_is_v2(&out->v2, error)
-        && (request->systemd ? plan_unit : plan_dirs)(arena, request, out, error);
+    if (!lz_cgroup_machine_is_v2(&out->v2, error)
+        || !(request->systemd ? plan_unit : plan_dirs)(arena, request, out, error))
+        return false;
+    /* A process cloned into its cgroup pays there for its namespaces and mounts. A tiny limit is worth the slow way. */
+    out->enter_late =
+        out->v2 && !lz_cgroup_must_fetch(out) && request->memory_limit > 0 && request->memory_limit < TINY_LIMIT;
+    return true;
 }

@@ -80,6 +80,7 @@ static bool plan(LzLaunch *launch, GError **error) {
         .mark = lz_arena_printf(container->arena, "%s/%d", state->created, getpid()),
         .rootless = launch->options->rootless_cgroup,
         .systemd = launch->options->systemd_cgroup,
+        .memory_limit = config->resources.memory.limit,
         .annotations = config->annotations,
     };
     if (!lz_cgroup_plan(container->arena, &request, &launch->cgroup, error))
