@@ -58,6 +58,6 @@ TEST(newer_format_is_refused_before_its_fields_are_read) {
 
 TEST(directory_outside_the_cgroup_tree_is_refused) {
     g_autoptr(GString) text = g_string_new(test_json(format_1));
-    g_string_replace(text, "/sys/fs/cgroup", "/home", 1);
+    g_string_replace(text, "/sys/fs/cgroup/a/box", "/home/a/box", 1);
     assert_fails(parse(text->str), "cgroup.dirs[0]: '/home/a/box' is not a cgroup");
 }
