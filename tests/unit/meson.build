@@ -19,7 +19,7 @@ unit = executable(
   'cgroup/settings.c',
   'cgroup/systemd.c',
   'cli/flags.c',
-  'linux/bpf.c',
+  'linux/evaluate.c',
   'linux/passwd.c',
   'linux/program.c',
   'linux/syscall_filter.c',

@@ -1,4 +1,4 @@
-#include "linux/bpf.h"
+#include "linux/evaluate.h"
 #include "test.h"
 
 #include <seccomp.h>

@@ -1,4 +1,4 @@
-#include "linux/bpf.h"
+#include "linux/evaluate.h"
 #include "test.h"
 
 uint32_t bpf_run(LzFilter filter, const struct seccomp_data *call, unsigned *args_read) {
