@@ -34,16 +34,22 @@ yajl = cc.find_library(static ? 'yajl_s' : 'yajl', static: static)
 seccomp = dependency('libseccomp', version: '>=2.5', static: static)
 cap = dependency('libcap', static: static)
 apparmor = dependency('libapparmor', static: static)
+yaml = dependency('yaml-0.1', static: static)
 math = declare_dependency(link_args: '-lm')
 include = include_directories('include')
 
+subdir('config')
 subdir('src')
 
-lazaret = executable(
-  'lazaret', 'src/cli/main.c', version_header,
-  include_directories: 'src',
-  dependencies: runtime,
-  link_args: link_args,
+executable('lazaret', 'src/cli/main.c', dependencies: runtime, link_args: link_args, install: true)
+executable('lazaret-agent', 'src/cli/main_agent.c', dependencies: runtime, link_args: link_args, install: true)
+
+# It runs in the sandbox, whatever is or is not in its root.
+executable(
+  'lazaret-init', 'src/init/main.c',
+  link_args: hardening + ['-static-pie'],
+  override_options: ['b_sanitize=none'],
+  c_args: '-fno-sanitize=all',
   install: true,
 )
 
@@ -56,8 +62,6 @@ if systemd.found()
     install: true,
   )
 endif
-
-install_data('config/apparmor/lazaret-default', install_dir: get_option('datadir') / 'lazaret/apparmor')
 
 subdir('man')
 subdir('tests/unit')

@@ -11,11 +11,11 @@ version_header = vcs_tag(
 
 # One library per folder, which may call only those before it. Linking each whole, without the later ones, holds that.
 below = []
-libraries = [glib, yajl, seccomp, cap, apparmor, math]
-foreach folder : ['base', 'oci', 'linux', 'cgroup', 'runtime', 'cli']
+libraries = [glib, yajl, seccomp, cap, apparmor, yaml, math]
+foreach folder : ['base', 'oci', 'linux', 'cgroup', 'runtime', 'policy', 'events', 'warden', 'sandbox', 'cli']
   subdir(folder)
   sources += folder == 'cli' ? [version_header] : []
-  library = static_library(folder, sources, include_directories: include, dependencies: libraries, pic: false)
+  library = static_library(folder, sources, include_directories: [include, '.'], dependencies: libraries, pic: false)
   executable(
     f'check-@folder@',
     link_whole: library,

@@ -13,11 +13,14 @@ void lz_fd_clear(int *fd);
 /* Closes every fd from first up, but for those in keep (where -1 is ignored). */
 bool lz_fd_close_others(int first, const int *keep, size_t count, GError **error);
 
-/* The three below set errno, as system calls do. */
+/* The four below set errno, as system calls do. */
 bool lz_fd_write_all(int fd, const void *data, size_t size);
 
 /* Sends one message on a unix socket, with fd attached unless it is -1. */
 bool lz_fd_send(int socket_fd, const void *data, size_t size, int fd);
+
+/* Takes one such message. *out_fd is -1 if it had none. */
+ssize_t lz_fd_receive(int socket_fd, void *data, size_t size, int *out_fd);
 
 /* Returns a memory file that holds text, positioned at its start, or -1. */
 int lz_fd_from_text(const char *text);

@@ -11,6 +11,7 @@ typedef enum { LZ_JSON_NULL, LZ_JSON_BOOL, LZ_JSON_NUMBER, LZ_JSON_STRING, LZ_JS
 typedef struct LzJson LzJson;
 struct LzJson {
     LzJsonKind kind;
+    unsigned line;    /* Where it starts in a YAML file, or 0. */
     bool has_nul;     /* In key or text, which are therefore cut short. */
     const char *key;  /* If the parent is an object. */
     const char *text; /* Of a scalar. A number keeps its digits, so that it never passes through a double. */

@@ -25,6 +25,9 @@
 void *lz_list_grow(LzArena *arena, const void *items, size_t count, size_t item_size);
 
 typedef LZ_LIST(const char *) LzStrings;
+#define LZ_STRINGS(...)                                                                                                \
+    ((LzStrings){(const char *[]){__VA_ARGS__, NULL}, sizeof((const char *[]){__VA_ARGS__}) / sizeof(char *)})
+bool lz_strings_have(LzStrings strings, const char *wanted);
 
 typedef struct {
     const char *key;

@@ -15,6 +15,9 @@ bool lz_log_open(const LzLogOptions *options, GError **error);
 G_GNUC_PRINTF(1, 2) void lz_log_debug(const char *format, ...);
 G_GNUC_PRINTF(1, 2) void lz_log_warning(const char *format, ...);
 
+/* For the person at the terminal, on stderr. */
+G_GNUC_PRINTF(1, 2) void lz_log_notice(const char *format, ...);
+
 /* Goes to stderr as well as to the file, because callers look in either. */
 void lz_log_error(const char *message);
 

@@ -9,7 +9,14 @@
 
 #include <stddef.h>
 
-typedef struct LzReader LzReader;
+typedef struct {
+    LzArena *arena;
+    GError **error;
+    bool strict;
+    /* Of the value that failed, filled in on the way out. */
+    GString *path;
+    unsigned line;
+} LzReader;
 typedef struct LzType LzType;
 
 struct LzType {
@@ -47,6 +54,9 @@ extern const LzType lz_present; /* A bool: whether the key was given at all. */
 
 /* Reads text into out, which starts zeroed. An error names the field: "process.rlimits[0].hard: expected…". */
 bool lz_schema_read(LzArena *arena, const LzType *type, const char *text, size_t size, void *out, GError **error);
+
+/* The same for a file that a person wrote: an unknown key is an error, and any scalar will do for a string. */
+bool lz_schema_read_strictly(LzArena *arena, const LzType *type, const LzJson *json, void *out, GError **error);
 
 /* For the macros above, and for types that add a finish. */
 bool lz_schema_string(LzReader *reader, const LzType *type, const LzJson *json, void *out);

@@ -21,6 +21,9 @@ void lz_writer_string(LzWriter *writer, const char *key, const char *value);
 void lz_writer_number(LzWriter *writer, const char *key, uint64_t value);
 void lz_writer_bool(LzWriter *writer, const char *key, bool value);
 
+void lz_writer_null(LzWriter *writer, const char *key);
+void lz_writer_strings(LzWriter *writer, const char *key, LzStrings strings);
+
 /* An object, or nothing if there are no pairs. */
 void lz_writer_pairs(LzWriter *writer, const char *key, LzPairs pairs);
 

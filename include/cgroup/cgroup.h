@@ -45,8 +45,14 @@ typedef struct {
 bool lz_cgroup_plan(LzArena *arena, const LzCgroupRequest *request, LzCgroup *out, GError **error);
 bool lz_cgroup_machine_is_v2(bool *out, GError **error);
 
+/* systemd_plan.c. Whether a systemd of ours is in charge of cgroup v2, and may undo what is made behind its back. */
+bool lz_cgroup_belongs_to_systemd(void);
+
 /* The directory that has this controller, or NULL. On v2 that is the only one. "" asks for the v2 directory. */
 const LzCgroupDir *lz_cgroup_find(const LzCgroup *cgroup, const char *controller);
+
+/* Whether a cgroup that has only been planned could have this controller. */
+bool lz_cgroup_offers(const LzCgroup *cgroup, const char *controller);
 
 /* The directories under their names in LZ_CGROUP_ROOT, which is "" on v2. */
 LzPairs lz_cgroup_mount_points(LzArena *arena, const LzCgroup *cgroup);
@@ -55,6 +61,12 @@ LzPairs lz_cgroup_mount_points(LzArena *arena, const LzCgroup *cgroup);
  * be made while it makes its namespaces. Each applies the limits that its directories enforce. */
 bool lz_cgroup_make_before_clone(const LzCgroup *cgroup, const LzResources *resources, bool rootless, GError **error);
 bool lz_cgroup_make_after_clone(const LzCgroup *cgroup, const LzResources *resources, bool rootless, GError **error);
+
+/* beside.c. A second cgroup next to the container's, for a process that watches it. It follows from the first, so it
+ * needs no record. It is made after the first, and removed before. */
+LzCgroup lz_cgroup_beside(LzArena *arena, const LzCgroup *cgroup);
+bool lz_cgroup_make_beside(const LzCgroup *beside, const LzResources *resources, GError **error);
+bool lz_cgroup_remove_beside(const LzCgroup *cgroup, GError **error);
 
 /* enter.c. To move another process makes the kernel wait some 10 ms for RCU; these two ways do not. */
 typedef LZ_LIST(int) LzCgroupDoors;
@@ -76,6 +88,8 @@ bool lz_cgroup_update(const LzCgroup *cgroup, const LzResources *resources, GErr
 
 /* freezer.c */
 bool lz_cgroup_is_frozen(const LzCgroup *cgroup);
+/* Asks the freezer for a state, without waiting for it. */
+bool lz_cgroup_ask_freezer(const LzCgroup *cgroup, bool frozen, GError **error);
 bool lz_cgroup_freeze(const LzCgroup *cgroup, GError **error);
 bool lz_cgroup_thaw(const LzCgroup *cgroup, GError **error);
 /* Lets killed processes die: also in the directories below, which a workload may have frozen by itself. */
@@ -93,6 +107,13 @@ bool lz_cgroup_remove(const LzCgroup *cgroup, GError **error);
 
 /* stats.c. The members of the "data" of runc's stats event. */
 void lz_cgroup_write_stats(const LzCgroup *cgroup, LzWriter *writer);
+
+/* usage.c. What the kernel does not count is -1. */
+typedef struct {
+    int64_t cpu_us, peak_memory, refused_forks;
+    int64_t memory_limit, pids_limit;
+} LzUsage;
+LzUsage lz_cgroup_usage(const LzCgroup *cgroup);
 
 /* oom.c */
 typedef struct {

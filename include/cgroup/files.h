@@ -28,5 +28,4 @@ typedef enum { LZ_UNMARKED, LZ_OURS, LZ_ANOTHERS } LzOwner;
 bool lz_cgroup_mark(const LzCgroup *cgroup, const LzCgroupDir *dir, GError **error);
 LzOwner lz_cgroup_owner(const LzCgroup *cgroup, const LzCgroupDir *dir);
 
-/* Asks the freezer for a state, without waiting for it. */
-bool lz_cgroup_ask_freezer(const LzCgroup *cgroup, bool frozen, GError **error);
+bool lz_cgroup_make_dir(const LzCgroup *cgroup, const LzCgroupDir *planned, GError **error);

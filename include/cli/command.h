@@ -14,17 +14,21 @@ typedef struct {
 
 typedef struct {
     LzArena *arena;
+    const struct LzDriver *driver;
+    char **argv;
     LzPairs flags; /* Global ones too, by their long names. A switch is "true" or "false". */
     LzStrings args;
     const char *root;
     int exit_status;
 } LzCall;
 
-typedef struct {
-    const char *name, *usage, *summary;
+typedef struct LzCommand {
+    const char *name, *usage, *summary;      /* The name of a command in a group has both words. */
+    const struct LzCommand *const *commands; /* Of a group, which has no run. Ends with NULL. */
     const LzFlag *flags, *shared_flags;
     size_t min_args, max_args;
     bool passes_rest; /* Whether all that follows the first argument is for another program. */
+    bool forwards;    /* Whether even its flags are. */
     bool enters;      /* Whether it puts a process into a container. */
     int failure_status;
     bool (*run)(LzCall *call, GError **error);
@@ -34,11 +38,25 @@ extern const LzCommand lz_command_create, lz_command_delete, lz_command_events, 
     lz_command_kill, lz_command_list, lz_command_pause, lz_command_ps, lz_command_resume, lz_command_run,
     lz_command_spec, lz_command_start, lz_command_state, lz_command_update;
 
-/* commands.c. The first stands for lazaret itself, with the global flags. The list ends with NULL. */
+#define LZ_OCI_COMMANDS                                                                                                \
+    &lz_command_run, &lz_command_create, &lz_command_start, &lz_command_exec, &lz_command_kill, &lz_command_delete,    \
+        &lz_command_state, &lz_command_list, &lz_command_ps, &lz_command_pause, &lz_command_resume,                    \
+        &lz_command_update, &lz_command_events, &lz_command_features, &lz_command_spec
+
+/* Only lazaret-agent has these. */
+extern const LzCommand lz_command_doctor, lz_command_policy, lz_command_sandbox, lz_command_sandbox_run;
+#define LZ_SANDBOX_SUMMARY "Run a command in a sandbox, and say how it went"
+#define LZ_POLICY_SUMMARY "Check or show a policy"
+#define LZ_DOCTOR_SUMMARY "Say what this machine can enforce, and how to fix what it cannot"
+
+/* commands.c. The first stands for lazaret itself. */
 extern const LzCommand lz_command_global;
-extern const LzCommand *const lz_commands[];
-const LzCommand *lz_command_find(const char *name, GError **error);
+extern const LzFlag lz_global_flags[];
+const LzCommand *lz_command_find(const LzCommand *group, const char *name, GError **error);
 char *lz_command_help(const LzCommand *command);
+
+/* dispatch.c. All of main(). */
+int lz_cli_main(const LzCommand *global, const struct LzDriver *driver, int argc, char **argv);
 
 /* flags.c. Adds the flags among words to the call, and makes the rest its args. */
 bool lz_flags_parse(const LzCommand *command, LzStrings words, LzCall *call, GError **error);

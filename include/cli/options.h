@@ -8,3 +8,13 @@
 extern const LzFlag lz_create_flags[];
 
 bool lz_options_read(const LzCall *call, bool detach, LzOptions *out, GError **error);
+
+/* Where lazaret and lazaret-agent differ. */
+typedef struct LzDriver {
+    bool (*create)(const LzCall *call, LzContainer *container, const LzOptions *options, LzAttachment *out,
+                   GError **error);
+    bool (*exec)(LzContainer *container, const LzProcess *process, const LzOptions *options, LzAttachment *out,
+                 GError **error);
+    bool (*before_start)(LzContainer *container, GError **error);
+    bool (*before_update)(LzContainer *container, LzResources *resources, GError **error);
+} LzDriver;

@@ -3,6 +3,11 @@
 
 #include "base/error.h"
 
+bool lz_apparmor_is_on(void);
+
+/* Whether the kernel has the profile. An ordinary user may ask too. */
+bool lz_apparmor_has_profile(const char *profile);
+
 /* Both pass a NULL label. */
 bool lz_apparmor_check(const char *profile, GError **error);
 bool lz_selinux_check(const char *field, const char *label, GError **error);

@@ -26,6 +26,9 @@ struct LzRootfs {
     bool (*open_source)(void *runtime, const LzMount *mount, int *out_fd, GError **error);
     bool (*map_ids)(void *runtime, const LzMount *mount, int mount_fd, GError **error);
 
+    /* Is given the part of a shared tmpfs that is at the mount's own destination. */
+    bool (*offer_part)(void *runtime, int fd, GError **error);
+
     /* The root mount. It starts as -1, or without a mount namespace as the result of lz_rootfs_clone(). */
     int fd;
     bool shares_namespace;
@@ -43,6 +46,9 @@ bool lz_rootfs_prepare(LzRootfs *rootfs, GError **error);
 
 /* rootfs_mounts.c */
 bool lz_rootfs_mount_all(LzRootfs *rootfs, GError **error);
+
+/* rootfs_files.c */
+bool lz_rootfs_make_files(const LzRootfs *rootfs, GError **error);
 
 /* rootfs_verify.c */
 bool lz_rootfs_verify(const LzRootfs *rootfs, GError **error);
@@ -62,5 +68,6 @@ bool lz_rootfs_unmount(const char *path, uint64_t mount_id, GError **error);
 /* For the files above. */
 void lz_rootfs_clone_shared_volumes(LzRootfs *rootfs);
 bool lz_rootfs_mount_cgroups(LzRootfs *rootfs, const LzMount *mount, int target_fd, GError **error);
+bool lz_rootfs_make_part(int tmpfs_fd, size_t index, int *out_fd, GError **error);
 bool lz_rootfs_copy_up(int from_fd, int to_fd, GError **error);
 bool lz_rootfs_open_host_device(const LzDevice *device, int *out_fd, GError **error);

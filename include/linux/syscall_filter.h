@@ -5,6 +5,7 @@
 #include "oci/seccomp.h"
 
 #include <linux/filter.h>
+#include <linux/seccomp.h>
 
 typedef LZ_LIST(struct sock_filter) LzFilter;
 
@@ -24,6 +25,13 @@ bool lz_filter_compact(LzArena *arena, LzFilter reference, LzAbis abis, uint32_t
 
 /* Both of the above, through the cache in the directory state_fd. */
 bool lz_filter_get(LzArena *arena, const LzSeccomp *profile, int state_fd, LzFilter *out, GError **error);
+
+/* syscall_filter_chain.c. One program in which second decides whatever first lets through. Were the two stacked, an
+ * errno from either would keep a listener from hearing of the call. */
+bool lz_filter_chain(LzArena *arena, LzFilter first, LzFilter second, LzFilter *out, GError **error);
+
+/* The action that the kernel would take. */
+uint32_t lz_filter_decide(LzFilter filter, const struct seccomp_data *call);
 
 /* Confines this process. out_listener is set if the profile notifies. */
 bool lz_filter_load(LzFilter filter, const LzSeccomp *profile, int *out_listener, GError **error);

@@ -7,6 +7,7 @@
 
 #define LZ_OCI_VERSION_MIN "1.0.0"
 #define LZ_OCI_VERSION "1.3.0"
+#define LZ_POLICY_ANNOTATION "io.lazaret.policy"
 
 typedef enum {
     LZ_HOOK_PRESTART,
@@ -63,6 +64,19 @@ typedef struct {
     bool readonly;
 } LzRoot;
 
+/* A file with this text, or a symlink to it. */
+typedef struct {
+    const char *path, *text;
+    bool is_link;
+} LzFile;
+
+/* What OCI cannot say. None of it is read from config.json. */
+typedef struct {
+    LZ_LIST(const LzSeccomp *) filters; /* A call must pass each of these in turn, and then linux.seccomp. */
+    const LzStrings *landlock;          /* If set, only what lies below these paths can be written. */
+    LZ_LIST(LzFile) files;              /* Made once the mounts are. */
+} LzExtras;
+
 typedef struct {
     const char *oci_version, *hostname, *domainname;
     LzRoot root;
@@ -86,6 +100,8 @@ typedef struct {
     const LzPersonality *personality;
     const LzMemoryPolicy *memory_policy;
     bool intel_rdt;
+
+    LzExtras extras;
 } LzConfig;
 
 extern const LzName lz_namespace_names[], lz_memory_policy_modes[], lz_memory_policy_flags[];

@@ -33,10 +33,16 @@ typedef struct {
     LzAttributes attributes, recursive_attributes;
     LZ_LIST(uint32_t) propagation; /* MS_ flags, in order. */
     LzStrings data;                /* For the file system: "key" or "key=value". */
+
+    /* OCI cannot say this: that a tmpfs is shown at these places too, with a directory of its own for each. */
+    LzStrings shared_with;
 } LzMount;
 
 extern const LzType lz_mount_type, lz_id_map_type;
 extern const LzName lz_propagation_names[];
+
+/* Works out the members that follow from the options. */
+bool lz_mount_finish(LzArena *arena, LzMount *mount, GError **error);
 
 /* Every option that lazaret understands itself. */
 LzStrings lz_mount_option_names(LzArena *arena);

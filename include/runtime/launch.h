@@ -16,7 +16,8 @@ typedef struct {
     const LzOptions *options;
     bool is_first, rootless;
     LzCapabilitySets capabilities;
-    LzFilter filter;
+    LzFilter filter;      /* All the profiles in one. Empty if there is none. */
+    LzSeccomp filter_use; /* Its flags, and whether it notifies. */
     LzCgroup cgroup;
     LzNamespaces namespaces;
     int proc_fd; /* -1 unless something is to be written there. */
@@ -26,6 +27,7 @@ typedef struct {
 
     /* The runtime's side. */
     pid_t cloned, pid; /* They differ if the first child only prepares the way for a second. */
+    pid_t guard_pid;
     LzRelayEnds relay;
 
     /* The child's side. */
@@ -56,6 +58,9 @@ LzAttachment lz_launch_hand_over(LzLaunch *launch);
 
 /* Kills and reaps what was cloned. */
 void lz_launch_abort(LzLaunch *launch);
+
+/* guard.c. Starts the guard's process, if there is to be one, and waits until it is ready. */
+bool lz_guard_launch(LzLaunch *launch, GError **error);
 
 /* monitor.c. Serves the child's requests until it sends this kind of message, which is left unanswered. */
 bool lz_monitor_serve(LzLaunch *launch, LzSyncKind until, GError **error);

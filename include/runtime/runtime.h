@@ -1,7 +1,7 @@
 /* The lifecycle of a container. */
 #pragma once
 
-#include "runtime/container.h"
+#include "runtime/guard.h"
 #include "runtime/relay.h"
 
 typedef struct {
@@ -10,6 +10,8 @@ typedef struct {
     unsigned listen_fds, preserve_fds; /* Passed on, from 3 up and in this order. */
     const char *listen_names;
     bool no_new_keyring;
+    const int *stdio; /* Three fds to give the process in place of ours, or NULL. */
+    LzGuard *guard;   /* Or NULL. */
 
     /* For create. */
     const char *bundle, *notify_socket;
@@ -27,8 +29,18 @@ typedef struct {
     int notify_fd; /* Or -1: see runtime/notify.h. */
 } LzAttachment;
 
+typedef struct {
+    const char *text; /* What is stored. */
+    size_t size;
+    LzConfig config; /* What is made. A caller may change it first. */
+} LzBundle;
+
+/* bundle.c. Reads config.json in options->bundle, or takes text in its place. */
+LzBundle *lz_bundle_read(LzContainer *container, const LzOptions *options, const char *text, GError **error);
+
 /* create.c. Leaves nothing behind on failure. */
-bool lz_runtime_create(LzContainer *container, const LzOptions *options, LzAttachment *out, GError **error);
+bool lz_runtime_create(LzContainer *container, const LzBundle *bundle, const LzOptions *options, LzAttachment *out,
+                       GError **error);
 
 /* exec.c */
 bool lz_runtime_exec(LzContainer *container, const LzProcess *process, const LzOptions *options, LzAttachment *out,

@@ -16,7 +16,8 @@ typedef struct {
     bool own_pid_namespace; /* If so, all its processes die with the first. */
     bool later_hooks;       /* Whether start and delete must read the config. */
     uint64_t root_mount_id; /* If the root is mounted in the runtime's own namespace. */
-    LzIdentity init;        /* Zeroed until the container has been created. */
+    bool guarded;           /* See runtime/guard.h. */
+    LzIdentity init, guard; /* Zeroed until the container has been created. */
 } LzState;
 
 char *lz_state_format(const LzState *state);

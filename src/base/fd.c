@@ -54,6 +54,19 @@ bool lz_fd_send(int socket_fd, const void *data, size_t size, int fd) {
     return sent >= 0 && lz_fd_write_all(socket_fd, (const char *) data + sent, size - (size_t) sent);
 }
 
+ssize_t lz_fd_receive(int socket_fd, void *data, size_t size, int *out_fd) {
+    _Alignas(struct cmsghdr) char control[CMSG_LEN(sizeof *out_fd)];
+    struct iovec part = {data, size};
+    struct msghdr message = {
+        .msg_iov = &part, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
+    ssize_t count = TEMP_FAILURE_RETRY(recvmsg(socket_fd, &message, MSG_CMSG_CLOEXEC));
+    struct cmsghdr *header = count < 0 ? NULL : CMSG_FIRSTHDR(&message);
+    *out_fd = -1;
+    if (header && header->cmsg_type == SCM_RIGHTS)
+        memcpy(out_fd, CMSG_DATA(header), sizeof *out_fd);
+    return count;
+}
+
 int lz_fd_from_text(const char *text) {
     lz_autofd int fd = memfd_create("lazaret", MFD_CLOEXEC);
     if (fd < 0 || !lz_fd_write_all(fd, text, strlen(text)) || lseek(fd, 0, SEEK_SET) < 0)

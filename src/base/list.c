@@ -27,3 +27,10 @@ const char *lz_name_of(const LzName *table, uint32_t value) {
             return row->name;
     return "unknown";
 }
+
+bool lz_strings_have(LzStrings strings, const char *wanted) {
+    LZ_EACH (string, strings)
+        if (g_str_equal(*string, wanted))
+            return true;
+    return false;
+}

@@ -90,11 +90,18 @@ void lz_log_warning(const char *format, ...) {
     va_end(args);
 }
 
+void lz_log_notice(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    g_autofree char *message = g_strdup_vprintf(format, args);
+    va_end(args);
+    g_autofree char *escaped = lz_log_escape(message);
+    dprintf(STDERR_FILENO, "lazaret: %s\n", escaped);
+}
+
 void lz_log_error(const char *message) {
     if (settings.path || settings.json)
         record("error", message);
-    if (settings.path || !settings.json) {
-        g_autofree char *escaped = lz_log_escape(message);
-        dprintf(STDERR_FILENO, "lazaret: %s\n", escaped);
-    }
+    if (settings.path || !settings.json)
+        lz_log_notice("%s", message);
 }

@@ -3,12 +3,6 @@
 
 #include <string.h>
 
-struct LzReader {
-    LzArena *arena;
-    GError **error;
-    GString *path; /* Of the value that failed, built on the way out. */
-};
-
 static bool inside_key(LzReader *reader, const char *key) {
     g_string_prepend_c(g_string_prepend(reader->path, key), '.');
     return false;
@@ -23,10 +17,15 @@ static bool expect(LzReader *reader, const LzJson *json, LzJsonKind kind, const 
     return json->kind == kind || lz_fail(reader->error, 0, "expected %s", what);
 }
 
+static bool blame(LzReader *reader, const LzJson *json) {
+    reader->line = reader->line ? reader->line : json->line;
+    return false;
+}
+
 static bool read_value(LzReader *reader, const LzType *type, const LzJson *json, void *out) {
-    if (json->has_nul)
-        return lz_fail(reader->error, 0, "contains a NUL character");
-    return type->read(reader, type, json, out) && (!type->finish || type->finish(reader->arena, out, reader->error));
+    bool read = (!json->has_nul || lz_fail(reader->error, 0, "contains a NUL character"))
+        && type->read(reader, type, json, out) && (!type->finish || type->finish(reader->arena, out, reader->error));
+    return read || blame(reader, json);
 }
 
 /* An object may come in parts, as when a script adds "CPU" to a config that has "cpu". Their members are read as one
@@ -52,16 +51,31 @@ static bool read_field(LzReader *reader, const LzField *field, const LzJson *obj
         if (value.kind == LZ_JSON_NULL)
             value = *member;
         else if (!add_part(reader, member, &value))
-            return false;
+            return blame(reader, member);
     }
     if (value.kind == LZ_JSON_NULL)
         return field->presence == LZ_MAYBE || lz_fail(reader->error, 0, "is required");
     return read_value(reader, field->type, &value, out + field->offset);
 }
 
+static bool check_key(LzReader *reader, const LzField *fields, const LzJson *member) {
+    const LzField *nearest = fields;
+    for (const LzField *field = fields; field->key; field++) {
+        if (g_str_equal(field->key, member->key))
+            return true;
+        if (lz_text_distance(field->key, member->key) < lz_text_distance(nearest->key, member->key))
+            nearest = field;
+    }
+    return lz_fail(reader->error, 0, "unknown key '%s'; the nearest known is '%s'", member->key, nearest->key)
+        || blame(reader, member);
+}
+
 bool lz_schema_object(LzReader *reader, const LzType *type, const LzJson *json, void *out) {
-    if (!expect(reader, json, LZ_JSON_OBJECT, "an object"))
+    if (!expect(reader, json, LZ_JSON_OBJECT, reader->strict ? "keys with values" : "an object"))
         return false;
+    LZ_EACH_CHILD (member, json)
+        if (reader->strict && !check_key(reader, type->detail, member))
+            return false;
     for (const LzField *field = type->detail; field->key; field++)
         if (!read_field(reader, field, json, out))
             return inside_key(reader, field->key);
@@ -83,11 +97,13 @@ static bool read_items(LzReader *reader, const LzType *item, const LzJson *json,
 }
 
 bool lz_schema_array(LzReader *reader, const LzType *type, const LzJson *json, void *out) {
-    return expect(reader, json, LZ_JSON_ARRAY, "an array") && read_items(reader, type->detail, json, out);
+    return expect(reader, json, LZ_JSON_ARRAY, reader->strict ? "a list" : "an array")
+        && read_items(reader, type->detail, json, out);
 }
 
 bool lz_schema_map(LzReader *reader, const LzType *type, const LzJson *json, void *out) {
-    return expect(reader, json, LZ_JSON_OBJECT, "an object") && read_items(reader, type->detail, json, out);
+    return expect(reader, json, LZ_JSON_OBJECT, reader->strict ? "keys with values" : "an object")
+        && read_items(reader, type->detail, json, out);
 }
 
 bool lz_schema_pointer(LzReader *reader, const LzType *type, const LzJson *json, void *out) {
@@ -98,13 +114,18 @@ bool lz_schema_pointer(LzReader *reader, const LzType *type, const LzJson *json,
 }
 
 bool lz_schema_enum(LzReader *reader, const LzType *type, const LzJson *json, void *out) {
-    if (!expect(reader, json, LZ_JSON_STRING, "a string"))
+    const char *name = NULL;
+    if (!lz_schema_string(reader, type, json, &name))
         return false;
-    const LzName *row = lz_name_find(type->detail, json->text);
-    if (!row)
-        return lz_fail(reader->error, 0, "unknown value '%s'", json->text);
-    *(uint32_t *) out = row->value;
-    return true;
+    const LzName *row = lz_name_find(type->detail, name);
+    if (row) {
+        *(uint32_t *) out = row->value;
+        return true;
+    }
+    g_autoptr(GString) choices = g_string_new(NULL);
+    LZ_EACH_NAME (choice, type->detail)
+        g_string_append_printf(choices, "%s%s", choices->len ? ", " : "; it takes ", choice->name);
+    return lz_fail(reader->error, 0, "unknown value '%s'%s", name, reader->strict ? choices->str : "");
 }
 
 bool lz_schema_flags(LzReader *reader, const LzType *type, const LzJson *json, void *out) {
@@ -117,7 +138,7 @@ bool lz_schema_flags(LzReader *reader, const LzType *type, const LzJson *json, v
 }
 
 static bool read_bool(LzReader *reader, const LzType *type, const LzJson *json, void *out) {
-    *(bool *) out = json->text[0] == 't';
+    *(bool *) out = g_ascii_tolower(json->text[0]) == 't';
     return expect(reader, json, LZ_JSON_BOOL, "true or false");
 }
 
@@ -128,7 +149,8 @@ static bool read_present(LzReader *reader, const LzType *type, const LzJson *jso
 
 bool lz_schema_string(LzReader *reader, const LzType *type, const LzJson *json, void *out) {
     *(const char **) out = json->text;
-    return expect(reader, json, LZ_JSON_STRING, "a string");
+    return (reader->strict && (json->kind == LZ_JSON_NUMBER || json->kind == LZ_JSON_BOOL))
+        || expect(reader, json, LZ_JSON_STRING, "a string");
 }
 
 static bool read_pair(LzReader *reader, const LzType *type, const LzJson *json, void *out) {
@@ -173,13 +195,20 @@ const LzType lz_u64 = {lz_schema_unsigned, sizeof(uint64_t), NULL, NULL};
 const LzType lz_i32 = {read_signed, sizeof(int32_t), NULL, NULL};
 const LzType lz_i64 = {read_signed, sizeof(int64_t), NULL, NULL};
 
-bool lz_schema_read(LzArena *arena, const LzType *type, const char *text, size_t size, void *out, GError **error) {
-    const LzJson *json = lz_json_parse(arena, text, size, error);
-    if (!json)
-        return false;
-    g_autoptr(GString) path = g_string_new(NULL);
-    LzReader reader = {arena, error, path};
+static bool read_document(LzReader reader, const LzType *type, const LzJson *json, void *out) {
+    g_autoptr(GString) path = reader.path = g_string_new(NULL);
     if (read_value(&reader, type, json, out))
         return true;
-    return path->len > 0 && lz_wrap(error, "%s", path->str + (path->str[0] == '.'));
+    if (path->len > 0)
+        lz_error_prefix(reader.error, "%s", path->str + (path->str[0] == '.'));
+    return reader.line > 0 && lz_wrap(reader.error, "line %u", reader.line);
+}
+
+bool lz_schema_read(LzArena *arena, const LzType *type, const char *text, size_t size, void *out, GError **error) {
+    const LzJson *json = lz_json_parse(arena, text, size, error);
+    return json && read_document((LzReader){.arena = arena, .error = error}, type, json, out);
+}
+
+bool lz_schema_read_strictly(LzArena *arena, const LzType *type, const LzJson *json, void *out, GError **error) {
+    return read_document((LzReader){.arena = arena, .error = error, .strict = true}, type, json, out);
 }

@@ -95,3 +95,24 @@ bool lz_text_has_word(const char *list, char separator, const char *word) {
             return false;
     }
 }
+
+size_t lz_text_distance(const char *a, const char *b) {
+    enum { LONGEST = 64 };
+    size_t row[LONGEST + 1], width = strnlen(b, LONGEST);
+    for (size_t j = 0; j <= width; j++)
+        row[j] = j;
+    for (size_t i = 0; a[i] && i < LONGEST; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= width; j++) {
+            size_t changed = diagonal + (a[i] != b[j - 1]);
+            diagonal = row[j];
+            row[j] = MIN(changed, MIN(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[width];
+}
+
+bool lz_text_path_within(const char *path, const char *dir) {
+    size_t length = strlen(dir) - (size_t) g_str_has_suffix(dir, "/");
+    return strncmp(path, dir, length) == 0 && (!path[length] || path[length] == '/');
+}

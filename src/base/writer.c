@@ -59,6 +59,18 @@ void lz_writer_bool(LzWriter *writer, const char *key, bool value) {
     yajl_gen_bool(writer, value);
 }
 
+void lz_writer_null(LzWriter *writer, const char *key) {
+    put(writer, key);
+    yajl_gen_null(writer);
+}
+
+void lz_writer_strings(LzWriter *writer, const char *key, LzStrings strings) {
+    lz_writer_array(writer, key);
+    LZ_EACH (string, strings)
+        put(writer, *string);
+    lz_writer_array_end(writer);
+}
+
 void lz_writer_pairs(LzWriter *writer, const char *key, LzPairs pairs) {
     if (!pairs.count)
         return;

@@ -59,7 +59,7 @@ static bool make_level(const LzCgroup *cgroup, const LzCgroupDir *dir, GError **
     return !cpuset || inherit_cpuset(&parent, dir, is_new, error);
 }
 
-static bool make_dir(const LzCgroup *cgroup, const LzCgroupDir *planned, GError **error) {
+bool lz_cgroup_make_dir(const LzCgroup *cgroup, const LzCgroupDir *planned, GError **error) {
     enum { TRIES = 8 };
     LzCgroupDir dir = *planned;
     if (cgroup->unit.name) /* systemd sets the way down up only for the controllers that it knows. */
@@ -91,13 +91,14 @@ static bool start_unit(const LzCgroup *cgroup, const LzResources *resources, GEr
 
 bool lz_cgroup_make_before_clone(const LzCgroup *cgroup, const LzResources *resources, bool rootless, GError **error) {
     const LzCgroupDir *dir = lz_cgroup_find(cgroup, "");
-    return (!cgroup->unit.name || start_unit(cgroup, resources, error)) && (!dir || make_dir(cgroup, dir, error))
+    return (!cgroup->unit.name || start_unit(cgroup, resources, error))
+        && (!dir || lz_cgroup_make_dir(cgroup, dir, error))
         && (!cgroup->v2 || apply_limits(cgroup, resources, rootless, error));
 }
 
 bool lz_cgroup_make_after_clone(const LzCgroup *cgroup, const LzResources *resources, bool rootless, GError **error) {
     LZ_EACH (dir, cgroup->dirs)
-        if (*dir->controllers && !make_dir(cgroup, dir, error))
+        if (*dir->controllers && !lz_cgroup_make_dir(cgroup, dir, error))
             return false;
     return cgroup->v2 || apply_limits(cgroup, resources, rootless, error);
 }

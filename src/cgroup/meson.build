@@ -1,4 +1,5 @@
 sources = files(
+  'beside.c',
   'devices.c',
   'devices_bpf.c',
   'enter.c',
@@ -17,4 +18,5 @@ sources = files(
   'systemd.c',
   'systemd_plan.c',
   'systemd_properties.c',
+  'usage.c',
 )

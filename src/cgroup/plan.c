@@ -35,6 +35,20 @@ LzPairs lz_cgroup_mount_points(LzArena *arena, const LzCgroup *cgroup) {
     return points;
 }
 
+bool lz_cgroup_offers(const LzCgroup *cgroup, const char *controller) {
+    const LzCgroupDir *dir = lz_cgroup_find(cgroup, controller);
+    if (!dir || !cgroup->v2)
+        return dir != NULL;
+    /* Whoever may write to a directory can hand its controllers down. So the topmost such one decides. */
+    for (const char *end = dir->path + strlen(LZ_CGROUP_ROOT); end; end = strchr(end + 1, '/')) {
+        g_autofree char *path = g_strndup(dir->path, (size_t) (end - dir->path));
+        g_autofree char *available = lz_cgroup_read(&(LzCgroupDir){.path = path}, "cgroup.controllers");
+        if (available && access(path, W_OK) == 0)
+            return lz_text_has_word(available, ' ', controller);
+    }
+    return false;
+}
+
 /* A relative path starts from our own cgroup; on v2 from its parent, as one with processes can have no limits below. */
 static char *place(const LzCgroup *cgroup, const char *mount, const char *own, const char *wanted) {
     g_autofree char *ours = g_build_filename(mount, own, NULL);

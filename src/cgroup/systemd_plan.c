@@ -46,6 +46,14 @@ static const char *find_manager(LzArena *arena, LzUnit *unit, GError **error) {
     return NULL;
 }
 
+bool lz_cgroup_belongs_to_systemd(void) {
+    g_autoptr(LzArena) arena = lz_arena_new();
+    LzUnit unit = {0};
+    bool v2 = false;
+    return lz_cgroup_machine_is_v2(&v2, NULL) && v2 && find_manager(arena, &unit, NULL)
+        && access("/run/systemd/system", F_OK) == 0;
+}
+
 const char *lz_systemd_plan(LzArena *arena, const LzCgroupRequest *request, LzUnit *out, GError **error) {
     const char *manager = find_manager(arena, out, error);
     if (!manager || !lz_systemd_annotated_properties(arena, request->annotations, &out->properties, error))

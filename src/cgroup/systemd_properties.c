@@ -51,7 +51,7 @@ LzStrings lz_systemd_properties(LzArena *arena, const GArray *settings, bool v2)
         if (v2 && g_str_equal(file, "cpu.idle") && value == 1) /* The nearest that every systemd takes. */
             add(arena, &properties, "CPUWeight", 1);
         if (g_str_equal(file, "pids.max") && value != UINT64_MAX)
-            value++; /* For the keeper. */
+            value += 2; /* For the keeper, and for a process that watches the container. */
         for (size_t row = 0; row < G_N_ELEMENTS(mirrored); row++)
             if (mirrored[row].v2 == v2 && g_str_equal(mirrored[row].file, file))
                 add(arena, &properties, mirrored[row].property, value);

@@ -1,14 +1,24 @@
 #include "cli/command.h"
+#include "linux/self.h"
 
-const LzCommand *const lz_commands[] = {
-    &lz_command_run,    &lz_command_create,   &lz_command_start,  &lz_command_exec,
-    &lz_command_kill,   &lz_command_delete,   &lz_command_state,  &lz_command_list,
-    &lz_command_ps,     &lz_command_pause,    &lz_command_resume, &lz_command_update,
-    &lz_command_events, &lz_command_features, &lz_command_spec,   NULL,
+#include <string.h>
+#include <unistd.h>
+
+static bool forward(LzCall *call, GError **error) {
+    g_autofree char *path = lz_self_sibling("lazaret-agent", error);
+    return path && (execv(path, call->argv) == 0 || lz_fail(error, errno, "run '%s'", path));
+}
+
+static const LzCommand forwarded[] = {
+    {.name = "sandbox", .summary = LZ_SANDBOX_SUMMARY, .forwards = true, .failure_status = 125, .run = forward},
+    {.name = "policy", .summary = LZ_POLICY_SUMMARY, .forwards = true, .run = forward},
+    {.name = "doctor", .summary = LZ_DOCTOR_SUMMARY, .forwards = true, .run = forward},
 };
 
-static const LzFlag global_flags[] = {
+const LzFlag lz_global_flags[] = {
     {"root", 0, "DIR", "where containers' state is kept"},
+    {"data", 0, "DIR", "where verdicts, the journal and images are kept"},
+    {"policies", 0, "DIR", "where policies are looked up by name"},
     {"log", 0, "FILE", "append the log to this file, not to stderr"},
     {"log-format", 0, "FORMAT", "text or json"},
     {"debug", 0, NULL, "log debug records too"},
@@ -23,19 +33,26 @@ const LzCommand lz_command_global = {
     .name = "[GLOBAL FLAGS]",
     .usage = "COMMAND [FLAGS] [ARGUMENTS]",
     .summary = "An OCI container runtime for code that AI agents wrote",
-    .flags = global_flags,
+    .flags = lz_global_flags,
+    .commands = (const LzCommand *const[]){&forwarded[0], &forwarded[1], &forwarded[2], LZ_OCI_COMMANDS, NULL},
     .passes_rest = true,
 };
 
-const LzCommand *lz_command_find(const char *name, GError **error) {
-    for (const LzCommand *const *command = lz_commands; *command; command++)
-        if (g_str_equal((*command)->name, name))
+static const char *last_word(const LzCommand *command) {
+    const char *space = strrchr(command->name, ' ');
+    return space ? space + 1 : command->name;
+}
+
+const LzCommand *lz_command_find(const LzCommand *group, const char *name, GError **error) {
+    for (const LzCommand *const *command = group->commands; *command; command++)
+        if (g_str_equal(last_word(*command), name))
             return *command;
     /* Not rows above: podman takes a "checkpoint --help" that succeeds for support. */
     if (g_str_equal(name, "checkpoint") || g_str_equal(name, "restore"))
         lz_error_set(error, 0, "checkpoint and restore are not supported");
     else
-        lz_error_set(error, 0, "No help topic for '%s': there is no such command; see 'lazaret --help'", name);
+        lz_error_set(error, 0, "No help topic for '%s': there is no such command; see 'lazaret %s%s--help'", name,
+                     group->flags == lz_global_flags ? "" : group->name, group->flags == lz_global_flags ? "" : " ");
     return NULL;
 }
 
@@ -50,10 +67,10 @@ static void describe_flags(GString *text, const LzFlag *flags) {
 char *lz_command_help(const LzCommand *command) {
     GString *text = g_string_new(NULL);
     g_string_printf(text, "Usage: lazaret %s %s\n%s.\n", command->name, command->usage, command->summary);
-    if (command == &lz_command_global) {
+    if (command->commands) {
         g_string_append(text, "\nCommands:\n");
-        for (const LzCommand *const *each = lz_commands; *each; each++)
-            g_string_append_printf(text, "  %-10s %s\n", (*each)->name, (*each)->summary);
+        for (const LzCommand *const *each = command->commands; *each; each++)
+            g_string_append_printf(text, "  %-10s %s\n", last_word(*each), (*each)->summary);
     }
     if (command->flags || command->shared_flags)
         g_string_append(text, "\nFlags:\n");

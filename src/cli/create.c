@@ -5,7 +5,7 @@ static bool run(LzCall *call, GError **error) {
     LzOptions options;
     LzAttachment process;
     return container && lz_options_read(call, true, &options, error)
-        && lz_runtime_create(container, &options, &process, error);
+        && call->driver->create(call, container, &options, &process, error);
 }
 
 const LzCommand lz_command_create = {

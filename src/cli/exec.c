@@ -102,7 +102,7 @@ static bool run(LzCall *call, GError **error) {
     LzAttachment process;
     return container && lz_options_read(call, lz_flag_is_on(call, "detach"), &options, error)
         && read_process(call, container, &request, error) && (options.detach || lz_foreground_hold_signals(error))
-        && lz_runtime_exec(container, &request, &options, &process, error)
+        && call->driver->exec(container, &request, &options, &process, error)
         && (options.detach || lz_foreground_attend(&process, &options, &call->exit_status, error));
 }
 

@@ -9,13 +9,6 @@
 
 #include <unistd.h>
 
-static void write_strings(LzWriter *writer, const char *key, LzStrings strings) {
-    lz_writer_array(writer, key);
-    LZ_EACH (string, strings)
-        lz_writer_string(writer, NULL, *string);
-    lz_writer_array_end(writer);
-}
-
 static void write_enabled(LzWriter *writer, const char *key, bool enabled) {
     lz_writer_object(writer, key);
     lz_writer_bool(writer, "enabled", enabled);
@@ -43,7 +36,7 @@ static void write_linux(LzArena *arena, LzWriter *writer) {
     bool systemd = sibling && access(sibling, X_OK) == 0;
     lz_writer_object(writer, "linux");
     lz_writer_names(writer, "namespaces", lz_namespace_names);
-    write_strings(writer, "capabilities", lz_capabilities_known(arena));
+    lz_writer_strings(writer, "capabilities", lz_capabilities_known(arena));
     lz_writer_object(writer, "cgroup");
     LZ_EACH_NAME (feature, cgroup_features)
         lz_writer_bool(writer, feature->name, feature->value);
@@ -76,11 +69,11 @@ static bool run(LzCall *call, GError **error) {
     for (const LzField *hook = lz_hook_fields; hook->key; hook++)
         lz_writer_string(writer, NULL, hook->key);
     lz_writer_array_end(writer);
-    write_strings(writer, "mountOptions", lz_mount_option_names(call->arena));
+    lz_writer_strings(writer, "mountOptions", lz_mount_option_names(call->arena));
     write_linux(call->arena, writer);
     lz_writer_pairs(writer, "annotations", (LzPairs){annotations, G_N_ELEMENTS(annotations)});
-    write_strings(writer, "potentiallyUnsafeConfigAnnotations",
-                  (LzStrings){(const char *[]){"org.systemd.property."}, 1});
+    lz_writer_strings(writer, "potentiallyUnsafeConfigAnnotations",
+                      (LzStrings){(const char *[]){"org.systemd.property."}, 1});
     lz_writer_object_end(writer);
     return lz_print(lz_writer_finish(writer), error);
 }

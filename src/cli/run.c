@@ -22,9 +22,10 @@ static bool run(LzCall *call, GError **error) {
     LzAttachment process;
     if (!container || !lz_options_read(call, lz_flag_is_on(call, "detach"), &options, error)
         || (!options.detach && !prepare_to_attend(call, error))
-        || !lz_runtime_create(container, &options, &process, error))
+        || !call->driver->create(call, container, &options, &process, error))
         return false;
-    if (lz_runtime_start(container, options.notify_socket, options.detach ? NULL : &process, error)
+    if (call->driver->before_start(container, error)
+        && lz_runtime_start(container, options.notify_socket, options.detach ? NULL : &process, error)
         && (options.detach || lz_foreground_attend(&process, &options, &call->exit_status, error)))
         return options.detach || lz_flag_is_on(call, "keep") || lz_runtime_delete(container, true, error);
 

@@ -3,7 +3,7 @@
 static bool run(LzCall *call, GError **error) {
     g_autoptr(LzContainer) container = lz_container_find(call->root, call->args.items[0], error);
     LzOptions options;
-    return container && lz_options_read(call, true, &options, error)
+    return container && lz_options_read(call, true, &options, error) && call->driver->before_start(container, error)
         && lz_runtime_start(container, options.notify_socket, NULL, error);
 }
 

@@ -1,6 +1,5 @@
 #include "base/text.h"
-#include "cli/command.h"
-#include "runtime/runtime.h"
+#include "cli/options.h"
 
 static const LzFlag flags[] = {
     {"resources", 'r', "FILE", "a linux.resources object in JSON; - is stdin"},
@@ -79,7 +78,8 @@ static bool run(LzCall *call, GError **error) {
     return container
         && (!lz_flag_text(call, "resources")
             || lz_flag_read_json(call, "resources", &lz_resources_type, &resources, error))
-        && read_flags(call, &resources, error) && lz_runtime_update(container, &resources, error);
+        && read_flags(call, &resources, error) && call->driver->before_update(container, &resources, error)
+        && lz_runtime_update(container, &resources, error);
 }
 
 const LzCommand lz_command_update = {

@@ -1,20 +1,28 @@
 #include "linux/labels.h"
+#include "base/file.h"
 #include "linux/procfs.h"
 
 #include <sys/apparmor.h>
 #include <unistd.h>
 
-static bool apparmor_is_on(void) {
+bool lz_apparmor_is_on(void) {
     /* ENOENT means that only securityfs is missing, and entering a profile does not need it. */
     return aa_is_enabled() || ((errno == ENOENT || errno == EACCES) && access("/proc/self/attr/apparmor", F_OK) == 0);
 }
 
+bool lz_apparmor_has_profile(const char *profile) {
+    g_autofree char *question = g_strconcat("permprofile ", profile, NULL); /* Which changes nothing. */
+    g_autoptr(GError) answer = NULL;
+    return lz_file_write(AT_FDCWD, "/proc/thread-self/attr/apparmor/current", question, &answer)
+        || answer->code != ENOENT;
+}
+
 static bool is_needless(const char *profile) {
-    return !profile || (g_str_equal(profile, "unconfined") && !apparmor_is_on());
+    return !profile || (g_str_equal(profile, "unconfined") && !lz_apparmor_is_on());
 }
 
 bool lz_apparmor_check(const char *profile, GError **error) {
-    return is_needless(profile) || apparmor_is_on()
+    return is_needless(profile) || lz_apparmor_is_on()
         || lz_fail(error, 0, "process.apparmorProfile: cannot apply '%s': AppArmor is not enabled on this machine",
                    profile);
 }

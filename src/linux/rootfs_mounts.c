@@ -137,6 +137,24 @@ static bool remount(const LzRootfs *rootfs, const LzMount *mount, GError **error
         && lz_mount_change(fd, mount->recursive_attributes, true, error) && set_propagation(mount, fd, error);
 }
 
+/* The mount's own part comes last, and covers the whole. */
+static bool divide(LzRootfs *rootfs, const LzMount *mount, int tmpfs_fd, GError **error) {
+    for (size_t i = 0; i <= mount->shared_with.count; i++) {
+        bool is_own = i == mount->shared_with.count;
+        LzMount part = {.destination = is_own ? mount->destination : mount->shared_with.items[i]};
+        Target target = {.fd = -1};
+        lz_autofd int fd = -1;
+        bool done = lz_rootfs_make_part(tmpfs_fd, i, &fd, error)
+            && (is_own || open_target(rootfs, &part, S_IFDIR, &target, error))
+            && lz_mount_attach(fd, is_own ? tmpfs_fd : target.fd, error)
+            && (!is_own || rootfs->offer_part(rootfs->runtime, fd, error));
+        lz_fd_clear(&target.fd);
+        if (!done)
+            return !is_own && lz_wrap(error, "share it with '%s'", part.destination);
+    }
+    return true;
+}
+
 static bool mount_one(LzRootfs *rootfs, const LzMount *mount, Target *target, GError **error) {
     if (mount->flags & LZ_MOUNT_REMOUNT)
         return remount(rootfs, mount, error);
@@ -150,7 +168,8 @@ static bool mount_one(LzRootfs *rootfs, const LzMount *mount, Target *target, GE
         && lz_mount_change(fd, mount->recursive_attributes, true, error)
         && (!g_str_equal(mount->destination, "/proc") || note_proc(rootfs, fd, error))
         && (!target->is_root || lz_mount_propagate(fd, MS_SLAVE | MS_REC, error))
-        && lz_mount_attach(fd, target->fd, error) && set_propagation(mount, fd, error);
+        && lz_mount_attach(fd, target->fd, error) && set_propagation(mount, fd, error)
+        && (!mount->shared_with.count || divide(rootfs, mount, fd, error));
     if (!attached || (g_str_equal(mount->destination, "/dev") && !lz_mount_id(fd, "", &rootfs->dev_mount_id, error)))
         return false;
     bool seal = is_type(mount, "tmpfs") && mount->attributes.set & MOUNT_ATTR_RDONLY;

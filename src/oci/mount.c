@@ -112,8 +112,7 @@ static bool check_bind_data(LzStrings data, GError **error) {
     return true;
 }
 
-static bool finish_mount(LzArena *arena, void *out, GError **error) {
-    LzMount *mount = out;
+bool lz_mount_finish(LzArena *arena, LzMount *mount, GError **error) {
     if (!*mount->destination)
         return lz_fail(error, 0, "destination is empty");
     char *clean = lz_arena_keep(arena, g_canonicalize_filename(mount->destination, "/"));
@@ -131,6 +130,10 @@ static bool finish_mount(LzArena *arena, void *out, GError **error) {
     if (mount->flags & LZ_MOUNT_COPY_UP && (bind || g_strcmp0(mount->type, "tmpfs") != 0))
         return lz_fail(error, 0, "tmpcopyup is only for a tmpfs");
     return !bind || check_bind_data(mount->data, error);
+}
+
+static bool finish_mount(LzArena *arena, void *out, GError **error) {
+    return lz_mount_finish(arena, out, error);
 }
 
 LzStrings lz_mount_option_names(LzArena *arena) {

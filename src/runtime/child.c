@@ -2,6 +2,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "linux/attributes.h"
+#include "linux/landlock_rules.h"
 #include "linux/program.h"
 #include "linux/terminal.h"
 #include "runtime/launch.h"
@@ -110,9 +111,9 @@ static bool set_no_new_privileges(const LzProcess *process, GError **error) {
 }
 
 bool lz_child_load_filter(LzLaunch *launch, GError **error) {
-    const LzSeccomp *profile = launch->config->seccomp;
+    const LzSeccomp *profile = &launch->filter_use;
     lz_autofd int listener = -1;
-    if (!profile || launch->filtered)
+    if (!launch->filter.count || launch->filtered)
         return true;
     launch->filtered = true;
     /* An ordinary user cannot take an fd from an undumpable process, even their own. */
@@ -137,8 +138,7 @@ static bool report_ready(LzLaunch *launch, GError **error) {
 
 /* Not if a listener must be handed to the runtime, nor where a neighbour could trace us until start. */
 static bool may_wait_unfiltered(const LzLaunch *launch) {
-    const LzSeccomp *profile = launch->config->seccomp;
-    return !(profile && profile->notifies) && !(launch->is_first && launch->namespaces.joined & CLONE_NEWPID);
+    return !launch->filter_use.notifies && !(launch->is_first && launch->namespaces.joined & CLONE_NEWPID);
 }
 
 /* The filter is loaded as late as can be, so that a profile need not allow our own calls. */
@@ -152,6 +152,7 @@ bool lz_child_confine(LzLaunch *launch, GError **error) {
         && lz_attributes_set_limits(process, error)
         && lz_attributes_tune(launch->config, process, error)
         && set_no_new_privileges(process, error)
+        && lz_landlock_restrict(launch->root_fd, launch->config->extras.landlock, error)
         /* Without no_new_privs, loading it takes CAP_SYS_ADMIN. */
         && (process->no_new_privileges || lz_child_load_filter(launch, error))
         && lz_credentials_apply(&process->user, &launch->capabilities, launch->rootless, error)

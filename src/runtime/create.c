@@ -1,4 +1,3 @@
-#include "base/file.h"
 #include "base/log.h"
 #include "linux/labels.h"
 #include "linux/rootfs.h"
@@ -7,48 +6,7 @@
 #include "runtime/launch.h"
 #include "runtime/notify.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
-
-typedef struct {
-    const char *text;
-    size_t size;
-} ConfigFile;
-
-static bool resolve(LzArena *arena, const char *base, const char *path, const char **out, GError **error) {
-    g_autofree char *joined = g_build_filename(g_path_is_absolute(path) ? "" : base, path, NULL);
-    *out = lz_arena_keep(arena, realpath(joined, NULL));
-    return *out || lz_fail(error, errno, "open '%s'", path);
-}
-
-/* runc lets a destination be given by its path on the host, and some configs rely on that. */
-static void strip_root(LzConfig *config, const char *rootfs) {
-    LZ_EACH (mount, config->mounts)
-        if (g_str_has_prefix(mount->destination, rootfs) && mount->destination[strlen(rootfs)] == '/')
-            mount->destination += strlen(rootfs);
-}
-
-static bool read_bundle(LzContainer *container, const LzOptions *options, ConfigFile *file, GError **error) {
-    LzArena *arena = container->arena;
-    LzState *state = &container->state;
-    LzConfig *config = lz_arena_array(arena, LzConfig, 1);
-    if (!resolve(arena, ".", options->bundle, &state->bundle, error))
-        return lz_wrap(error, "bundle");
-    file->text = lz_arena_keep(
-        arena, lz_file_read(AT_FDCWD, lz_arena_printf(arena, "%s/config.json", state->bundle), &file->size, error));
-    if (!file->text)
-        return false;
-    if (!lz_config_parse(arena, file->text, file->size, config, error))
-        return lz_wrap(error, "config.json");
-    if (options->notify_socket)
-        lz_notify_configure(container, config);
-    container->config = config;
-    if (!resolve(arena, state->bundle, config->root.path, &state->rootfs, error))
-        return lz_wrap(error, "root.path");
-    strip_root(config, state->rootfs);
-    return true;
-}
 
 static bool check_request(LzLaunch *launch, GError **error) {
     const LzConfig *config = launch->config;
@@ -87,6 +45,7 @@ static bool plan(LzLaunch *launch, GError **error) {
         return false;
     state->oci_version = config->oci_version ? config->oci_version : LZ_OCI_VERSION;
     state->owner = geteuid();
+    state->guarded = launch->options->guard != NULL;
     state->annotations = config->annotations;
     state->cgroup = launch->cgroup;
     state->own_pid_namespace = launch->namespaces.fresh & CLONE_NEWPID;
@@ -98,13 +57,13 @@ static bool plan(LzLaunch *launch, GError **error) {
 
 /* Nothing is made before it is recorded, and until the commit the child dies with us. So wherever we are killed,
  * delete finds all that there is. */
-static bool build(LzLaunch *launch, const ConfigFile *file, GError **error) {
+static bool build(LzLaunch *launch, const LzBundle *bundle, GError **error) {
     LzContainer *container = launch->container;
     const LzResources *resources = &launch->config->resources;
     /* clang-format off */
     return plan(launch, error)
         && lz_launch_prepare(launch, error)
-        && lz_container_record_plan(container, file->text, file->size, error)
+        && lz_container_record_plan(container, bundle->text, bundle->size, error)
         && lz_gate_make(container->dir_fd, &launch->gate_fd, error)
         && (!launch->options->notify_socket || lz_notify_make_directory(container, error))
         && lz_cgroup_make_before_clone(&launch->cgroup, resources, launch->rootless, error)
@@ -112,7 +71,8 @@ static bool build(LzLaunch *launch, const ConfigFile *file, GError **error) {
         && lz_monitor_serve(launch, LZ_SYNC_HELLO, error)
         && lz_cgroup_make_after_clone(&launch->cgroup, resources, launch->rootless, error)
         && lz_sync_answer(launch->sync_fd, -1, error)
-        && lz_container_draft(container, launch->pid, error) /* While the child makes its mounts. */
+        && lz_guard_launch(launch, error)                    /* While the child makes its mounts. */
+        && lz_container_draft(container, launch->pid, error)
         && lz_monitor_serve(launch, LZ_SYNC_READY, error)
         && lz_container_commit(container, error)
         && lz_launch_announce(launch, error)
@@ -130,16 +90,15 @@ static void abandon(LzLaunch *launch) {
         lz_log_warning("%s", error->message);
 }
 
-bool lz_runtime_create(LzContainer *container, const LzOptions *options, LzAttachment *out, GError **error) {
-    ConfigFile file = {0};
+bool lz_runtime_create(LzContainer *container, const LzBundle *bundle, const LzOptions *options, LzAttachment *out,
+                       GError **error) {
+    container->config = &bundle->config;
     umask(022); /* The container's users must be able to read the cgroups that we make. */
-    if (!read_bundle(container, options, &file, error))
-        return false;
     g_auto(LzLaunch) launch = lz_launch_new(container, &container->config->process, options);
     launch.is_first = true;
     if (!check_request(&launch, error) || !lz_container_claim(container, error))
         return false;
-    if (!build(&launch, &file, error)) {
+    if (!build(&launch, bundle, error)) {
         abandon(&launch);
         return false;
     }

@@ -1,3 +1,4 @@
+#include "base/fd.h"
 #include "base/log.h"
 #include "base/patience.h"
 #include "base/process.h"
@@ -15,13 +16,23 @@ static bool stop(LzContainer *container, GError **error) {
             || lz_fail(error, errno, "wait for process %d to die", container->state.init.pid));
 }
 
+/* It ends by itself once the first process has, and reads the cgroup's counters a last time. */
+static bool retire_guard(const LzState *state, GError **error) {
+    lz_autofd int pidfd = -1;
+    if (state->guard.pid && !lz_identity_open(&state->guard, &pidfd, error))
+        return false;
+    if (pidfd >= 0)
+        lz_process_await(pidfd, LZ_PATIENCE_SECONDS * 1000);
+    return !state->guarded || lz_cgroup_remove_beside(&state->cgroup, error);
+}
+
 /* The record goes last, so that whatever fails, another delete can finish the work. */
 bool lz_runtime_destroy(LzContainer *container, GError **error) {
     const LzState *state = &container->state;
     g_autoptr(GError) unread = NULL;
     if (state->later_hooks && !lz_container_load_config(container, &unread))
         lz_log_warning("the poststop hooks cannot run: %s", unread->message);
-    return stop(container, error) && lz_cgroup_remove(&state->cgroup, error)
+    return stop(container, error) && retire_guard(state, error) && lz_cgroup_remove(&state->cgroup, error)
         && (!state->root_mount_id || lz_rootfs_unmount(state->rootfs, state->root_mount_id, error))
         && (!state->later_hooks || lz_hooks_run(container, LZ_HOOK_POSTSTOP, 0, NULL, error))
         && lz_container_erase(container, error);

@@ -56,6 +56,10 @@ static bool ask_to_map_ids(void *runtime, const LzMount *mount, int mount_fd, GE
                        NULL, error);
 }
 
+static bool offer_workspace(void *runtime, int fd, GError **error) {
+    return lz_sync_ask(((LzLaunch *) runtime)->sync_fd, LZ_SYNC_WORKSPACE, 0, fd, NULL, error);
+}
+
 static LzRootfs describe_rootfs(LzLaunch *launch) {
     const LzContainer *container = launch->container;
     return (LzRootfs){
@@ -68,6 +72,7 @@ static LzRootfs describe_rootfs(LzLaunch *launch) {
         .runtime = launch,
         .open_source = ask_for_source,
         .map_ids = ask_to_map_ids,
+        .offer_part = offer_workspace,
         .fd = launch->root_fd,
     };
 }
@@ -82,8 +87,8 @@ static bool enter_cgroup_if_copying(const LzLaunch *launch, GError **error) {
 
 static bool fill_rootfs(LzRootfs *rootfs, GError **error) {
     umask(0); /* Modes are to be exactly as given. */
-    bool filled =
-        lz_rootfs_mount_all(rootfs, error) && lz_rootfs_verify(rootfs, error) && lz_rootfs_make_devices(rootfs, error);
+    bool filled = lz_rootfs_mount_all(rootfs, error) && lz_rootfs_make_files(rootfs, error)
+        && lz_rootfs_verify(rootfs, error) && lz_rootfs_make_devices(rootfs, error);
     umask(022);
     return filled;
 }

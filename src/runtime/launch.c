@@ -67,16 +67,47 @@ bool lz_launch_check(LzLaunch *launch, GError **error) {
         && lz_capabilities_resolve(process->capabilities, &launch->capabilities, error);
 }
 
+static bool get_filter(LzLaunch *launch, GError **error) {
+    const LzContainer *container = launch->container;
+    const LzConfig *config = launch->config;
+    LzGuard *guard = launch->options->guard;
+    if (config->seccomp) {
+        launch->filter_use = *config->seccomp;
+        if (!lz_filter_get(container->arena, config->seccomp, container->root_fd, &launch->filter, error))
+            return false;
+    }
+    if (guard)
+        guard->own_filter = launch->filter;
+    for (size_t i = config->extras.filters.count; i-- > 0;) {
+        const LzSeccomp *profile = config->extras.filters.items[i];
+        LzFilter earlier = {0};
+        launch->filter_use.flags |= profile->flags;
+        launch->filter_use.notifies |= profile->notifies;
+        /* Or a signal or a freeze would have the guard hear of one call twice. */
+        if (profile->notifies && lz_filter_flag_supported(SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV))
+            launch->filter_use.flags |= SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+        if (!lz_filter_get(container->arena, profile, container->root_fd, &earlier, error)
+            || !lz_filter_chain(container->arena, earlier, launch->filter, &launch->filter, error))
+            return false;
+    }
+    return true;
+}
+
+static bool prepare_stdio(LzLaunch *launch, GError **error) {
+    const LzOptions *options = launch->options;
+    for (int stream = 0; options->stdio && stream < LZ_STREAMS; stream++)
+        if ((launch->stdio[stream] = fcntl(options->stdio[stream], F_DUPFD_CLOEXEC, LZ_STREAMS)) < 0)
+            return lz_fail(error, errno, "pass on fd %d", stream);
+    return options->stdio || options->detach || launch->process->terminal
+        || lz_relay_make_pipes(false, &launch->relay, launch->stdio, error);
+}
+
 bool lz_launch_prepare(LzLaunch *launch, GError **error) {
     const LzConfig *config = launch->config;
-    LzContainer *container = launch->container;
     bool writes_to_proc = launch->process->apparmor_profile || launch->process->oom_score_adj
         || (launch->is_first && (config->sysctl.count || launch->namespaces.fresh & CLONE_NEWTIME));
-    return (!config->seccomp
-            || lz_filter_get(container->arena, config->seccomp, container->root_fd, &launch->filter, error))
-        && (!writes_to_proc || lz_procfs_open(&launch->proc_fd, error))
-        && (launch->options->detach || launch->process->terminal
-            || lz_relay_make_pipes(&launch->relay, launch->stdio, error));
+    return get_filter(launch, error) && (!writes_to_proc || lz_procfs_open(&launch->proc_fd, error))
+        && prepare_stdio(launch, error);
 }
 
 G_GNUC_NORETURN static void run_child(LzLaunch *launch, LzChildSteps *steps) {
@@ -148,6 +179,7 @@ static void kill_child(pid_t pid) {
 
 void lz_launch_abort(LzLaunch *launch) {
     lz_fd_clear(&launch->sync_fd); /* That ends a second child whose pid we have not learnt. */
+    kill_child(launch->guard_pid);
     kill_child(launch->pid);
     if (launch->cloned != launch->pid)
         kill_child(launch->cloned);

@@ -1,4 +1,5 @@
 sources = files(
+  'bundle.c',
   'child.c',
   'container.c',
   'control.c',
@@ -7,6 +8,7 @@ sources = files(
   'exec.c',
   'foreground.c',
   'gate.c',
+  'guard.c',
   'hooks.c',
   'init.c',
   'launch.c',

@@ -56,6 +56,11 @@ static bool on_map_ids(LzLaunch *launch, LzSyncMessage *request, int *out_fd, GE
     return mapped || lz_wrap(error, "mount '%s'", mount->destination);
 }
 
+static bool on_workspace(LzLaunch *launch, LzSyncMessage *request, int *out_fd, GError **error) {
+    LzGuard *guard = launch->options->guard;
+    return !guard || guard->take(guard, launch->container, LZ_GUARD_WORKSPACE, request->fd, error);
+}
+
 static bool on_hooks(LzLaunch *launch, LzSyncMessage *request, int *out_fd, GError **error) {
     return lz_hooks_run(launch->container, LZ_HOOK_PRESTART, launch->pid, NULL, error)
         && lz_hooks_run(launch->container, LZ_HOOK_CREATE_RUNTIME, launch->pid, NULL, error);
@@ -88,13 +93,16 @@ static char *describe_listener(const LzLaunch *launch) {
 
 /* We fetch it, because the profile may well send the child's sendmsg() to that very listener. */
 static bool on_listener(LzLaunch *launch, LzSyncMessage *request, int *out_fd, GError **error) {
-    const LzSeccomp *profile = launch->config->seccomp;
-    if (!profile || !profile->notifies)
+    const LzSeccomp *profile = &launch->filter_use;
+    LzGuard *guard = launch->options->guard;
+    if (!profile->notifies)
         return lz_fail(error, 0, "the container's process spoke out of turn");
     lz_autofd int pidfd = pidfd_open(launch->pid, 0);
     lz_autofd int listener = pidfd < 0 ? -1 : pidfd_getfd(pidfd, (int) request->body.value, 0);
     if (listener < 0)
         return lz_fail(error, errno, "fetch the seccomp listener");
+    if (guard)
+        return guard->take(guard, launch->container, LZ_GUARD_LISTENER, listener, error);
     g_autofree char *description = describe_listener(launch);
     return lz_fd_deliver(profile->listener_path, description, listener, error)
         || lz_wrap(error, "linux.seccomp.listenerPath: failed to connect with seccomp agent");
@@ -130,6 +138,7 @@ static const struct {
     [LZ_SYNC_NET_DEVICES] = {on_net_devices, false},
     [LZ_SYNC_OPEN_SOURCE] = {on_open_source, false},
     [LZ_SYNC_MAP_IDS] = {on_map_ids, false},
+    [LZ_SYNC_WORKSPACE] = {on_workspace, false},
     [LZ_SYNC_HOOKS] = {on_hooks, false},
     [LZ_SYNC_TERMINAL] = {on_terminal, true},
     [LZ_SYNC_LISTENER] = {on_listener, true},

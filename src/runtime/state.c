@@ -27,7 +27,7 @@ static const LzField cgroup_fields[] = {
     {0},
 };
 
-static const LzField init_fields[] = {
+static const LzField identity_fields[] = {
     {"pid", &lz_i32, offsetof(LzIdentity, pid), LZ_REQUIRED},
     {"startTime", &lz_u64, offsetof(LzIdentity, start_time), LZ_REQUIRED},
     {"bootId", &lz_string, offsetof(LzIdentity, boot_id), LZ_REQUIRED},
@@ -54,7 +54,9 @@ static const LzField state_fields[] = {
     {"ownPidNamespace", &lz_bool, offsetof(LzState, own_pid_namespace), LZ_REQUIRED},
     {"laterHooks", &lz_bool, offsetof(LzState, later_hooks), LZ_REQUIRED},
     {"rootMountId", &lz_u64, offsetof(LzState, root_mount_id), LZ_MAYBE},
-    {"init", LZ_OBJECT(LzIdentity, init_fields), offsetof(LzState, init), LZ_MAYBE},
+    {"guarded", &lz_bool, offsetof(LzState, guarded), LZ_MAYBE},
+    {"guard", LZ_OBJECT(LzIdentity, identity_fields), offsetof(LzState, guard), LZ_MAYBE},
+    {"init", LZ_OBJECT(LzIdentity, identity_fields), offsetof(LzState, init), LZ_MAYBE},
     {0},
 };
 
@@ -89,6 +91,16 @@ static void write_cgroup(const LzCgroup *cgroup, LzWriter *writer) {
     lz_writer_object_end(writer);
 }
 
+static void write_identity(const char *key, const LzIdentity *identity, LzWriter *writer) {
+    if (!identity->pid)
+        return;
+    lz_writer_object(writer, key);
+    lz_writer_number(writer, "pid", (uint64_t) identity->pid);
+    lz_writer_number(writer, "startTime", identity->start_time);
+    lz_writer_string(writer, "bootId", identity->boot_id);
+    lz_writer_object_end(writer);
+}
+
 char *lz_state_format(const LzState *state) {
     LzWriter *writer = lz_writer_new(LZ_COMPACT);
     lz_writer_object(writer, NULL);
@@ -105,13 +117,10 @@ char *lz_state_format(const LzState *state) {
     lz_writer_bool(writer, "laterHooks", state->later_hooks);
     if (state->root_mount_id)
         lz_writer_number(writer, "rootMountId", state->root_mount_id);
-    if (state->init.pid) {
-        lz_writer_object(writer, "init");
-        lz_writer_number(writer, "pid", (uint64_t) state->init.pid);
-        lz_writer_number(writer, "startTime", state->init.start_time);
-        lz_writer_string(writer, "bootId", state->init.boot_id);
-        lz_writer_object_end(writer);
-    }
+    if (state->guarded)
+        lz_writer_bool(writer, "guarded", true);
+    write_identity("guard", &state->guard, writer);
+    write_identity("init", &state->init, writer);
     lz_writer_object_end(writer);
     return lz_writer_finish(writer);
 }

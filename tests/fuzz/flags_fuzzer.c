@@ -59,7 +59,7 @@ static bool dispatch(LzCall *call, LzStrings words, GError **error) {
         return false;
     if (!call->args.count)
         return true;
-    const LzCommand *command = lz_command_find(call->args.items[0], error);
+    const LzCommand *command = lz_command_find(&lz_command_global, call->args.items[0], error);
     if (!command || !lz_flags_parse(command, (LzStrings){call->args.items + 1, call->args.count - 1}, call, error)
         || !lz_flags_check_args(command, call, error))
         return false;

@@ -30,7 +30,7 @@ no_unit_is_left() {
     systemctl daemon-reload
     run -0 values memory.max memory.swap.max memory.oom.group pids.max cpu.max cpuset.cpus ../cpu.weight ../memory.max
     [[ $output == "67108864 0 1 20 12345 50000 0 59 67108864" ]]
-    [[ $(properties Delegate MemoryMax TasksMax CPUQuotaPerSecUSec) == "yes 67108864 21 250ms" ]]
+    [[ $(properties Delegate MemoryMax TasksMax CPUQuotaPerSecUSec) == "yes 67108864 22 250ms" ]]
     run -1 lazaret exec box sh -c 'cat /proc/self/cgroup; : </dev/kmsg'
     [[ ${lines[0]} == 0::/ && ${lines[1]} == *"Operation not permitted" ]]
     lazaret delete --force box

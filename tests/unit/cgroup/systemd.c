@@ -10,7 +10,7 @@ static const struct {
 } cases[] = {
     {"{'cpu': {'shares': 1024}}", "CPUShares=uint64 1024", "CPUWeight=uint64 100"},
     {"{'memory': {'limit': 100, 'swap': 300}}", "", "MemorySwapMax=uint64 200; MemoryMax=uint64 100"},
-    {"{'pids': {'limit': 7}}", "", "TasksMax=uint64 8"},
+    {"{'pids': {'limit': 7}}", "", "TasksMax=uint64 9"},
     {"{'pids': {'limit': -1}}", "", "TasksMax=uint64 18446744073709551615"},
     {"{'blockIO': {'weight': 1000}}", "", "IOWeight=uint64 10000"},
     {"{'cpu': {'quota': 12345}}", "", "CPUQuotaPerSecUSec=uint64 130000; CPUQuotaPeriodUSec=uint64 100000"},

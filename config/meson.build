@@ -1,0 +1,6 @@
+policies = files('policies/browser.yaml', 'policies/default.yaml', 'policies/pod.yaml', 'policies/strict.yaml')
+profiles = files('apparmor/lazaret-browser', 'apparmor/lazaret-default')
+
+# lazaret-agent has them built in. These copies are to read, and to start from.
+install_data(policies, install_dir: get_option('datadir') / 'lazaret/policies')
+install_data(profiles, install_dir: get_option('datadir') / 'lazaret/apparmor')

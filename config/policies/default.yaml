@@ -1,0 +1,32 @@
+# What `lazaret sandbox run` uses unless told otherwise. Every value here is also the built-in default, so a policy of
+# your own needs only the keys that it changes. Check it with `lazaret policy check FILE`.
+version: 1
+
+# host: this machine's /usr, read-only, with a generated /etc. Or {dir: /srv/rootfs}, or {image: python:3.12-slim}.
+root: host
+readonly_root: true
+
+# More of the host, such as [{source: /opt/tools, target: /opt/tools, writable: false}].
+# What is written to a writable mount belongs to the owner of its source, who must not be root.
+mounts: []
+
+# Nothing comes from the caller's environment. PATH, HOME and USER have values of their own unless they are set here.
+env: {LANG: C.UTF-8}
+
+limits:
+  timeout: 5m       # By the clock. Then everything in the sandbox is killed.
+  memory: 512Mi     # There is no swap, and the files in the workspace count.
+  cpus: 1           # More is slowed down, not stopped.
+  pids: 128         # Threads count.
+  workspace: 256Mi  # /workspace and /tmp together.
+  output: 16Mi      # stdout and stderr together. Then the run is ended.
+
+# default lets compilers, debuggers and language runtimes work. See strict.yaml and browser.yaml for the others.
+syscalls: default
+
+# auto: where the kernel has it. required: refuse to run without. The verdict's "enforced" says what was applied.
+apparmor: auto
+landlock: auto
+
+# A call such as mount or bpf always fails, and is always counted. freeze keeps the scene for a look; kill ends the run.
+on_escape: report

@@ -1,0 +1,26 @@
+/* What the data directory keeps of runs: a verdict each, and the journal. No writer ever waits for another. */
+#pragma once
+
+#include "events/verdict.h"
+
+enum { LZ_JOURNAL_FILES = 4, LZ_JOURNAL_FILE_SIZE = 4 << 20 };
+
+/* store.c. Makes the directory if need be. */
+bool lz_store_open(const char *path, int *out_fd, GError **error);
+
+/* With held_fd, which starts as -1, the file stays locked through it. So a reader sees that its writer is alive. */
+bool lz_store_put(int data_fd, const LzVerdict *verdict, int *held_fd, GError **error);
+
+/* For a run that has no warden to do it: stores the verdict and the last event, as far as that can be done. */
+void lz_store_end(const char *path, const LzVerdict *verdict);
+
+/* id may be the start of one. */
+bool lz_store_get(LzArena *arena, const char *path, const char *id, LzVerdict *out, GError **error);
+
+/* Removes the verdicts of the runs that had ended by then. */
+void lz_store_forget(int data_fd, time_t until);
+
+/* journal.c. Each appends one event about the run. */
+bool lz_journal_start(int data_fd, const LzVerdict *run, GError **error);
+bool lz_journal_count(int data_fd, const LzVerdict *run, const char *event, const LzTally *news, GError **error);
+bool lz_journal_end(int data_fd, const LzVerdict *run, GError **error);

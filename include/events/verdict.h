@@ -1,0 +1,50 @@
+/* How a run went. man/lazaret-verdict.5.md describes the format. */
+#pragma once
+
+#include "base/error.h"
+#include "base/writer.h"
+
+/* Raise it with any change that an older lazaret would misread, and keep reading the older ones. */
+enum { LZ_EVENTS_VERSION = 1 };
+
+typedef enum {
+    LZ_REASON_NONE, /* It is still running. */
+    LZ_REASON_EXITED,
+    LZ_REASON_SIGNALED,
+    LZ_REASON_TIMEOUT,
+    LZ_REASON_OOM,
+    LZ_REASON_OUTPUT,
+    LZ_REASON_ESCAPE,
+    LZ_REASON_CANCELLED,
+    LZ_REASON_REFUSED,
+    LZ_REASON_LOST,
+    LZ_REASON_SETUP_FAILED,
+} LzReason;
+
+typedef struct {
+    const char *kind, *name;
+    uint64_t count;
+} LzTally;
+typedef LZ_LIST(LzTally) LzTallies;
+
+/* What is not known is NULL, -1, or a list without items. */
+typedef struct {
+    const char *id, *policy, *started_at;
+    const char *namespace; /* Of a pod. */
+    uint32_t reason;       /* LzReason. */
+    int64_t exit_code, signal, wall_ms, cpu_ms, peak_memory_bytes;
+    bool truncated;
+    LzStrings limits_hit, enforced;
+    LzTallies escape_attempts, denied;
+    const char *hint;
+} LzVerdict;
+
+/* Nothing has happened yet. */
+LzVerdict lz_verdict_new(LzArena *arena, const char *id);
+
+void lz_verdict_write(const LzVerdict *verdict, const char *key, LzWriter *writer);
+char *lz_verdict_format(const LzVerdict *verdict);
+bool lz_verdict_parse(LzArena *arena, const char *text, LzVerdict *out, GError **error);
+
+/* For a run whose warden is gone: what it had counted still holds, but that it had counted nothing says little. */
+void lz_verdict_lose(LzVerdict *verdict);

@@ -1,0 +1,33 @@
+/* Turns an OCI config into a tighter one. These make no system call. */
+#pragma once
+
+#include "oci/config.h"
+#include "policy/policy.h"
+
+#define LZ_WORKSPACE "/workspace"
+
+/* Whom the container is for. */
+typedef enum { LZ_FOR_CALLER, LZ_FOR_PAUSE, LZ_FOR_SANDBOX } LzRole;
+
+/* A policy, and what became of it on this machine. Stored with the container. */
+typedef struct {
+    LzPolicy policy;
+    uint32_t role;        /* LzRole. */
+    const char *apparmor; /* The profile, or NULL. */
+    bool landlock;
+} LzTerms;
+
+/* apply.c */
+bool lz_terms_apply(LzArena *arena, const LzTerms *terms, LzConfig *config, GError **error);
+
+/* For an exec. What process leaves out, it inherits from the tightened config. */
+bool lz_terms_apply_to_process(LzArena *arena, const LzTerms *terms, LzProcess *process, GError **error);
+
+/* The names for a verdict's "enforced". */
+LzStrings lz_terms_enforced(LzArena *arena, const LzTerms *terms, bool has_userns);
+
+/* resources.c. Of two limits the lower wins. */
+bool lz_terms_cap_resources(LzArena *arena, const LzTerms *terms, LzResources *resources, GError **error);
+
+/* The same for an update, where what is left out stays as it is. */
+bool lz_terms_cap_update(LzArena *arena, const LzTerms *terms, LzResources *resources, GError **error);

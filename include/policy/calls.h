@@ -1,0 +1,43 @@
+/* What a policy does about system calls. One table makes the filters, and tells the warden what it has heard of. */
+#pragma once
+
+#include "oci/config.h"
+#include "policy/policy.h"
+
+typedef enum {
+    LZ_CALL_PROBE,  /* Programs try it and carry on. It gets an errno from the kernel, and nobody is told. */
+    LZ_CALL_DENIED, /* A known tool needs it. It is counted, and earns a hint. */
+    LZ_CALL_ESCAPE, /* No ordinary work makes it. It is counted, and on_escape acts. */
+} LzCallClass;
+
+/* The values of "syscalls". */
+enum { LZ_CALLS_DEFAULT = 1, LZ_CALLS_STRICT = 2, LZ_CALLS_BROWSER = 4, LZ_CALLS_INSTALLED = 8 };
+
+/* Only the lower half of an argument counts, as it does for the kernel. */
+typedef struct {
+    enum { LZ_ARG_ANY, LZ_ARG_IS, LZ_ARG_IS_AMONG, LZ_ARG_HAS_BIT_OF } how;
+    uint32_t index, mask;
+    uint64_t value; /* For IS_AMONG, a set of the numbers below 64. */
+} LzArgTest;
+
+typedef struct {
+    LzCallClass class;
+    uint32_t profiles;
+    const char *names; /* Between spaces. */
+    const char *note;  /* The kind of an escape attempt, or the advice for a denied call. */
+    LzArgTest tests[2];
+    int code; /* The errno of a probe. */
+} LzCallRule;
+
+/* calls_denied.c and calls_allowed.c. The first ends with a zeroed row. */
+extern const LzCallRule lz_call_rules[];
+extern const char lz_allowed_calls[];
+
+/* calls.c. Which of the values above. */
+uint32_t lz_calls_profile(const LzPolicy *policy);
+
+/* Adds the policy's filters to the config. */
+void lz_calls_add_filters(LzArena *arena, const LzPolicy *policy, LzExtras *extras);
+
+/* The rule for which the listener hears of this call, or NULL. */
+const LzCallRule *lz_calls_classify(uint32_t profile, const char *name, const uint64_t args[6]);

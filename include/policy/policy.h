@@ -1,0 +1,69 @@
+/* A policy as plain structs. man/lazaret-policy.5.md describes the file. */
+#pragma once
+
+#include "oci/seccomp.h"
+
+#define LZ_POLICIES "/etc/lazaret/policies"
+enum { LZ_POLICY_MAX = 256 << 10 };
+
+typedef enum { LZ_AUTO, LZ_NEEDED, LZ_DISABLED } LzNeed;
+typedef enum { LZ_REPORT, LZ_FREEZE, LZ_KILL } LzReaction;
+
+typedef struct {
+    int64_t timeout, lifetime, idle; /* Microseconds. */
+    int64_t memory, workspace, output;
+    int64_t millicpus, pids;
+} LzLimits;
+
+typedef struct {
+    const char *source, *target;
+    bool writable;
+} LzPolicyMount;
+
+/* Both are NULL for the host's. */
+typedef struct {
+    const char *dir, *image;
+} LzPolicyRoot;
+
+typedef struct {
+    const char *name;
+    LzPolicyRoot root;
+    bool readonly_root;
+    LZ_LIST(LzPolicyMount) mounts;
+    LzPairs env;
+    LzLimits limits;
+    const char *syscalls;
+    uint32_t apparmor, landlock, userns; /* LzNeed. */
+    uint32_t on_escape;                  /* LzReaction. */
+    LzStrings namespaces, default_for;
+
+    /* If syscalls names an installed profile. */
+    const char *profile_text;
+    const LzSeccomp *profile;
+} LzPolicy;
+
+extern const LzName lz_need_names[], lz_reaction_names[];
+
+/* yaml.c */
+const LzJson *lz_yaml_parse(LzArena *arena, const char *text, size_t size, GError **error);
+
+/* read.c. An error starts with the line. */
+bool lz_policy_parse(LzArena *arena, const char *text, size_t size, LzPolicy *out, GError **error);
+bool lz_policy_set_profile(LzArena *arena, LzPolicy *policy, const char *text, GError **error);
+bool lz_policy_is_name(const char *text);
+
+/* Takes "NAME=VALUE". */
+bool lz_policy_set_variable(LzArena *arena, LzPolicy *policy, const char *assignment, GError **error);
+
+/* write.c. YAML with every key, which reads back as the same policy. To be freed. */
+char *lz_policy_format(const LzPolicy *policy);
+
+/* find.c. By name, in dir and then among the shipped ones. */
+bool lz_policy_find(LzArena *arena, const char *dir, const char *name, LzPolicy *out, GError **error);
+
+/* For the command line alone: by name or by path. */
+bool lz_policy_open(LzArena *arena, const char *dir, const char *name_or_path, LzPolicy *out, GError **error);
+
+/* named is what the pod asks for, or NULL. */
+bool lz_policy_for_pod(LzArena *arena, const char *dir, const char *namespace, const char *named, LzPolicy *out,
+                       GError **error);

@@ -1,0 +1,34 @@
+/* Files into and out of a sandbox's workspace, while no command runs in it. */
+#pragma once
+
+#include "sandbox/lease.h"
+#include "sandbox/sandbox.h"
+
+typedef struct {
+    int fd;
+    int userns_fd; /* Through which an ordinary user reaches the sandbox's files. -1 for root. */
+    LzLease lease;
+} LzWorkspace;
+
+/* Before anything is made. */
+bool lz_files_check(const LzJob *job, GError **error);
+
+/* Each input goes under its last name. */
+bool lz_files_put(const LzWorkspace *workspace, const LzJob *job, GError **error);
+
+/* Into our directory. Warns about an output that is missing, and about what it leaves behind. */
+bool lz_files_get(const LzWorkspace *workspace, const LzJob *job, GError **error);
+
+/* copy.c. For src/sandbox only. */
+typedef struct {
+    bool inward;
+    uid_t uid, own_uid; /* Inward, files are made as the first. */
+    gid_t gid, own_gid;
+    int64_t room;  /* Outward. A sparse or much linked file is larger than the workspace that holds it. */
+    int spared_fd; /* Outward: a file that is not to be replaced, or -1. */
+    unsigned warnings;
+} LzCopy;
+
+/* Copies the entry name of from_fd to new_name in to_fd, and follows no link on either side. shown is for messages. */
+bool lz_copy(LzCopy *copy, int from_fd, const char *name, int to_fd, const char *new_name, const char *shown,
+             GError **error);

@@ -1,0 +1,28 @@
+/* Gives each live sandbox a host id of its own. */
+#pragma once
+
+#include "base/error.h"
+
+/* The ids of the sandbox's user, as it sees them. */
+enum { LZ_SANDBOX_ID = 1000 };
+
+typedef struct {
+    uint32_t first_uid, first_gid, count;
+} LzIdPool;
+
+typedef struct {
+    int fd; /* Locked. */
+    uint32_t uid, gid;
+} LzLease;
+
+/* From /etc/subuid and /etc/subgid: the caller's entries, or for root those of "lazaret", or else a default. */
+bool lz_lease_find_pool(LzIdPool *out, GError **error);
+
+/* Deletes whatever container an earlier holder left, so that no process has the id. */
+bool lz_lease_take(const char *data, const char *root, const char *id, LzLease *out, GError **error);
+
+/* Once the container is gone. */
+void lz_lease_return(LzLease *lease);
+
+/* Deletes a container that may not exist. */
+bool lz_lease_evict(const char *root, const char *id, GError **error);

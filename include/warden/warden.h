@@ -1,0 +1,36 @@
+/* The warden is the guard of a container that has a policy. It keeps the deadline, answers the calls that the filter
+ * sends it, watches the limits, and writes the events and the verdict.
+ *
+ * It is not the workload's parent, so that pods and our own sandboxes are watched alike. Whoever is, and stays, is the
+ * sandbox's owner, and tells it how the command ended. */
+#pragma once
+
+#include "events/verdict.h"
+#include "policy/apply.h"
+#include "runtime/guard.h"
+
+typedef struct {
+    LzGuard guard;
+    const LzTerms *terms;
+    const char *data;
+    LzVerdict verdict; /* As it starts. */
+    pid_t owner;       /* 0 for an OCI caller. */
+    int workspace_fd;  /* For an owner, once the container has been created. */
+} LzWarden;
+
+/* What only an owner can know. */
+typedef struct {
+    uint32_t reason; /* LZ_REASON_NONE, unless it ended the run itself. */
+    int32_t status;  /* As wait() gives it, or -1. */
+    bool truncated;
+    char hint[1024];
+} LzEnding;
+
+/* client.c. For LzOptions.guard. An exec needs neither data nor a verdict. */
+LzWarden lz_warden_new(const LzTerms *terms, const char *data, const LzVerdict *verdict);
+
+/* The deadline counts from here. Fails if the warden is gone. */
+bool lz_warden_start(const LzContainer *container, GError **error);
+
+/* Once the first process has exited. */
+bool lz_warden_end(const LzContainer *container, const LzEnding *ending, LzVerdict *out, GError **error);

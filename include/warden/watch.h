@@ -1,0 +1,54 @@
+/* The warden's process. For src/warden only. */
+#pragma once
+
+#include "policy/calls.h"
+#include "warden/warden.h"
+
+/* In the container's directory. Each connection carries one request, and the answer is text. */
+#define LZ_WARDEN_SOCKET "warden.sock"
+typedef struct {
+    enum { LZ_ASK_LISTENER, LZ_ASK_WORKSPACE, LZ_ASK_START, LZ_ASK_END } kind;
+    LzEnding ending;
+} LzWardenRequest;
+
+/* The first rows of what the warden polls. The listeners follow. */
+enum { LZ_WATCH_SOCKET, LZ_WATCH_INIT, LZ_WATCH_OWNER, LZ_WATCH_OOM, LZ_WATCH_FIXED };
+
+typedef struct {
+    LzArena *arena;
+    const LzWarden *warden;
+    const LzPolicy *policy;
+    LzContainer *container;
+    GArray *polled;
+    int data_fd, verdict_fd, workspace_fd;
+    LzOomWatch oom;
+
+    /* Monotonic times, or 0. */
+    int64_t started, ended, last_oom;
+    LzReason cause; /* Why we killed it. */
+    bool froze;
+
+    LzVerdict verdict;
+    LzTallies told; /* How much of each count the journal has. */
+    unsigned events_left[LZ_CALL_ESCAPE + 1];
+    bool unsaved;
+    const char *advice;      /* For the first denied call. */
+    int64_t workspace_bytes; /* The most that was seen in use. */
+} LzWatch;
+
+/* watch.c */
+bool lz_watch_open(LzGuard *guard, LzContainer *container, GError **error);
+void lz_watch_serve(LzGuard *guard);
+void lz_watch_kill(LzWatch *watch, LzReason cause);
+
+/* calls.c. Denies one call that the listener has heard of. */
+void lz_watch_answer(LzWatch *watch, int listener);
+
+/* tally.c */
+void lz_watch_count(LzWatch *watch, LzCallClass class, const char *kind, const char *name);
+void lz_watch_hit(LzWatch *watch, const char *limit);
+void lz_watch_look(LzWatch *watch);
+void lz_watch_tell_rest(LzWatch *watch);
+
+/* judge.c. Fills in the reason, the status and the hint. ending is NULL if there is no owner. */
+void lz_watch_judge(LzWatch *watch, const LzEnding *ending);

@@ -1,0 +1,32 @@
+#include "cgroup/files.h"
+#include "cgroup/settings.h"
+
+LzCgroup lz_cgroup_beside(LzArena *arena, const LzCgroup *cgroup) {
+    LzCgroup beside = {.v2 = cgroup->v2, .mark = cgroup->mark, .unit = cgroup->unit};
+    LZ_EACH (dir, cgroup->dirs) {
+        /* Without the container's id in its name, by which monitors would take it for the container. */
+        g_autofree char *unique = g_compute_checksum_for_string(G_CHECKSUM_SHA256, cgroup->mark, -1);
+        g_autofree char *parent = g_path_get_dirname(dir->path);
+        const char *path = lz_arena_printf(arena, "%s/guard-%.16s", parent, unique);
+        lz_list_append(arena, beside.dirs, ((LzCgroupDir){.controllers = dir->controllers, .path = path}));
+    }
+    return beside;
+}
+
+bool lz_cgroup_make_beside(const LzCgroup *beside, const LzResources *resources, GError **error) {
+    LzResources within_parent = *resources;
+    within_parent.cpu = (LzCpu){0};
+    LZ_EACH (dir, beside->dirs)
+        if (!lz_cgroup_make_dir(beside, dir, error))
+            return false;
+    /* v1 refuses a CPU quota above the parent's, which then is cap enough. */
+    return lz_settings_apply(beside, resources, error)
+        || (!beside->v2 && lz_forgive(error, EINVAL) && lz_settings_apply(beside, &within_parent, error));
+}
+
+bool lz_cgroup_remove_beside(const LzCgroup *cgroup, GError **error) {
+    g_autoptr(LzArena) arena = lz_arena_new();
+    LzCgroup beside = lz_cgroup_beside(arena, cgroup);
+    beside.unit = (LzUnit){0}; /* That goes with the container. */
+    return lz_cgroup_remove(&beside, error);
+}

@@ -1,0 +1,17 @@
+#include "cgroup/files.h"
+
+static int64_t read_counter(const LzCgroup *cgroup, const char *file, const char *key, uint64_t divisor) {
+    uint64_t value = 0;
+    return lz_cgroup_read_number(lz_cgroup_dir_of(cgroup, file), file, key, &value) ? (int64_t) (value / divisor) : -1;
+}
+
+LzUsage lz_cgroup_usage(const LzCgroup *cgroup) {
+    return (LzUsage){
+        .cpu_us = cgroup->v2 ? read_counter(cgroup, "cpu.stat", "usage_usec", 1)
+                             : read_counter(cgroup, "cpuacct.usage", NULL, 1000),
+        .peak_memory = read_counter(cgroup, cgroup->v2 ? "memory.peak" : "memory.max_usage_in_bytes", NULL, 1),
+        .refused_forks = read_counter(cgroup, "pids.events", "max", 1),
+        .memory_limit = read_counter(cgroup, cgroup->v2 ? "memory.max" : "memory.limit_in_bytes", NULL, 1),
+        .pids_limit = read_counter(cgroup, "pids.max", NULL, 1),
+    };
+}

@@ -1,0 +1,124 @@
+#include "base/file.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "cgroup/cgroup.h"
+#include "cli/places.h"
+#include "linux/labels.h"
+#include "linux/landlock_rules.h"
+#include "linux/self.h"
+#include "linux/syscall_filter.h"
+#include "linux/userns.h"
+#include "sandbox/lease.h"
+#include "sandbox/terms.h"
+
+#include <string.h>
+
+/* Each says what it found, or fails with what is wrong. */
+typedef bool Check(const LzCall *call, const char **out_found, GError **error);
+
+static bool check_kernel(const LzCall *call, const char **out_found, GError **error) {
+    *out_found = "Linux 5.12 or newer";
+    return lz_self_check_kernel(error);
+}
+
+static bool check_userns(const LzCall *call, const char **out_found, GError **error) {
+    LzIdPool pool = {0};
+    lz_autofd int fd = -1;
+    if (!lz_lease_find_pool(&pool, error))
+        return false;
+    *out_found = lz_arena_printf(call->arena, "%u host ids from %u up", pool.count, pool.first_uid);
+    return lz_userns_new((LzIdMap){&(LzIdRange){LZ_SANDBOX_ID, pool.first_uid, 1}, 1},
+                         (LzIdMap){&(LzIdRange){LZ_SANDBOX_ID, pool.first_gid, 1}, 1}, &fd, error);
+}
+
+static bool check_cgroup(const LzCall *call, const char **out_found, GError **error) {
+    static const char *const needed[] = {"memory", "cpu", "pids"};
+    LzCgroupRequest request = {
+        .id = "lazaret-doctor", .rootless = lz_self_is_rootless(), .systemd = lz_cgroup_belongs_to_systemd()};
+    LzCgroup cgroup;
+    if (!lz_cgroup_plan(call->arena, &request, &cgroup, error))
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(needed); i++)
+        if (!lz_cgroup_offers(&cgroup, needed[i]))
+            return lz_fail(error, 0, "this user can make no cgroup with the %s controller", needed[i]);
+    *out_found = lz_arena_printf(call->arena, "v%d%s, with memory, cpu and pids", cgroup.v2 ? 2 : 1,
+                                 request.systemd ? " through systemd" : "");
+    return true;
+}
+
+static bool check_seccomp(const LzCall *call, const char **out_found, GError **error) {
+    *out_found = "filters with a listener";
+    return lz_filter_flag_supported(SECCOMP_FILTER_FLAG_NEW_LISTENER) || lz_fail(error, 0, "the kernel has no filters");
+}
+
+static bool check_landlock(const LzCall *call, const char **out_found, GError **error) {
+    *out_found = "enabled";
+    return lz_landlock_is_usable() || lz_fail(error, 0, "not enabled, or older than Linux 5.19");
+}
+
+static bool check_apparmor(const LzCall *call, const char **out_found, GError **error) {
+    LzTerms terms;
+    *out_found = "lazaret-default and lazaret-browser are loaded";
+    return (lz_apparmor_is_on() || lz_fail(error, 0, "not enabled"))
+        && lz_terms_settle(&(LzPolicy){.syscalls = "default"}, LZ_FOR_SANDBOX, &terms, error)
+        && lz_terms_settle(&(LzPolicy){.syscalls = "browser"}, LZ_FOR_SANDBOX, &terms, error);
+}
+
+static bool check_images(const LzCall *call, const char **out_found, GError **error) {
+    g_autofree char *skopeo = g_find_program_in_path("skopeo");
+    g_autofree char *umoci = g_find_program_in_path("umoci");
+    *out_found = "skopeo and umoci";
+    return (skopeo && umoci) || lz_fail(error, 0, "%s is not in PATH", skopeo ? "umoci" : "skopeo");
+}
+
+static bool check_sandbox(const LzCall *call, const char **out_found, GError **error) {
+    g_autofree char *agent = lz_self_sibling("lazaret-agent", error);
+    const char *policies = lz_flag_text(call, "policies");
+    LzStrings argv = LZ_STRINGS(agent, "--root", call->root, "--data", lz_places_read(call).data, "--policies",
+                                policies ? policies : "", "sandbox", "run", "true");
+    *out_found = "'true' ran under the default policy";
+    return agent && lz_process_run(&(LzProgram){.path = agent, .argv = argv.items}, NULL, error);
+}
+
+static const struct {
+    const char *name;
+    Check *check;
+    bool needed;
+    const char *fix;
+} checks[] = {
+    {"kernel", check_kernel, true, "upgrade the kernel"},
+    {"userns", check_userns, true,
+     "set the sysctl user.max_user_namespaces above 0; an ordinary user also needs the package uidmap, and ids in "
+     "/etc/subuid and /etc/subgid"},
+    {"cgroup", check_cgroup, true,
+     "run as root, or on cgroup v2 in a systemd login whose user@.service has Delegate=cpu memory pids"},
+    {"seccomp", check_seccomp, true, "use a kernel with CONFIG_SECCOMP_FILTER"},
+    {"landlock", check_landlock, false, "add landlock to lsm= on the kernel's command line"},
+    {"apparmor", check_apparmor, false,
+     "add apparmor to lsm= on the kernel's command line, install the package apparmor, and run this as root"},
+    {"images", check_images, false, "for 'root: {image: ...}', install the packages skopeo and umoci"},
+    {"sandbox", check_sandbox, true, "mend what is named above"},
+};
+
+static bool run(LzCall *call, GError **error) {
+    for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
+        g_autoptr(GError) fault = NULL;
+        const char *found = NULL;
+        bool good = checks[i].check(call, &found, &fault);
+        const char *mark = good ? "ok" : checks[i].needed ? "FAILED" : "absent";
+        g_autofree char *text = lz_log_escape(good ? found : fault->message);
+        if (!lz_print(g_strdup_printf("%-9s %-7s %s\n", checks[i].name, mark, text), error)
+            || (!good && !lz_print(g_strdup_printf("%-9s %-7s %s\n", "", "fix:", checks[i].fix), error)))
+            return false;
+        call->exit_status |= !good && checks[i].needed;
+    }
+    return true;
+}
+
+const LzCommand lz_command_doctor = {
+    .name = "doctor",
+    .usage = "[FLAGS]",
+    .summary = LZ_DOCTOR_SUMMARY,
+    .shared_flags = lz_place_flags,
+    .run = run,
+};

@@ -1,0 +1,42 @@
+#include "cli/places.h"
+#include "linux/self.h"
+#include "policy/limits.h"
+
+#include <stdlib.h>
+
+const LzFlag lz_place_flags[] = {
+    {"root", 0, "DIR", "where containers' state is kept"},
+    {"data", 0, "DIR", "where verdicts, the journal and images are kept"},
+    {"policies", 0, "DIR", "where policies are looked up by name"},
+    {0},
+};
+
+static const char *find_data(LzArena *arena) {
+    const char *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
+    if (lz_self_is_rootless() && state && *state)
+        return lz_arena_printf(arena, "%s/lazaret", state);
+    return lz_self_is_rootless() && home && *home ? lz_arena_printf(arena, "%s/.local/state/lazaret", home)
+                                                  : "/var/lib/lazaret";
+}
+
+LzPlaces lz_places_read(const LzCall *call) {
+    const char *data = lz_flag_text(call, "data"), *policies = lz_flag_text(call, "policies");
+    return (LzPlaces){data ? data : find_data(call->arena), policies ? policies : LZ_POLICIES};
+}
+
+/* An empty value, as from a variable that is not set, is a mistake: the default may be far looser than was meant. */
+bool lz_places_open_policy(const LzCall *call, const char *name_or_path, LzPolicy *out, GError **error) {
+    const char *given = name_or_path ? name_or_path : lz_pairs_get(call->flags, "policy");
+    LzStrings variables = lz_flag_all(call, "env");
+    if (!lz_policy_open(call->arena, lz_places_read(call).policies, given ? given : "default", out, error))
+        return false;
+    for (const LzField *field = lz_limit_fields; field->key; field++) {
+        const char *text = lz_pairs_get(call->flags, field->key);
+        if (text && !lz_limits_set(&out->limits, field->key, text, error))
+            return lz_wrap(error, "--%s", field->key);
+    }
+    LZ_EACH (assignment, variables)
+        if (!lz_policy_set_variable(call->arena, out, *assignment, error))
+            return lz_wrap(error, "--env");
+    return !lz_pairs_get(call->flags, "allow") || lz_fail(error, 0, "--allow: this lazaret does not support egress");
+}

@@ -1,0 +1,81 @@
+#include "base/fd.h"
+#include "base/log.h"
+#include "cli/places.h"
+#include "sandbox/sandbox.h"
+
+enum { TIMED_OUT = 124, OUR_FAILURE = 125, NOT_EXECUTABLE = 126, NOT_FOUND = 127, SIGNALED = 128 };
+
+static const LzFlag flags[] = {
+    {"in", 'i', "PATH", "copy a file or directory into /workspace; may be repeated"},
+    {"out", 'o', "NAME", "copy one from /workspace to here afterwards; may be repeated"},
+    {"result", 'r', "FILE", "write the verdict to this file"},
+    {"tty", 't', NULL, "give it a terminal of its own; the default on a terminal"},
+    LZ_POLICY_FLAGS,
+    {0},
+};
+
+static bool wants_terminal(const LzCall *call) {
+    if (lz_pairs_get(call->flags, "tty"))
+        return lz_flag_is_on(call, "tty");
+    return tcgetpgrp(STDIN_FILENO) == getpgrp() && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO);
+}
+
+/* First of all, so that an earlier run's verdict is never taken for this one's. It may be our own stdout. */
+static bool open_result(const char *path, int *out_fd, GError **error) {
+    bool is_stream = path && g_str_has_prefix(path, "/dev/") && !g_str_has_prefix(path, "/dev/shm/");
+    *out_fd =
+        path ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC | (is_stream ? 0 : O_TRUNC), 0666) : -1;
+    return !path || *out_fd >= 0 || lz_fail(error, errno, "--result: open '%s'", path);
+}
+
+static int find_status(const LzOutcome *outcome) {
+    const LzVerdict *verdict = &outcome->verdict;
+    if (verdict->reason == LZ_REASON_TIMEOUT)
+        return TIMED_OUT;
+    if (verdict->reason == LZ_REASON_CANCELLED)
+        return SIGNALED + outcome->signal;
+    if (verdict->exit_code >= 0)
+        return (int) verdict->exit_code;
+    return verdict->signal > 0 ? SIGNALED + (int) verdict->signal : OUR_FAILURE;
+}
+
+static bool run(LzCall *call, GError **error) {
+    lz_autofd int result_fd = -1;
+    LzOutcome outcome;
+    if (!open_result(lz_pairs_get(call->flags, "result"), &result_fd, error))
+        return false;
+    LzJob job = {
+        .root = call->root,
+        .data = lz_places_read(call).data,
+        .command = call->args,
+        .inputs = lz_flag_all(call, "in"),
+        .outputs = lz_flag_all(call, "out"),
+        .terminal = wants_terminal(call),
+        .result_fd = result_fd,
+    };
+    if (!lz_places_open_policy(call, NULL, &job.policy, error)) {
+        lz_sandbox_give_up(call->arena, &job, (*error)->message);
+        return false;
+    }
+    if (!lz_sandbox_run(call->arena, &job, &outcome, error))
+        return false;
+    call->exit_status = find_status(&outcome);
+    /* A program reads the verdict. Like a shell, we do tell it of a command that could not be run. */
+    bool never_ran = call->exit_status == NOT_EXECUTABLE || call->exit_status == NOT_FOUND;
+    if (outcome.verdict.hint && (isatty(STDERR_FILENO) || never_ran || outcome.verdict.reason == LZ_REASON_LOST))
+        lz_log_notice("%s", outcome.verdict.hint);
+    return true;
+}
+
+const LzCommand lz_command_sandbox_run = {
+    .name = "sandbox run",
+    .usage = "[FLAGS] [--] COMMAND [ARGUMENT...]",
+    .summary = "Run a command in a sandbox of its own, which is destroyed afterwards",
+    .flags = flags,
+    .shared_flags = lz_place_flags,
+    .min_args = 1,
+    .passes_rest = true,
+    .enters = true,
+    .failure_status = OUR_FAILURE,
+    .run = run,
+};

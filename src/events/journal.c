@@ -1,0 +1,79 @@
+/* An event is one line, appended in one write. The file is opened each time, so that any writer can rotate it. */
+#include "base/log.h"
+#include "base/path.h"
+#include "events/store.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+
+#define JOURNAL "journal.jsonl"
+
+static char *name_of(int age) {
+    return age ? g_strdup_printf("journal.%d.jsonl", age) : g_strdup(JOURNAL);
+}
+
+/* A verdict is kept for as long as the journal tells of its run. */
+static void rotate(int data_fd, int fd, const struct stat *ours) {
+    struct stat named, oldest;
+    if (flock(fd, LOCK_EX | LOCK_NB) < 0 || fstatat(data_fd, JOURNAL, &named, 0) < 0
+        || !lz_path_same_file(ours, &named))
+        return;
+    g_autofree char *last = name_of(LZ_JOURNAL_FILES - 1);
+    bool drops_one = fstatat(data_fd, last, &oldest, 0) == 0;
+    for (int age = LZ_JOURNAL_FILES - 1; age > 0; age--) {
+        g_autofree char *from = name_of(age - 1);
+        g_autofree char *to = name_of(age);
+        renameat(data_fd, from, data_fd, to);
+    }
+    if (drops_one)
+        lz_store_forget(data_fd, oldest.st_mtime);
+}
+
+static LzWriter *begin(const LzVerdict *run, const char *event) {
+    g_autofree char *time = lz_log_timestamp();
+    LzWriter *writer = lz_writer_new(LZ_COMPACT);
+    lz_writer_object(writer, NULL);
+    lz_writer_number(writer, "version", LZ_EVENTS_VERSION);
+    lz_writer_string(writer, "time", time);
+    lz_writer_string(writer, "event", event);
+    lz_writer_string(writer, "id", run->id);
+    lz_writer_string(writer, "policy", run->policy);
+    lz_writer_string(writer, "namespace", run->namespace);
+    return writer;
+}
+
+static bool append(int data_fd, LzWriter *writer, GError **error) {
+    lz_writer_object_end(writer);
+    g_autofree char *line = lz_writer_finish(writer);
+    lz_autofd int fd = openat(data_fd, JOURNAL, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    struct stat st;
+    char last = '\n';
+    if (fd < 0 || fstat(fd, &st) < 0 || (st.st_size > 0 && pread(fd, &last, 1, st.st_size - 1) < 0))
+        return lz_fail(error, errno, "open the journal");
+    /* A full disk or a crash may have cut a line short, and ours must not be lost with it. */
+    g_autofree char *text = g_strconcat(last == '\n' ? "" : "\n", line, NULL);
+    if (!lz_fd_write_all(fd, text, strlen(text)))
+        return lz_fail(error, errno, "write to the journal");
+    if (st.st_size + (off_t) strlen(text) >= LZ_JOURNAL_FILE_SIZE)
+        rotate(data_fd, fd, &st);
+    return true;
+}
+
+bool lz_journal_start(int data_fd, const LzVerdict *run, GError **error) {
+    return append(data_fd, begin(run, "start"), error);
+}
+
+bool lz_journal_count(int data_fd, const LzVerdict *run, const char *event, const LzTally *news, GError **error) {
+    LzWriter *writer = begin(run, event);
+    lz_writer_string(writer, "kind", news->kind);
+    lz_writer_string(writer, g_str_equal(event, "escape") ? "syscall" : "target", news->name);
+    lz_writer_number(writer, "count", news->count);
+    return append(data_fd, writer, error);
+}
+
+bool lz_journal_end(int data_fd, const LzVerdict *run, GError **error) {
+    LzWriter *writer = begin(run, "end");
+    lz_verdict_write(run, "verdict", writer);
+    return append(data_fd, writer, error);
+}

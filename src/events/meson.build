@@ -1,0 +1,5 @@
+sources = files(
+  'journal.c',
+  'store.c',
+  'verdict.c',
+)

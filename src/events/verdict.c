@@ -1,0 +1,147 @@
+#include "events/verdict.h"
+#include "base/schema.h"
+
+#include <string.h>
+
+static const LzName reasons[] = {
+    {"exited", LZ_REASON_EXITED},
+    {"signaled", LZ_REASON_SIGNALED},
+    {"timeout", LZ_REASON_TIMEOUT},
+    {"oom", LZ_REASON_OOM},
+    {"output", LZ_REASON_OUTPUT},
+    {"escape", LZ_REASON_ESCAPE},
+    {"cancelled", LZ_REASON_CANCELLED},
+    {"refused", LZ_REASON_REFUSED},
+    {"lost", LZ_REASON_LOST},
+    {"setup_failed", LZ_REASON_SETUP_FAILED},
+    {0},
+};
+
+static const LzVerdict unknown = {.exit_code = -1, .signal = -1, .wall_ms = -1, .cpu_ms = -1, .peak_memory_bytes = -1};
+
+LzVerdict lz_verdict_new(LzArena *arena, const char *id) {
+    LzVerdict verdict = unknown;
+    verdict.id = id;
+    verdict.limits_hit.items = verdict.enforced.items = lz_arena_array(arena, const char *, 1);
+    verdict.escape_attempts.items = verdict.denied.items = lz_arena_array(arena, LzTally, 1);
+    return verdict;
+}
+
+void lz_verdict_lose(LzVerdict *verdict) {
+    verdict->reason = LZ_REASON_LOST;
+    verdict->wall_ms = verdict->cpu_ms = verdict->peak_memory_bytes = -1;
+    verdict->limits_hit = verdict->limits_hit.count ? verdict->limits_hit : (LzStrings){0};
+    verdict->escape_attempts = verdict->escape_attempts.count ? verdict->escape_attempts : (LzTallies){0};
+    verdict->denied = verdict->denied.count ? verdict->denied : (LzTallies){0};
+    verdict->hint = "the warden was killed, so the end of the run was not seen";
+}
+
+static void write_text(LzWriter *writer, const char *key, const char *text) {
+    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
+    if (valid)
+        lz_writer_string(writer, key, valid);
+    else
+        lz_writer_null(writer, key);
+}
+
+static void write_number(LzWriter *writer, const char *key, int64_t number) {
+    if (number >= 0)
+        lz_writer_number(writer, key, (uint64_t) number);
+    else
+        lz_writer_null(writer, key);
+}
+
+static void write_names(LzWriter *writer, const char *key, LzStrings names) {
+    if (names.items)
+        lz_writer_strings(writer, key, names);
+    else
+        lz_writer_null(writer, key);
+}
+
+static void write_tallies(LzWriter *writer, const char *key, const char *name_key, LzTallies tallies) {
+    if (!tallies.items) {
+        lz_writer_null(writer, key);
+        return;
+    }
+    lz_writer_array(writer, key);
+    LZ_EACH (tally, tallies) {
+        lz_writer_object(writer, NULL);
+        lz_writer_string(writer, "kind", tally->kind);
+        lz_writer_string(writer, name_key, tally->name);
+        lz_writer_number(writer, "count", tally->count);
+        lz_writer_object_end(writer);
+    }
+    lz_writer_array_end(writer);
+}
+
+void lz_verdict_write(const LzVerdict *verdict, const char *key, LzWriter *writer) {
+    lz_writer_object(writer, key);
+    lz_writer_number(writer, "version", LZ_EVENTS_VERSION);
+    write_text(writer, "id", verdict->id);
+    write_text(writer, "policy", verdict->policy);
+    lz_writer_string(writer, "namespace", verdict->namespace);
+    lz_writer_string(writer, "tier", "process");
+    lz_writer_bool(writer, "pooled", false);
+    write_text(writer, "started_at", verdict->started_at);
+    write_text(writer, "reason", verdict->reason ? lz_name_of(reasons, verdict->reason) : NULL);
+    write_number(writer, "exit_code", verdict->exit_code);
+    write_number(writer, "signal", verdict->signal);
+    write_number(writer, "wall_ms", verdict->wall_ms);
+    write_number(writer, "cpu_ms", verdict->cpu_ms);
+    write_number(writer, "peak_memory_bytes", verdict->peak_memory_bytes);
+    lz_writer_bool(writer, "truncated", verdict->truncated);
+    write_names(writer, "limits_hit", verdict->limits_hit);
+    write_tallies(writer, "escape_attempts", "syscall", verdict->escape_attempts);
+    write_tallies(writer, "denied", "target", verdict->denied);
+    write_names(writer, "enforced", verdict->enforced);
+    write_text(writer, "hint", verdict->hint);
+    lz_writer_object_end(writer);
+}
+
+char *lz_verdict_format(const LzVerdict *verdict) {
+    LzWriter *writer = lz_writer_new(LZ_PRETTY);
+    lz_verdict_write(verdict, NULL, writer);
+    g_autofree char *text = lz_writer_finish(writer);
+    GString *tidy = g_string_new(text);
+    g_string_replace(tidy, "[\n\n  ]", "[]", 0); /* As yajl lays out an empty array. */
+    return g_string_free(tidy, false);
+}
+
+static bool read_version(LzReader *reader, const LzType *type, const LzJson *json, void *out) {
+    return g_str_equal(json->text, "1")
+        || lz_fail(reader->error, 0, "this lazaret reads format 1 and not %s", json->text);
+}
+
+static const LzField tally_fields[] = {
+    {"kind", &lz_string, offsetof(LzTally, kind), LZ_REQUIRED},
+    {"syscall", &lz_string, offsetof(LzTally, name), LZ_MAYBE},
+    {"target", &lz_string, offsetof(LzTally, name), LZ_MAYBE},
+    {"count", &lz_u64, offsetof(LzTally, count), LZ_REQUIRED},
+    {0},
+};
+
+static const LzField verdict_fields[] = {
+    {"version", &(const LzType){read_version, 0, NULL, NULL}, 0, LZ_REQUIRED},
+    {"id", &lz_string, offsetof(LzVerdict, id), LZ_REQUIRED},
+    {"policy", &lz_string, offsetof(LzVerdict, policy), LZ_MAYBE},
+    {"namespace", &lz_string, offsetof(LzVerdict, namespace), LZ_MAYBE},
+    {"started_at", &lz_string, offsetof(LzVerdict, started_at), LZ_MAYBE},
+    {"reason", LZ_ENUM(reasons), offsetof(LzVerdict, reason), LZ_MAYBE},
+    {"exit_code", &lz_i64, offsetof(LzVerdict, exit_code), LZ_MAYBE},
+    {"signal", &lz_i64, offsetof(LzVerdict, signal), LZ_MAYBE},
+    {"wall_ms", &lz_i64, offsetof(LzVerdict, wall_ms), LZ_MAYBE},
+    {"cpu_ms", &lz_i64, offsetof(LzVerdict, cpu_ms), LZ_MAYBE},
+    {"peak_memory_bytes", &lz_i64, offsetof(LzVerdict, peak_memory_bytes), LZ_MAYBE},
+    {"truncated", &lz_bool, offsetof(LzVerdict, truncated), LZ_REQUIRED},
+    {"limits_hit", &lz_strings, offsetof(LzVerdict, limits_hit), LZ_MAYBE},
+    {"escape_attempts", LZ_ARRAY(LZ_OBJECT(LzTally, tally_fields)), offsetof(LzVerdict, escape_attempts), LZ_MAYBE},
+    {"denied", LZ_ARRAY(LZ_OBJECT(LzTally, tally_fields)), offsetof(LzVerdict, denied), LZ_MAYBE},
+    {"enforced", &lz_strings, offsetof(LzVerdict, enforced), LZ_MAYBE},
+    {"hint", &lz_string, offsetof(LzVerdict, hint), LZ_MAYBE},
+    {0},
+};
+
+bool lz_verdict_parse(LzArena *arena, const char *text, LzVerdict *out, GError **error) {
+    *out = unknown;
+    return lz_schema_read(arena, LZ_OBJECT(LzVerdict, verdict_fields), text, strlen(text), out, error);
+}

@@ -1,0 +1,133 @@
+#include "policy/apply.h"
+#include "base/text.h"
+#include "policy/calls.h"
+
+#include <inttypes.h>
+#include <linux/sched.h>
+#include <string.h>
+#include <sys/mount.h>
+
+enum { BYTES_PER_FILE = 4096, SPARE_FILES = 64 };
+
+static const char *const masked_paths[] = {
+    "/proc/acpi",
+    "/proc/asound",
+    "/proc/interrupts",
+    "/proc/kcore",
+    "/proc/keys",
+    "/proc/latency_stats",
+    "/proc/sched_debug",
+    "/proc/scsi",
+    "/proc/timer_list",
+    "/proc/timer_stats",
+    "/sys/firmware",
+    "/sys/devices/virtual/powercap",
+    NULL,
+};
+static const char *const readonly_paths[] = {"/proc/bus",           "/proc/fs", "/proc/irq", "/proc/sys",
+                                             "/proc/sysrq-trigger", NULL};
+
+/* What an engine gives a container that asks for nothing. Ours is tighter, and takes its place. */
+static const char *const stock_profiles[] = {"unconfined", "cri-containerd.apparmor.d", "docker-default",
+                                             "containers-default-*", NULL};
+
+/* A profile that somebody chose stays, and both must allow. */
+static const char *choose_profile(LzArena *arena, const char *ours, const char *asked) {
+    if (!ours || !asked || g_str_equal(asked, ours))
+        return ours ? ours : asked;
+    for (const char *const *pattern = stock_profiles; *pattern; pattern++)
+        if (g_pattern_match_simple(*pattern, asked))
+            return ours;
+    return lz_arena_printf(arena, "%s//&%s", ours, asked);
+}
+
+bool lz_terms_apply_to_process(LzArena *arena, const LzTerms *terms, LzProcess *process, GError **error) {
+    static const LzCapabilities none = {0};
+    uint32_t scheduler = process->scheduler ? process->scheduler->policy : SCHED_NORMAL;
+    process->capabilities = &none;
+    process->no_new_privileges = true;
+    if (process->apparmor_profile)
+        process->apparmor_profile = choose_profile(arena, terms->apparmor, process->apparmor_profile);
+    return scheduler == SCHED_NORMAL || scheduler == SCHED_BATCH || scheduler == SCHED_IDLE
+        || lz_fail(error, 0, "process.scheduler: a real-time process would not be held by limits.cpus");
+}
+
+static void add_missing(LzArena *arena, const char *const *wanted, LzStrings *paths) {
+    for (; *wanted; wanted++)
+        if (!lz_strings_have(*paths, *wanted))
+            lz_list_append(arena, *paths, *wanted);
+}
+
+/* As early as can be, so that it covers none of the caller's mounts. */
+static bool add_workspace(LzArena *arena, const LzTerms *terms, LzConfig *config, GError **error) {
+    int64_t size = terms->policy.limits.workspace;
+    LzMount mount = {.destination = LZ_WORKSPACE, .type = "tmpfs", .source = "workspace"};
+    lz_list_append(arena, mount.options,
+                   lz_arena_printf(arena, "nosuid,nodev,mode=755,size=%" PRId64 ",nr_inodes=%" PRId64, size,
+                                   size / BYTES_PER_FILE + SPARE_FILES));
+    lz_list_append(arena, mount.shared_with, "/tmp");
+    if (terms->role == LZ_FOR_SANDBOX)
+        lz_list_append(arena, mount.shared_with, "/dev/shm");
+    if (!lz_mount_finish(arena, &mount, error))
+        return false;
+    size_t at = 0;
+    LZ_EACH (other, config->mounts)
+        if (g_str_equal(other->destination, terms->role == LZ_FOR_SANDBOX ? "/dev" : "/"))
+            at = (size_t) (other - config->mounts.items) + 1;
+    lz_list_append(arena, config->mounts, mount);
+    memmove(config->mounts.items + at + 1, config->mounts.items + at, (config->mounts.count - 1 - at) * sizeof mount);
+    config->mounts.items[at] = mount;
+    return true;
+}
+
+/* One below another is left out: there the workload could have put a link to anywhere by the time of an exec. */
+static void add_writable(LzArena *arena, const char *path, LzStrings *paths) {
+    LZ_EACH (other, *paths)
+        if (lz_text_path_within(path, *other))
+            return;
+    lz_list_append(arena, *paths, path);
+}
+
+static const LzStrings *list_writable(LzArena *arena, const LzConfig *config) {
+    LzStrings *paths = lz_arena_array(arena, LzStrings, 1);
+    if (!config->root.readonly)
+        add_writable(arena, "/", paths);
+    add_writable(arena, "/dev", paths);
+    add_writable(arena, "/tmp", paths);
+    LZ_EACH (mount, config->mounts)
+        if (!((mount->attributes.set | mount->recursive_attributes.set) & MOUNT_ATTR_RDONLY)
+            && !g_str_equal(mount->destination, "/"))
+            add_writable(arena, mount->destination, paths);
+    return paths;
+}
+
+bool lz_terms_apply(LzArena *arena, const LzTerms *terms, LzConfig *config, GError **error) {
+    if (config->seccomp && config->seccomp->notifies)
+        return lz_fail(error, 0, "linux.seccomp: a process can have one listener, and that is the warden's");
+    if (!config->process.apparmor_profile)
+        config->process.apparmor_profile = terms->apparmor;
+    config->root.readonly |= terms->policy.readonly_root;
+    add_missing(arena, masked_paths, &config->masked_paths);
+    add_missing(arena, readonly_paths, &config->readonly_paths);
+    lz_calls_add_filters(arena, &terms->policy, &config->extras);
+    if (!lz_terms_apply_to_process(arena, terms, &config->process, error)
+        || !lz_terms_cap_resources(arena, terms, &config->resources, error)
+        || !add_workspace(arena, terms, config, error))
+        return false;
+    config->extras.landlock = terms->landlock ? list_writable(arena, config) : NULL;
+    return true;
+}
+
+LzStrings lz_terms_enforced(LzArena *arena, const LzTerms *terms, bool has_userns) {
+    const LzName layers[] = {{"userns", has_userns},
+                             {"cgroup", true},
+                             {"seccomp", true},
+                             {"landlock", terms->landlock},
+                             {"apparmor", !!terms->apparmor},
+                             {0}};
+    LzStrings names = {0};
+    LZ_EACH_NAME (layer, layers)
+        if (layer->value)
+            lz_list_append(arena, names, layer->name);
+    return names;
+}

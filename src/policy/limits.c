@@ -1,0 +1,114 @@
+#include "policy/limits.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define KIB INT64_C(1024)
+#define MIB (KIB * KIB)
+
+typedef struct {
+    bool (*parse)(const char *text, int64_t *out);
+    char *(*format)(int64_t value);
+    const char *examples;
+    int64_t min, max;
+} Quantity;
+
+/* A bare number is seconds, as for timeout(1). */
+static bool parse_duration(const char *text, int64_t *out) {
+    static const LzPair spellings[] = {{" ", ""}, {"min", "m"}, {"sec", "s"}};
+    g_autoptr(GString) plain = g_string_new(text);
+    for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++)
+        g_string_replace(plain, spellings[i].key, spellings[i].value, 0);
+    if (!text[strspn(text, G_CSET_DIGITS ".")])
+        g_string_append_c(plain, 's');
+    return lz_text_duration(plain->str, out);
+}
+
+static char *format_duration(int64_t value) {
+    static const LzName units[] = {{"h", 3600000000}, {"m", 60000000}, {"s", 1000000}, {"ms", 1000}, {"us", 1}};
+    const LzName *unit = units;
+    while (value % unit->value)
+        unit++;
+    return g_strdup_printf("%" PRId64 "%s", value / unit->value, unit->name);
+}
+
+static char *format_size(int64_t value) {
+    static const char *const units[] = {"", "Ki", "Mi", "Gi", "Ti"};
+    size_t unit = 0;
+    for (; value && value % KIB == 0 && unit + 1 < G_N_ELEMENTS(units); unit++)
+        value /= KIB;
+    return g_strdup_printf("%" PRId64 "%s", value, units[unit]);
+}
+
+/* "2", "0.5", or "500m" as in Kubernetes. */
+static bool parse_cpus(const char *text, int64_t *out) {
+    size_t length = strspn(text, G_CSET_DIGITS ".");
+    char *end = NULL;
+    double value = g_ascii_strtod(text, &end) * (text[length] ? 1 : 1000);
+    if (!length || end != text + length || (*end && !g_str_equal(end, "m")) || value > INT32_MAX)
+        return false;
+    *out = (int64_t) (value + 0.001);
+    return true;
+}
+
+static char *format_cpus(int64_t value) {
+    return g_strdup_printf("%.10g", (double) value / 1000);
+}
+
+static bool parse_count(const char *text, int64_t *out) {
+    return lz_text_signed(text, 0, INT64_MAX, out);
+}
+
+static char *format_count(int64_t value) {
+    return g_strdup_printf("%" PRId64, value);
+}
+
+static bool read_quantity(const Quantity *quantity, const char *text, int64_t *out, GError **error) {
+    if (!quantity->parse(text, out))
+        return lz_fail(error, 0, "'%s' is not %s", text, quantity->examples);
+    g_autofree char *min = quantity->format(quantity->min);
+    g_autofree char *max = quantity->format(quantity->max);
+    return (*out >= quantity->min && *out <= quantity->max)
+        || lz_fail(error, 0, "'%s' is not between %s and %s", text, min, max);
+}
+
+static bool read_field(LzReader *reader, const LzType *type, const LzJson *json, void *out) {
+    const char *text = NULL;
+    return lz_schema_string(reader, type, json, &text) && read_quantity(type->detail, text, out, reader->error);
+}
+
+#define QUANTITY(...) (&(const LzType){read_field, sizeof(int64_t), &(const Quantity){__VA_ARGS__}, NULL})
+#define DURATION                                                                                                       \
+    QUANTITY(parse_duration, format_duration, "a duration such as 90s or 2m", 1000, 8760 * G_TIME_SPAN_HOUR)
+#define SIZE(min) QUANTITY(lz_text_size, format_size, "a size such as 512M or 1.5G", min, 64 * MIB * MIB)
+
+const LzField lz_limit_fields[] = {
+    {"timeout", DURATION, offsetof(LzLimits, timeout), LZ_MAYBE},
+    {"lifetime", DURATION, offsetof(LzLimits, lifetime), LZ_MAYBE},
+    {"idle", DURATION, offsetof(LzLimits, idle), LZ_MAYBE},
+    {"memory", SIZE(4 * MIB), offsetof(LzLimits, memory), LZ_MAYBE},
+    {"cpus", QUANTITY(parse_cpus, format_cpus, "a number such as 2 or 0.5", 10, 4096000), offsetof(LzLimits, millicpus),
+     LZ_MAYBE},
+    {"pids", QUANTITY(parse_count, format_count, "a whole number", 2, 1000000), offsetof(LzLimits, pids), LZ_MAYBE},
+    {"workspace", SIZE(64 * KIB), offsetof(LzLimits, workspace), LZ_MAYBE},
+    {"output", SIZE(1), offsetof(LzLimits, output), LZ_MAYBE},
+    {0},
+};
+
+static const LzField *find_field(const char *key) {
+    const LzField *field = lz_limit_fields;
+    while (!g_str_equal(field->key, key))
+        field++;
+    return field;
+}
+
+bool lz_limits_set(LzLimits *limits, const char *key, const char *text, GError **error) {
+    const LzField *field = find_field(key);
+    return read_quantity(field->type->detail, text, G_STRUCT_MEMBER_P(limits, field->offset), error);
+}
+
+char *lz_limits_format(const LzLimits *limits, const char *key) {
+    const LzField *field = find_field(key);
+    return ((const Quantity *) field->type->detail)->format(G_STRUCT_MEMBER(int64_t, limits, field->offset));
+}

@@ -1,0 +1,18 @@
+sources = files(
+  'apply.c',
+  'calls.c',
+  'calls_allowed.c',
+  'calls_denied.c',
+  'find.c',
+  'limits.c',
+  'read.c',
+  'resources.c',
+  'write.c',
+  'yaml.c',
+)
+sources += custom_target(
+  input: policies + profiles,
+  output: 'shipped.c',
+  command: [find_program('embed'), '@INPUT@'],
+  capture: true,
+)

@@ -1,0 +1,188 @@
+#include "base/text.h"
+#include "policy/apply.h"
+#include "policy/limits.h"
+
+#include <linux/seccomp.h>
+#include <string.h>
+
+enum { MAX_ITEMS = 256 };
+
+const LzName lz_need_names[] = {{"auto", LZ_AUTO}, {"required", LZ_NEEDED}, {"disabled", LZ_DISABLED}, {0}};
+const LzName lz_reaction_names[] = {{"report", LZ_REPORT}, {"freeze", LZ_FREEZE}, {"kill", LZ_KILL}, {0}};
+static const LzName userns_names[] = {{"auto", LZ_AUTO}, {"required", LZ_NEEDED}, {0}};
+
+static const LzPolicy defaults = {
+    .readonly_root = true,
+    .env = {(LzPair[]){{"LANG", "C.UTF-8"}, {0}}, 1},
+    .limits = {.timeout = 5 * G_TIME_SPAN_MINUTE,
+               .lifetime = G_TIME_SPAN_HOUR,
+               .idle = 10 * G_TIME_SPAN_MINUTE,
+               .memory = 512 << 20,
+               .millicpus = 1000,
+               .pids = 128,
+               .workspace = 256 << 20,
+               .output = 16 << 20},
+    .syscalls = "default",
+};
+
+bool lz_policy_is_name(const char *text) {
+    size_t length = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-");
+    return g_ascii_isalnum(*text) && length <= 63 && !text[length];
+}
+
+static bool finish_name(LzArena *arena, void *out, GError **error) {
+    const char *name = *(const char **) out;
+    return lz_policy_is_name(name) || lz_fail(error, 0, "'%s' is not a name: use letters, digits, - and _", name);
+}
+
+static bool finish_namespace(LzArena *arena, void *out, GError **error) {
+    return g_str_equal(*(const char **) out, "*") || finish_name(arena, out, error);
+}
+
+static bool finish_path(LzArena *arena, void *out, GError **error) {
+    const char **path = out;
+    if (!g_path_is_absolute(*path) || lz_text_has_word(*path, '/', ".."))
+        return lz_fail(error, 0, "'%s' must be an absolute path, without '..'", *path);
+    *path = lz_arena_keep(arena, g_canonicalize_filename(*path + strspn(*path, "/"), "/"));
+    return true;
+}
+
+static bool finish_mount(LzArena *arena, void *out, GError **error) {
+    static const char *const whole[] = {"/", "/tmp", LZ_WORKSPACE, NULL};
+    static const char *const trees[] = {"/dev", "/proc", "/sys"};
+    LzPolicyMount *mount = out;
+    mount->target = mount->target ? mount->target : mount->source;
+    bool taken = g_strv_contains(whole, mount->target);
+    for (size_t i = 0; i < G_N_ELEMENTS(trees); i++)
+        taken |= lz_text_path_within(mount->target, trees[i]);
+    return !taken || lz_fail(error, 0, "the target '%s' is the sandbox's own; choose another", mount->target);
+}
+
+static bool check_variable(const char *name, GError **error) {
+    return (*name && !strchr(name, '=')) || lz_fail(error, 0, "'%s' is not the name of a variable", name);
+}
+
+static bool finish_env(LzArena *arena, void *out, GError **error) {
+    const LzPairs *env = out;
+    LZ_EACH (variable, *env) {
+        if (!check_variable(variable->key, error))
+            return false;
+        if (!g_str_equal(lz_pairs_get(*env, variable->key), variable->value))
+            return lz_fail(error, 0, "%s is given twice", variable->key);
+    }
+    return true;
+}
+
+/* For a list or a map, which detail is. */
+static bool read_short(LzReader *reader, const LzType *type, const LzJson *json, void *out) {
+    const LzType *list = type->detail;
+    return (json->count <= MAX_ITEMS || lz_fail(reader->error, 0, "more than the limit of %d entries", MAX_ITEMS))
+        && list->read(reader, list, json, out);
+}
+
+static bool is_empty(const LzJson *json) {
+    LZ_EACH_CHILD (child, json)
+        if (!is_empty(child))
+            return false;
+    return json->kind == LZ_JSON_NULL || json->kind == LZ_JSON_ARRAY || json->kind == LZ_JSON_OBJECT;
+}
+
+/* A key whose only value so far is the word in detail, or else nothing. */
+static bool read_fixed(LzReader *reader, const LzType *type, const LzJson *json, void *out) {
+    const char *only = type->detail;
+    if (only)
+        return g_str_equal(json->text, only) || lz_fail(reader->error, 0, "this lazaret supports only '%s'", only);
+    return is_empty(json) || lz_fail(reader->error, 0, "this lazaret does not support it");
+}
+
+#define FIXED(word) (&(const LzType){read_fixed, 0, word, NULL})
+#define SHORT(list, finish) (&(const LzType){read_short, sizeof(LzStrings), list, finish})
+#define CHECKED(finish) (&(const LzType){lz_schema_string, sizeof(char *), NULL, finish})
+
+static const LzField root_fields[] = {
+    {"dir", CHECKED(finish_path), offsetof(LzPolicyRoot, dir), LZ_MAYBE},
+    {"image", &lz_name_type, offsetof(LzPolicyRoot, image), LZ_MAYBE},
+    {0},
+};
+
+static bool read_root(LzReader *reader, const LzType *type, const LzJson *json, void *out) {
+    const LzPolicyRoot *root = out;
+    if (json->kind == LZ_JSON_OBJECT && !lz_schema_object(reader, type, json, out))
+        return false;
+    return g_str_equal(json->text, "host") || !root->dir != !root->image
+        || lz_fail(reader->error, 0, "expected host, {dir: PATH} or {image: REFERENCE}");
+}
+
+static const LzField mount_fields[] = {
+    {"source", CHECKED(finish_path), offsetof(LzPolicyMount, source), LZ_REQUIRED},
+    {"target", CHECKED(finish_path), offsetof(LzPolicyMount, target), LZ_MAYBE},
+    {"writable", &lz_bool, offsetof(LzPolicyMount, writable), LZ_MAYBE},
+    {0},
+};
+
+static const LzField kubernetes_fields[] = {
+    {"namespaces", SHORT(LZ_ARRAY(CHECKED(finish_namespace)), NULL), offsetof(LzPolicy, namespaces), LZ_MAYBE},
+    {"default_for", SHORT(LZ_ARRAY(CHECKED(finish_name)), NULL), offsetof(LzPolicy, default_for), LZ_MAYBE},
+    {0},
+};
+
+static const LzField policy_fields[] = {
+    {"version", FIXED("1"), 0, LZ_MAYBE},
+    {"tier", FIXED("process"), 0, LZ_MAYBE},
+    {"root", &(const LzType){read_root, sizeof(LzPolicyRoot), root_fields, NULL}, offsetof(LzPolicy, root), LZ_MAYBE},
+    {"readonly_root", &lz_bool, offsetof(LzPolicy, readonly_root), LZ_MAYBE},
+    {"mounts", SHORT(LZ_ARRAY(LZ_FINISHED(LzPolicyMount, mount_fields, finish_mount)), NULL),
+     offsetof(LzPolicy, mounts), LZ_MAYBE},
+    {"env", SHORT(&lz_pairs, finish_env), offsetof(LzPolicy, env), LZ_MAYBE},
+    {"limits", LZ_OBJECT(LzLimits, lz_limit_fields), offsetof(LzPolicy, limits), LZ_MAYBE},
+    {"syscalls", CHECKED(finish_name), offsetof(LzPolicy, syscalls), LZ_MAYBE},
+    {"apparmor", LZ_ENUM(lz_need_names), offsetof(LzPolicy, apparmor), LZ_MAYBE},
+    {"landlock", LZ_ENUM(lz_need_names), offsetof(LzPolicy, landlock), LZ_MAYBE},
+    {"userns", LZ_ENUM(userns_names), offsetof(LzPolicy, userns), LZ_MAYBE},
+    {"on_escape", LZ_ENUM(lz_reaction_names), offsetof(LzPolicy, on_escape), LZ_MAYBE},
+    {"egress", FIXED(NULL), 0, LZ_MAYBE},
+    {"approval", FIXED("never"), 0, LZ_MAYBE},
+    {"breaker", FIXED(NULL), 0, LZ_MAYBE},
+    {"pool", FIXED(NULL), 0, LZ_MAYBE},
+    {"kubernetes", LZ_OBJECT(LzPolicy, kubernetes_fields), 0, LZ_MAYBE},
+    {0},
+};
+
+bool lz_policy_parse(LzArena *arena, const char *text, size_t size, LzPolicy *out, GError **error) {
+    if (size > LZ_POLICY_MAX)
+        return lz_fail(error, 0, "larger than the limit of %d KiB", LZ_POLICY_MAX >> 10);
+    const LzJson *json = lz_yaml_parse(arena, text, size, error);
+    *out = defaults;
+    return json && lz_schema_read_strictly(arena, LZ_OBJECT(LzPolicy, policy_fields), json, out, error);
+}
+
+/* Strictly, because Docker's format looks the same, and without its "includes" would allow far more. */
+bool lz_policy_set_profile(LzArena *arena, LzPolicy *policy, const char *text, GError **error) {
+    LzSeccomp *profile = lz_arena_array(arena, LzSeccomp, 1);
+    const LzJson *json = lz_json_parse(arena, text, strlen(text), error);
+    if (!json || !lz_schema_read_strictly(arena, &lz_seccomp_type, json, profile, error))
+        return false;
+    bool traces = (profile->default_action & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_TRACE;
+    LZ_EACH (rule, profile->syscalls)
+        traces |= (rule->action & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_TRACE;
+    policy->profile_text = text;
+    policy->profile = profile;
+    return !(traces || profile->notifies) || lz_fail(error, 0, "a policy's profile can neither notify nor trace");
+}
+
+bool lz_policy_set_variable(LzArena *arena, LzPolicy *policy, const char *assignment, GError **error) {
+    const char *equals = strchr(assignment, '=');
+    if (!equals)
+        return lz_fail(error, 0, "'%s' is not NAME=VALUE; nothing is taken from the caller's environment", assignment);
+    LzPair variable = {lz_arena_printf(arena, "%.*s", (int) (equals - assignment), assignment), equals + 1};
+    LzPairs env = {lz_arena_array(arena, LzPair, policy->env.count + 2), 0};
+    LZ_EACH (other, policy->env)
+        if (!g_str_equal(other->key, variable.key))
+            env.items[env.count++] = *other;
+    env.items[env.count++] = variable;
+    policy->env = env;
+    if (!g_utf8_validate(assignment, -1, NULL))
+        return lz_fail(error, 0, "%s is not in UTF-8", variable.key);
+    return check_variable(variable.key, error)
+        && (env.count <= MAX_ITEMS || lz_fail(error, 0, "more than the limit of %d variables", MAX_ITEMS));
+}

@@ -1,0 +1,64 @@
+#include "policy/apply.h"
+
+enum { PERIOD = 100000, LONGEST_PERIOD = 1000000 };
+
+/* 0 and -1 stand for no limit. */
+static int64_t lower(int64_t asked, int64_t cap) {
+    return asked > 0 && asked < cap ? asked : cap;
+}
+
+static void cap_memory(const LzLimits *limits, LzMemory *memory) {
+    memory->limit = lower(memory->limit, limits->memory);
+    memory->swap = memory->limit; /* So there is none. */
+}
+
+static void cap_cpu(const LzLimits *limits, LzCpu *cpu) {
+    cpu->period = cpu->period ? cpu->period : PERIOD;
+    cpu->quota = lower(cpu->quota, MAX(limits->millicpus * (int64_t) MIN(cpu->period, LONGEST_PERIOD) / 1000, 1));
+}
+
+static void cap_pids(LzArena *arena, const LzLimits *limits, LzResources *resources) {
+    int64_t *pids = lz_arena_array(arena, int64_t, 1);
+    const int64_t *asked = resources->pids_limit;
+    *pids = asked && *asked >= 0 ? MIN(*asked, limits->pids) : limits->pids;
+    resources->pids_limit = pids;
+}
+
+/* These are written last, and would win. */
+static bool close_side_doors(LzResources *resources, GError **error) {
+    static const char *const ours[] = {"memory.max", "pids.max", "cpu.max", "cpu.max.burst", NULL};
+    resources->memory.disable_oom_killer = false;
+    resources->cpu.burst = NULL;
+    resources->devices.count = 0; /* Which leaves those that every container gets. */
+    LZ_EACH (setting, resources->unified) {
+        if (g_strv_contains(ours, setting->key))
+            return lz_fail(error, 0, "linux.resources.unified: '%s' would override the policy's limit", setting->key);
+        if (g_str_equal(setting->key, "memory.swap.max"))
+            setting->value = "0";
+    }
+    return true;
+}
+
+bool lz_terms_cap_resources(LzArena *arena, const LzTerms *terms, LzResources *resources, GError **error) {
+    const LzLimits *limits = &terms->policy.limits;
+    cap_memory(limits, &resources->memory);
+    cap_pids(arena, limits, resources);
+    if (terms->role != LZ_FOR_PAUSE) /* It only sleeps, and cgroup v1 refuses a quota above the pod's. */
+        cap_cpu(limits, &resources->cpu);
+    return close_side_doors(resources, error);
+}
+
+bool lz_terms_cap_update(LzArena *arena, const LzTerms *terms, LzResources *resources, GError **error) {
+    const LzLimits *limits = &terms->policy.limits;
+    if (resources->cpu.period && !resources->cpu.quota)
+        return lz_fail(error, 0, "linux.resources.cpu: under a policy, a new period needs its quota");
+    if (resources->memory.limit)
+        cap_memory(limits, &resources->memory);
+    else
+        resources->memory.swap = 0;
+    if (resources->cpu.quota)
+        cap_cpu(limits, &resources->cpu);
+    if (resources->pids_limit)
+        cap_pids(arena, limits, resources);
+    return close_side_doors(resources, error);
+}

@@ -1,0 +1,71 @@
+#include "policy/limits.h"
+
+#include <string.h>
+
+static bool needs_no_quotes(const char *text) {
+    static const char *const keywords[] = {"null", "true", "false", "yes", "no", "on", "off", NULL};
+    g_autofree char *lower = g_ascii_strdown(text, -1);
+    return (g_ascii_isalpha(*text) || *text == '/') && !lower[strspn(lower, G_CSET_a_2_z G_CSET_DIGITS "_./-")]
+        && !g_strv_contains(keywords, lower);
+}
+
+static void put(GString *out, const char *before, const char *text, const char *after) {
+    const char *quote = needs_no_quotes(text) ? "" : "\"";
+    g_string_append_printf(out, "%s%s", before, quote);
+    for (; *text; text = g_utf8_next_char(text)) {
+        gunichar c = g_utf8_get_char(text);
+        if (c == '"' || c == '\\')
+            g_string_append_printf(out, "\\%c", *text);
+        else if (c == ' ' || g_unichar_isgraph(c))
+            g_string_append_unichar(out, c);
+        else
+            g_string_append_printf(out, c > 0xffff ? "\\U%08x" : "\\u%04x", c);
+    }
+    g_string_append_printf(out, "%s%s", quote, after);
+}
+
+static void put_list(GString *out, const char *key, LzStrings items) {
+    g_string_append_printf(out, "  %s: [", key);
+    LZ_EACH (item, items)
+        put(out, item == items.items ? "" : ", ", *item, "");
+    g_string_append(out, "]\n");
+}
+
+static void put_files(GString *out, const LzPolicy *policy) {
+    if (policy->root.dir || policy->root.image)
+        put(out, policy->root.dir ? "root: {dir: " : "root: {image: ",
+            policy->root.dir ? policy->root.dir : policy->root.image, "}\n");
+    else
+        g_string_append(out, "root: host\n");
+    g_string_append_printf(out, "readonly_root: %s\nmounts:%s\n", policy->readonly_root ? "true" : "false",
+                           policy->mounts.count ? "" : " []");
+    LZ_EACH (mount, policy->mounts) {
+        put(out, "  - {source: ", mount->source, ", ");
+        put(out, "target: ", mount->target, mount->writable ? ", writable: true}\n" : ", writable: false}\n");
+    }
+}
+
+char *lz_policy_format(const LzPolicy *policy) {
+    GString *out = g_string_new("version: 1\ntier: process\n");
+    put_files(out, policy);
+    g_string_append(out, policy->env.count ? "env:\n" : "env: {}\n");
+    LZ_EACH (variable, policy->env) {
+        bool is_long = strlen(variable->key) > 100; /* YAML has a limit on keys that are not announced. */
+        put(out, is_long ? "  ? " : "  ", variable->key, is_long ? "\n  " : "");
+        put(out, ": ", variable->value, "\n");
+    }
+    g_string_append(out, "limits:\n");
+    for (const LzField *field = lz_limit_fields; field->key; field++) {
+        g_autofree char *value = lz_limits_format(&policy->limits, field->key);
+        g_string_append_printf(out, "  %s: %s\n", field->key, value);
+    }
+    put(out, "syscalls: ", policy->syscalls, "\n");
+    put(out, "apparmor: ", lz_name_of(lz_need_names, policy->apparmor), "\n");
+    put(out, "landlock: ", lz_name_of(lz_need_names, policy->landlock), "\n");
+    put(out, "userns: ", lz_name_of(lz_need_names, policy->userns), "\n");
+    put(out, "on_escape: ", lz_name_of(lz_reaction_names, policy->on_escape), "\n");
+    g_string_append(out, "approval: never\nkubernetes:\n");
+    put_list(out, "namespaces", policy->namespaces);
+    put_list(out, "default_for", policy->default_for);
+    return g_string_free(out, false);
+}

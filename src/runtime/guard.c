@@ -1,0 +1,98 @@
+#include "base/file.h"
+#include "base/process.h"
+#include "runtime/launch.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <sys/prctl.h>
+
+#define RECORD "guard.json"
+
+char *lz_guard_read_record(const LzContainer *container, GError **error) {
+    return lz_file_read(container->dir_fd, RECORD, NULL, error);
+}
+
+/* Callers wait for the end of the container's output, and other commands for the lock on its directory. */
+static bool let_go(LzContainer *container, pid_t init, int sync_fd, GError **error) {
+    int null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (int stream = 0; stream < LZ_STREAMS; stream++)
+        if (dup2(null_fd, stream) < 0)
+            return lz_fail(error, errno, "open '/dev/null'");
+    container->state.init.pid = init;
+    container->root_fd = -1;
+    container->dir_fd = openat(container->dir_fd, ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    container->pidfd = container->dir_fd < 0 ? -1 : pidfd_open(init, 0);
+    if (container->pidfd < 0)
+        return lz_fail(error, errno, "open the container");
+    int keep[] = {sync_fd, container->dir_fd, container->pidfd};
+    return lz_fd_close_others(LZ_STREAMS, keep, G_N_ELEMENTS(keep), error);
+}
+
+static bool step_aside(const LzGuard *guard, GError **error) {
+    lz_process_reset_signals();
+    (void) signal(SIGPIPE, SIG_IGN);
+    prctl(PR_SET_NAME, guard->name);
+    lz_file_write(AT_FDCWD, "/proc/self/oom_score_adj", "-1000", NULL); /* Where we may. */
+    return lz_child_start_session(error);
+}
+
+G_GNUC_NORETURN static void run_guard(LzLaunch *launch, const LzCgroup *cgroup, int sync_fd) {
+    LzContainer *container = launch->container;
+    LzGuard *guard = launch->options->guard;
+    LzCgroupDoors doors = {0};
+    GError *error = NULL;
+    /* clang-format off */
+    bool ready = step_aside(guard, &error)
+        && let_go(container, launch->pid, sync_fd, &error)
+        && lz_sync_hear(sync_fd, &error)                     /* The runtime lives, so that pid was its child's. */
+        && lz_cgroup_open_doors(container->arena, cgroup, &doors, &error)
+        && lz_cgroup_enter(doors, &error)
+        && guard->open(guard, container, &error)
+        && (chdir("/") == 0 || lz_fail(&error, errno, "enter '/'"))
+        && lz_sync_tell(sync_fd, LZ_SYNC_READY, 0, -1, &error);
+    /* clang-format on */
+    if (!ready) {
+        lz_sync_report(sync_fd, error);
+        _exit(1);
+    }
+    close(sync_fd);
+    guard->serve(guard);
+    _exit(0);
+}
+
+static bool await_ready(int sync_fd, GError **error) {
+    LzSyncMessage answer;
+    if (!lz_sync_answer(sync_fd, -1, error) || !lz_sync_receive(sync_fd, &answer, error))
+        return false;
+    return answer.body.kind == LZ_SYNC_READY
+        || lz_fail(error, 0, "%s",
+                   answer.body.kind == LZ_SYNC_ERROR ? answer.body.text : "it ended before it was ready");
+}
+
+static bool launch_beside(LzLaunch *launch, GError **error) {
+    LzContainer *container = launch->container;
+    const LzGuard *guard = launch->options->guard;
+    LzCgroup cgroup = lz_cgroup_beside(container->arena, &launch->cgroup);
+    lz_autofd int our_fd = -1;
+    lz_autofd int its_fd = -1;
+    lz_autofd int cgroup_fd = -1;
+    if (!lz_file_publish(container->dir_fd, RECORD, guard->record, strlen(guard->record), 0600, error)
+        || !lz_cgroup_make_beside(&cgroup, &guard->limits, error)
+        || !lz_cgroup_open_for_clone(&cgroup, &cgroup_fd, error) || !lz_sync_pair(&our_fd, &its_fd, error))
+        return false;
+    pid_t pid = lz_namespaces_clone(0, cgroup_fd);
+    if (pid < 0)
+        return lz_fail(error, errno, "clone");
+    if (pid == 0)
+        run_guard(launch, &cgroup, its_fd);
+    launch->guard_pid = pid;
+    lz_fd_clear(&its_fd);
+    return (!lz_cgroup_must_fetch(&cgroup) || lz_cgroup_fetch(&cgroup, pid, error))
+        && lz_identity_of(container->arena, pid, &container->state.guard, error) && await_ready(our_fd, error);
+}
+
+bool lz_guard_launch(LzLaunch *launch, GError **error) {
+    const LzGuard *guard = launch->options->guard;
+    return !guard || launch_beside(launch, error) || lz_wrap(error, "start %s", guard->name);
+}

@@ -1,0 +1,132 @@
+#include "sandbox/files.h"
+#include "base/log.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "policy/apply.h"
+#include "policy/limits.h"
+#include "runtime/sync.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* "." stands for what is in the directory, as it does for cp. To be freed. */
+static char *name_of_input(const char *path) {
+    char *name = g_path_get_basename(path);
+    if (g_str_equal(name, "..") || g_str_equal(name, "/"))
+        g_strlcpy(name, ".", 2);
+    return name;
+}
+
+/* Below the workspace, to be freed. */
+static char *name_of_output(const char *path) {
+    g_autofree char *whole = g_canonicalize_filename(path, LZ_WORKSPACE);
+    if (!*path || !lz_text_path_within(whole, LZ_WORKSPACE))
+        return NULL;
+    return g_strdup(whole[strlen(LZ_WORKSPACE)] ? whole + strlen(LZ_WORKSPACE "/") : ".");
+}
+
+bool lz_files_check(const LzJob *job, GError **error) {
+    LZ_EACH (input, job->inputs) {
+        struct stat st;
+        if (stat(*input, &st) < 0)
+            return lz_fail(error, errno, "--in: open '%s'", *input);
+        if (!S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode))
+            return lz_fail(error, 0, "--in: '%s' is neither a file nor a directory; a pipe can be stdin", *input);
+    }
+    LZ_EACH (output, job->outputs) {
+        g_autofree char *name = name_of_output(*output);
+        if (!name)
+            return lz_fail(error, 0, "--out: '%s' is not a name in " LZ_WORKSPACE, *output);
+    }
+    return true;
+}
+
+static bool put_one(LzCopy *copy, int workspace_fd, const LzJob *job, const char *path, GError **error) {
+    g_autofree char *real = realpath(path, NULL);
+    g_autofree char *name = name_of_input(path);
+    g_autofree char *size = lz_limits_format(&job->policy.limits, "workspace");
+    if (!real)
+        return lz_fail(error, errno, "open '%s'", path);
+    if (lz_copy(copy, AT_FDCWD, real, workspace_fd, name, path, error))
+        return true;
+    if (lz_forgive(error, ENOSPC))
+        return lz_fail(error, 0, "'%s' does not fit into the workspace, which holds %s", path, size);
+    return lz_forgive(error, EEXIST) && lz_fail(error, 0, "'%s' has the name of an earlier input", path);
+}
+
+static bool put_all(const LzWorkspace *workspace, const LzJob *job, GError **error) {
+    bool is_inside = workspace->userns_fd >= 0;
+    LzCopy copy = {.inward = true, .spared_fd = -1};
+    copy.uid = is_inside ? LZ_SANDBOX_ID : workspace->lease.uid;
+    copy.gid = is_inside ? LZ_SANDBOX_ID : workspace->lease.gid;
+    copy.own_uid = geteuid();
+    copy.own_gid = getegid();
+    if (fchownat(workspace->fd, "", copy.uid, copy.gid, AT_EMPTY_PATH) < 0) /* git minds who owns it. */
+        return lz_fail(error, errno, "give the workspace to its user");
+    LZ_EACH (input, job->inputs)
+        if (!put_one(&copy, workspace->fd, job, *input, error))
+            return lz_wrap(error, "--in");
+    return true;
+}
+
+static bool get_one(LzCopy *copy, int workspace_fd, const char *output, GError **error) {
+    g_autofree char *path = name_of_output(output);
+    g_autofree char *parent = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(path);
+    lz_autofd int from_fd =
+        lz_path_open(workspace_fd, parent, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
+    if (from_fd < 0) {
+        lz_log_notice("'%s' is not copied: the command made no directory '%s'", output, parent);
+        return true;
+    }
+    lz_autofd int to_fd = g_mkdir_with_parents(parent, 0777) < 0 ? -1 : open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return (to_fd >= 0 || lz_fail(error, errno, "make '%s'", parent))
+        && lz_copy(copy, from_fd, name, to_fd, name, output, error);
+}
+
+static bool get_all(const LzWorkspace *workspace, const LzJob *job, GError **error) {
+    LzCopy copy = {.spared_fd = job->result_fd};
+    LZ_EACH (output, job->outputs) {
+        copy.room = job->policy.limits.workspace + sysconf(_SC_PAGESIZE);
+        if (!get_one(&copy, workspace->fd, *output, error))
+            return lz_wrap(error, "--out");
+    }
+    return true;
+}
+
+typedef bool Work(const LzWorkspace *workspace, const LzJob *job, GError **error);
+
+/* There is no way back out of a user namespace, so a child goes in. */
+static bool with_access(Work *work, const LzWorkspace *workspace, const LzJob *job, GError **error) {
+    lz_autofd int our_fd = -1;
+    lz_autofd int its_fd = -1;
+    LzSyncMessage answer;
+    if (workspace->userns_fd < 0)
+        return work(workspace, job, error);
+    if (!lz_sync_pair(&our_fd, &its_fd, error))
+        return false;
+    pid_t pid = fork();
+    if (pid < 0)
+        return lz_fail(error, errno, "fork");
+    if (pid == 0) {
+        if ((setns(workspace->userns_fd, CLONE_NEWUSER) == 0 || lz_fail(error, errno, "enter the user namespace"))
+            && work(workspace, job, error))
+            _exit(0);
+        lz_sync_report(its_fd, *error);
+        _exit(1);
+    }
+    lz_fd_clear(&its_fd);
+    int status = lz_process_reap(pid);
+    return status == 0
+        || (lz_sync_receive(our_fd, &answer, error)
+            && lz_fail(error, 0, "%s", *answer.body.text ? answer.body.text : "the copying process was killed"));
+}
+
+bool lz_files_put(const LzWorkspace *workspace, const LzJob *job, GError **error) {
+    return with_access(put_all, workspace, job, error);
+}
+
+bool lz_files_get(const LzWorkspace *workspace, const LzJob *job, GError **error) {
+    return !job->outputs.count || with_access(get_all, workspace, job, error);
+}

@@ -1,0 +1,186 @@
+#include "sandbox/layout.h"
+#include "base/text.h"
+#include "linux/self.h"
+#include "policy/apply.h"
+
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define INIT "/dev/init"
+
+/* The root is a tmpfs of its own, so that no directory of the host's needs mount points. */
+static const struct {
+    const char *destination, *type, *options;
+} kernel_mounts[] = {
+    {"/", "tmpfs", "nosuid,nodev,mode=755,size=16m,nr_inodes=16k"},
+    {"/dev", "tmpfs", "ro,nosuid,mode=755,size=64k"},
+    {"/dev/pts", "devpts", "nosuid,noexec,newinstance,ptmxmode=0666,mode=0620,max=64"},
+    {"/proc", "proc", "nosuid,nodev,noexec"},
+    {"/sys", "sysfs", "ro,nosuid,nodev,noexec"},
+    {"/sys/fs/cgroup", "cgroup", "ro,nosuid,nodev,noexec"}, /* Where Java and Go read their limits. */
+};
+
+static const char *const base_env[] = {
+    "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+    "HOME=/tmp",
+    "USER=agent",
+};
+
+/* The caller ends the object. */
+static void begin_mount(LzWriter *writer, const char *type, const char *source, const char *destination,
+                        const char *options) {
+    lz_writer_object(writer, NULL);
+    lz_writer_string(writer, "destination", destination);
+    lz_writer_string(writer, "type", type);
+    lz_writer_string(writer, "source", source);
+    lz_writer_strings(writer, "options", LZ_STRINGS(options));
+}
+
+void lz_layout_bind(const LzLayoutDraft *draft, const char *source, const char *destination) {
+    begin_mount(draft->writer, "bind", source, destination, "rbind,rprivate,rro,rnosuid,rnodev");
+    lz_writer_object_end(draft->writer);
+}
+
+static void write_range(LzWriter *writer, uint32_t inside, uint32_t outside) {
+    lz_writer_object(writer, NULL);
+    lz_writer_number(writer, "containerID", inside);
+    lz_writer_number(writer, "hostID", outside);
+    lz_writer_number(writer, "size", 1);
+    lz_writer_object_end(writer);
+}
+
+/* An ordinary user is root of the namespace, which no process in it ever is, so as to reach the workspace. */
+static void write_map(LzWriter *writer, const char *key, uint32_t inside, uint32_t leased, uint32_t own) {
+    lz_writer_array(writer, key);
+    write_range(writer, inside, leased);
+    if (geteuid() != 0)
+        write_range(writer, 0, own);
+    lz_writer_array_end(writer);
+}
+
+static bool bind_writable(LzWriter *writer, const LzPolicyMount *mount, const LzLease *lease, GError **error) {
+    struct stat st;
+    if (lz_self_is_rootless())
+        return lz_fail(error, 0, "only root can map its ids, as a writable mount needs; use --in and --out");
+    if (stat(mount->source, &st) < 0)
+        return lz_fail(error, errno, "open it");
+    if (st.st_uid == 0 || st.st_gid == 0)
+        return lz_fail(error, 0, "what is written there would belong to root; give it another owner and group");
+    begin_mount(writer, "bind", mount->source, mount->target, "bind,rprivate,nosuid,nodev");
+    write_map(writer, "uidMappings", st.st_uid, lease->uid, 0);
+    write_map(writer, "gidMappings", st.st_gid, lease->gid, 0);
+    lz_writer_object_end(writer);
+    return true;
+}
+
+/* An earlier run could have put a link to anywhere in its place. */
+static bool check_fixed(const LzPolicy *policy, const char *source, GError **error) {
+    LZ_EACH (other, policy->mounts)
+        if (other->writable && !g_str_equal(source, other->source) && lz_text_path_within(source, other->source))
+            return lz_fail(error, 0, "it lies in '%s', where the sandbox can write", other->source);
+    return true;
+}
+
+static bool write_mounts(const LzLayoutDraft *draft, const LzPolicy *policy, const LzOrder *order, const LzLease *lease,
+                         GError **error) {
+    g_autofree char *init = lz_self_sibling("lazaret-init", error);
+    if (!init || (order->tree && !check_fixed(policy, order->tree, error)))
+        return init && lz_wrap(error, "root");
+    for (size_t i = 0; i < G_N_ELEMENTS(kernel_mounts); i++) {
+        begin_mount(draft->writer, kernel_mounts[i].type, kernel_mounts[i].type, kernel_mounts[i].destination,
+                    kernel_mounts[i].options);
+        lz_writer_object_end(draft->writer);
+    }
+    lz_layout_bind(draft, init, INIT);
+    if (!lz_layout_tree(draft, order->tree, error))
+        return lz_wrap(error, "root");
+    LZ_EACH (mount, policy->mounts) {
+        if (!check_fixed(policy, mount->source, error)
+            || (mount->writable && !bind_writable(draft->writer, mount, lease, error)))
+            return lz_wrap(error, "mounts: '%s'", mount->source);
+        if (!mount->writable)
+            lz_layout_bind(draft, mount->source, mount->target);
+    }
+    return true;
+}
+
+/* No higher than the caller's, which may not be ours to raise. */
+static void write_rlimit(LzWriter *writer, int resource, uint64_t wanted) {
+    struct rlimit ours = {0};
+    getrlimit((unsigned) resource, &ours);
+    lz_writer_object(writer, NULL);
+    lz_writer_string(writer, "type", lz_name_of(lz_rlimit_names, (uint32_t) resource));
+    lz_writer_number(writer, "soft", MIN(wanted, ours.rlim_max));
+    lz_writer_number(writer, "hard", MIN(wanted, ours.rlim_max));
+    lz_writer_object_end(writer);
+}
+
+static void write_init(LzWriter *writer) {
+    lz_writer_object(writer, "process");
+    lz_writer_strings(writer, "args", LZ_STRINGS(INIT));
+    lz_writer_string(writer, "cwd", LZ_WORKSPACE);
+    lz_writer_number(writer, "oomScoreAdj", 1000); /* If the machine runs short, a sandbox goes first. */
+    lz_writer_object(writer, "user");
+    lz_writer_number(writer, "uid", LZ_SANDBOX_ID);
+    lz_writer_number(writer, "gid", LZ_SANDBOX_ID);
+    lz_writer_object_end(writer);
+    lz_writer_array(writer, "rlimits");
+    write_rlimit(writer, RLIMIT_NOFILE, 4096);
+    write_rlimit(writer, RLIMIT_CORE, 1); /* At 0 the kernel would still run the host's crash handler. */
+    lz_writer_array_end(writer);
+    lz_writer_object_end(writer);
+}
+
+static void write_linux(LzWriter *writer, const char *cgroup, const LzLease *lease) {
+    lz_writer_object(writer, "linux");
+    lz_writer_string(writer, "cgroupsPath", cgroup);
+    write_map(writer, "uidMappings", LZ_SANDBOX_ID, lease->uid, geteuid());
+    write_map(writer, "gidMappings", LZ_SANDBOX_ID, lease->gid, getegid());
+    lz_writer_array(writer, "namespaces");
+    LZ_EACH_NAME (namespace, lz_namespace_names) {
+        if (namespace->value == CLONE_NEWTIME)
+            continue;
+        lz_writer_object(writer, NULL);
+        lz_writer_string(writer, "type", namespace->name);
+        lz_writer_object_end(writer);
+    }
+    lz_writer_array_end(writer);
+    lz_writer_object_end(writer);
+}
+
+const char *lz_layout_describe(LzArena *arena, const LzJob *job, const LzOrder *order, const LzLease *lease,
+                               bool systemd, LzExtras *extras, GError **error) {
+    LzWriter *writer = lz_writer_new(LZ_COMPACT);
+    lz_writer_object(writer, NULL);
+    lz_writer_string(writer, "ociVersion", LZ_OCI_VERSION);
+    lz_writer_string(writer, "hostname", "sandbox");
+    lz_writer_object(writer, "root");
+    lz_writer_string(writer, "path", "."); /* Any directory will do, as the first mount covers it. */
+    lz_writer_object_end(writer);
+    write_init(writer);
+    write_linux(writer, systemd ? NULL : lz_arena_printf(arena, "lazaret-%s", order->id), lease);
+    lz_writer_array(writer, "mounts");
+    bool described = write_mounts(&(LzLayoutDraft){arena, writer, extras}, &job->policy, order, lease, error);
+    lz_writer_array_end(writer);
+    lz_writer_object_end(writer);
+    const char *text = lz_arena_keep(arena, lz_writer_finish(writer));
+    return described ? text : NULL;
+}
+
+/* Of two values for one name the last wins. */
+LzProcess lz_layout_command(LzArena *arena, const LzJob *job, const LzOrder *order, const LzProcess *init) {
+    LzProcess process = *init;
+    process.args = job->command;
+    process.terminal = job->terminal;
+    process.env = (LzStrings){0};
+    for (size_t i = 0; i < G_N_ELEMENTS(base_env); i++)
+        lz_list_append(arena, process.env, base_env[i]);
+    if (job->terminal)
+        lz_list_append(arena, process.env, "TERM=xterm");
+    LZ_EACH (entry, order->env)
+        lz_list_append(arena, process.env, *entry);
+    LZ_EACH (variable, job->policy.env)
+        lz_list_append(arena, process.env, lz_arena_printf(arena, "%s=%s", variable->key, variable->value));
+    return process;
+}

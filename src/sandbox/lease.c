@@ -1,0 +1,103 @@
+/* A lease is a lock on the file DATA/leases/UID, which names the container for as long as that may exist. */
+#include "sandbox/lease.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "linux/passwd.h"
+#include "runtime/runtime.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+
+/* Above what useradd and systemd hand out, and below 2^31. */
+enum { DEFAULT_FIRST = 1900000000, DEFAULT_COUNT = 65536, LOWEST = 65536 };
+
+/* Leaves out_count at 0 if the file has no line for either name. */
+static bool read_range(const char *path, const char *name, const char *number, uint32_t *out_first, uint32_t *out_count,
+                       GError **error) {
+    g_autofree char *text = lz_file_read(AT_FDCWD, path, NULL, error);
+    *out_count = 0;
+    for (char *rest = text, *line = NULL; (line = strsep(&rest, "\n"));) {
+        const char *owner = g_strstrip(strsep(&line, ":")), *first_text = strsep(&line, ":");
+        uint64_t first = 0, count = 0;
+        if (g_strcmp0(owner, name) != 0 && g_strcmp0(owner, number) != 0)
+            continue;
+        if (!line || !lz_text_unsigned(first_text, UINT32_MAX - 1, &first)
+            || !lz_text_unsigned(g_strstrip(line), UINT32_MAX - 1 - first, &count) || first < LOWEST || !count)
+            return lz_fail(error, 0, "%s: the line of '%s' must be NAME:FIRST:COUNT, from %d up", path, owner, LOWEST);
+        *out_first = (uint32_t) first;
+        *out_count = (uint32_t) count;
+        return true;
+    }
+    return text || lz_forgive(error, ENOENT);
+}
+
+/* newuidmap checks it, so the variable will do for a user whom only a directory service knows. */
+static char *find_user_name(void) {
+    size_t size = 0;
+    g_autofree char *passwd = lz_file_read(AT_FDCWD, "/etc/passwd", &size, NULL);
+    char *name = passwd ? lz_passwd_find(passwd, size, geteuid(), LZ_PASSWD_NAME) : NULL;
+    return name ? name : g_strdup(getenv("USER"));
+}
+
+bool lz_lease_find_pool(LzIdPool *out, GError **error) {
+    bool is_root = geteuid() == 0;
+    g_autofree char *name = is_root ? g_strdup("lazaret") : find_user_name();
+    g_autofree char *number = is_root ? NULL : g_strdup_printf("%u", geteuid());
+    uint32_t groups = 0;
+    if (!read_range("/etc/subuid", name, number, &out->first_uid, &out->count, error)
+        || !read_range("/etc/subgid", name, number, &out->first_gid, &groups, error))
+        return false;
+    if (is_root && !out->count && !groups)
+        *out = (LzIdPool){DEFAULT_FIRST, DEFAULT_FIRST, groups = DEFAULT_COUNT};
+    out->count = MIN(out->count, groups);
+    return out->count > 0
+        || lz_fail(error, 0, "'%s' needs a line in both /etc/subuid and /etc/subgid; see usermod --add-subuids",
+                   name ? name : number);
+}
+
+bool lz_lease_evict(const char *root, const char *id, GError **error) {
+    g_autoptr(LzContainer) container = lz_container_new(root, id, error);
+    return container && lz_container_open(container, error) ? lz_runtime_delete(container, true, error)
+                                                            : lz_forgive(error, ENOENT);
+}
+
+static bool evict_holder(int fd) {
+    g_autoptr(GError) failure = NULL;
+    g_autofree char *path = lz_file_read_fd(fd, "lease", NULL, &failure);
+    char *slash = path ? strrchr(path, '/') : NULL;
+    if (slash)
+        *slash = '\0';
+    return path && (!slash || lz_lease_evict(path, slash + 1, &failure));
+}
+
+bool lz_lease_take(const char *data, const char *root, const char *id, LzLease *out, GError **error) {
+    g_autofree char *dir = g_build_filename(data, "leases", NULL);
+    g_autofree char *relative = g_build_filename(root, id, NULL);
+    g_autofree char *holder = g_canonicalize_filename(relative, NULL);
+    LzIdPool pool = {0};
+    if (!lz_lease_find_pool(&pool, error))
+        return false;
+    g_autofree char *real = g_mkdir_with_parents(dir, 0700) < 0 ? NULL : realpath(dir, NULL);
+    if (!real)
+        return lz_fail(error, errno, "make '%s'", dir);
+    /* Two data directories do not see each other's leases, and so start far apart. */
+    for (uint64_t i = 0, start = g_str_hash(real) * UINT64_C(40503); i < pool.count; i++) {
+        uint32_t slot = (uint32_t) ((start + i) % pool.count);
+        g_autofree char *path = g_strdup_printf("%s/%u", dir, pool.first_uid + slot);
+        lz_autofd int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+        if (fd >= 0 && (flock(fd, LOCK_EX | LOCK_NB) < 0 || !evict_holder(fd)))
+            continue;
+        if (fd < 0 || ftruncate(fd, 0) < 0 || lseek(fd, 0, SEEK_SET) < 0
+            || !lz_fd_write_all(fd, holder, strlen(holder)))
+            return lz_fail(error, errno, "write '%s'", path);
+        *out = (LzLease){g_steal_fd(&fd), pool.first_uid + slot, pool.first_gid + slot};
+        return true;
+    }
+    return lz_fail(error, 0, "all %u host ids from %u up are in use", pool.count, pool.first_uid);
+}
+
+void lz_lease_return(LzLease *lease) {
+    if (lease->fd >= 0 && ftruncate(lease->fd, 0) == 0)
+        lz_fd_clear(&lease->fd);
+}

@@ -1,0 +1,100 @@
+#include "sandbox/terms.h"
+#include "base/fd.h"
+#include "base/process.h"
+#include "events/store.h"
+#include "linux/labels.h"
+#include "linux/landlock_rules.h"
+#include "linux/self.h"
+#include "policy/calls.h"
+#include "policy/shipped.h"
+#include "runtime/guard.h"
+
+#include <string.h>
+
+enum { RECORD_VERSION = 1 };
+
+static const LzName roles[] = {{"caller", LZ_FOR_CALLER}, {"pause", LZ_FOR_PAUSE}, {"sandbox", LZ_FOR_SANDBOX}, {0}};
+
+static bool load_profile(const char *name, GError **error) {
+    if (lz_apparmor_has_profile(name))
+        return true;
+    if (lz_self_is_rootless())
+        return lz_fail(error, 0,
+                       "apparmor: the profile '%s' is not loaded; have root run 'lazaret doctor', or copy it to "
+                       "/etc/apparmor.d",
+                       name);
+    LzProgram parser = {.path = "/sbin/apparmor_parser",
+                        .argv = (const char *[]){"apparmor_parser", "--replace", "--skip-cache", NULL},
+                        .input = lz_shipped_find("apparmor", name)};
+    return lz_process_run(&parser, NULL, error) || lz_wrap(error, "apparmor: load the profile '%s'", name);
+}
+
+bool lz_terms_settle(const LzPolicy *policy, LzRole role, LzTerms *out, GError **error) {
+    *out = (LzTerms){*policy, role, .landlock = policy->landlock != LZ_DISABLED && lz_landlock_is_usable()};
+    if (policy->apparmor != LZ_DISABLED && lz_apparmor_is_on())
+        out->apparmor = lz_calls_profile(policy) == LZ_CALLS_BROWSER ? "lazaret-browser" : "lazaret-default";
+    if (policy->landlock == LZ_NEEDED && !out->landlock)
+        return lz_fail(error, 0, "policy '%s' requires Landlock, which needs Linux 5.19 with it enabled", policy->name);
+    if (policy->apparmor == LZ_NEEDED && !out->apparmor)
+        return lz_fail(error, 0, "policy '%s' requires AppArmor, which is not enabled on this machine", policy->name);
+    return !out->apparmor || load_profile(out->apparmor, error);
+}
+
+const char *lz_terms_format(LzArena *arena, const LzTerms *terms) {
+    g_autofree char *policy = lz_policy_format(&terms->policy);
+    LzWriter *writer = lz_writer_new(LZ_COMPACT);
+    lz_writer_object(writer, NULL);
+    lz_writer_number(writer, "version", RECORD_VERSION);
+    lz_writer_string(writer, "name", terms->policy.name);
+    lz_writer_string(writer, "policy", policy);
+    lz_writer_string(writer, "profile", terms->policy.profile_text);
+    lz_writer_string(writer, "role", lz_name_of(roles, terms->role));
+    lz_writer_string(writer, "apparmor", terms->apparmor);
+    lz_writer_bool(writer, "landlock", terms->landlock);
+    lz_writer_object_end(writer);
+    return lz_arena_keep(arena, lz_writer_finish(writer));
+}
+
+typedef struct {
+    uint32_t version;
+    const char *name, *policy, *profile;
+    LzTerms terms;
+} Record;
+
+static const LzField record_fields[] = {
+    {"version", &lz_u32, offsetof(Record, version), LZ_REQUIRED},
+    {"name", &lz_string, offsetof(Record, name), LZ_REQUIRED},
+    {"policy", &lz_string, offsetof(Record, policy), LZ_REQUIRED},
+    {"profile", &lz_string, offsetof(Record, profile), LZ_MAYBE},
+    {"role", LZ_ENUM(roles), offsetof(Record, terms.role), LZ_REQUIRED},
+    {"apparmor", &lz_string, offsetof(Record, terms.apparmor), LZ_MAYBE},
+    {"landlock", &lz_bool, offsetof(Record, terms.landlock), LZ_REQUIRED},
+    {0},
+};
+
+bool lz_terms_parse(LzArena *arena, const char *text, LzTerms *out, GError **error) {
+    Record record = {0};
+    if (!lz_schema_read(arena, LZ_OBJECT(Record, record_fields), text, strlen(text), &record, error))
+        return false;
+    if (record.version != RECORD_VERSION)
+        return lz_fail(error, 0, "this lazaret reads format %d and not %u", RECORD_VERSION, record.version);
+    *out = record.terms;
+    bool read = lz_policy_parse(arena, record.policy, strlen(record.policy), &out->policy, error)
+        && (!record.profile || lz_policy_set_profile(arena, &out->policy, record.profile, error));
+    out->policy.name = record.name;
+    return read;
+}
+
+bool lz_terms_load(LzArena *arena, const LzContainer *container, LzTerms *out, GError **error) {
+    if (!container->state.guarded)
+        return lz_fail(error, 0, "container '%s' has no policy, so it is not lazaret-agent's", container->id);
+    g_autofree char *text = lz_guard_read_record(container, error);
+    return (text && lz_terms_parse(arena, text, out, error)) || lz_wrap(error, "the policy of '%s'", container->id);
+}
+
+void lz_terms_record_failure(const char *data, LzVerdict *verdict, LzReason reason, const char *message) {
+    verdict->reason = reason;
+    verdict->hint = message;
+    verdict->enforced.count = 0;
+    lz_store_end(data, verdict);
+}

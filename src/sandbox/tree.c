@@ -1,0 +1,94 @@
+#include "base/file.h"
+#include "sandbox/layout.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+enum { MAX_ENTRIES = 1000 };
+
+static const LzFile generated[] = {
+    {"/etc/passwd", "root:x:0:0::/:/bin/sh\nagent:x:1000:1000::/tmp:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
+     false},
+    {"/etc/group", "root:x:0:\nagent:x:1000:\nnogroup:x:65534:\n", false},
+    {"/etc/hostname", "sandbox\n", false},
+    {"/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n", false},
+    {"/etc/resolv.conf", "", false},
+    {"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n", false},
+};
+
+/* Of the host, only its tools and what they cannot start without. None of this says who uses the machine. A folder
+ * that also holds keys or passwords is named by its harmless parts. */
+static const char *const host_patterns[] = {
+    "/bin", "/lib", "/lib32", "/lib64", "/libx32", "/sbin", "/usr",
+    /* The system */
+    "/etc/alternatives", "/etc/debian_version", "/etc/fonts", "/etc/inputrc", "/etc/ld.so.*", "/etc/locale.alias",
+    "/etc/localtime", "/etc/magic*", "/etc/mime.types", "/etc/os-release", "/etc/protocols", "/etc/services",
+    "/etc/terminfo", "/etc/timezone",
+    /* Certificates */
+    "/etc/crypto-policies", "/etc/pki/ca-trust", "/etc/pki/tls/certs", "/etc/ssl/certs", "/etc/ssl/openssl.cnf",
+    /* Languages and tools */
+    "/etc/ImageMagick-*", "/etc/R", "/etc/chromium.d", "/etc/gdb", "/etc/java*", "/etc/matplotlibrc",
+    "/etc/maven/logging", "/etc/maven/m2.conf", "/etc/perl", "/etc/python*", "/etc/texmf", NULL};
+
+static const char *const our_own[] = {"/dev", "/proc", "/sys", "/tmp", "/workspace", NULL};
+
+typedef enum { HIDE, SHOW, LOOK_INSIDE } Choice;
+
+static Choice choose_of_host(const char *path) {
+    for (const char *const *pattern = host_patterns; *pattern; pattern++) {
+        if (g_pattern_match_simple(*pattern, path))
+            return SHOW;
+        if (g_str_has_prefix(*pattern, path) && (*pattern)[strlen(path)] == '/')
+            return LOOK_INSIDE;
+    }
+    return HIDE;
+}
+
+static Choice choose_of_tree(const char *path) {
+    for (size_t i = 0; i < G_N_ELEMENTS(generated); i++)
+        if (g_str_equal(generated[i].path, path))
+            return HIDE;
+    return g_str_equal(path, "/etc") ? LOOK_INSIDE : g_strv_contains(our_own, path) ? HIDE : SHOW;
+}
+
+static bool mirror(const LzLayoutDraft *draft, const char *tree, const char *dir, GError **error);
+
+/* A link is made anew, and so leads where it does inside the sandbox. */
+static bool mirror_entry(const LzLayoutDraft *draft, const char *tree, const char *path, GError **error) {
+    Choice choice = (tree ? choose_of_tree : choose_of_host)(path);
+    struct stat st;
+    if (choice == HIDE)
+        return true;
+    const char *source = lz_arena_printf(draft->arena, "%s%s", tree ? tree : "", path);
+    if (lstat(source, &st) < 0)
+        return lz_fail(error, errno, "look at '%s'", source);
+    if (choice == LOOK_INSIDE)
+        return !S_ISDIR(st.st_mode) || mirror(draft, tree, path, error);
+    if (S_ISDIR(st.st_mode) || S_ISREG(st.st_mode))
+        lz_layout_bind(draft, source, path);
+    if (!S_ISLNK(st.st_mode))
+        return true;
+    LzFile link = {lz_arena_printf(draft->arena, "%s", path),
+                   lz_arena_keep(draft->arena, g_file_read_link(source, error)), true};
+    lz_list_append(draft->arena, draft->extras->files, link);
+    return link.text != NULL;
+}
+
+static bool mirror(const LzLayoutDraft *draft, const char *tree, const char *dir, GError **error) {
+    g_autofree char *source = g_strconcat(tree ? tree : "", dir, "/", NULL);
+    g_auto(GStrv) names = lz_file_list(AT_FDCWD, source, DT_UNKNOWN, error);
+    if (tree && names && g_strv_length(names) > MAX_ENTRIES)
+        return lz_fail(error, 0, "'%s' has more than the limit of %d entries", source, MAX_ENTRIES);
+    for (char **name = names; name && *name; name++) {
+        g_autofree char *path = g_strconcat(dir, "/", *name, NULL);
+        if (!mirror_entry(draft, tree, path, error))
+            return false;
+    }
+    return names != NULL;
+}
+
+bool lz_layout_tree(const LzLayoutDraft *draft, const char *tree, GError **error) {
+    for (size_t i = 0; i < G_N_ELEMENTS(generated); i++)
+        lz_list_append(draft->arena, draft->extras->files, generated[i]);
+    return mirror(draft, tree, "", error);
+}

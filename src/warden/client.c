@@ -1,0 +1,58 @@
+#include "base/fd.h"
+#include "base/patience.h"
+#include "warden/watch.h"
+
+#include <sys/socket.h>
+
+enum { MAX_ANSWER = 64 << 10 };
+
+/* Returns the answer, to be freed. */
+static char *ask(const LzContainer *container, const LzWardenRequest *request, int fd, GError **error) {
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d/" LZ_WARDEN_SOCKET, container->dir_fd);
+    g_autofree char *answer = g_malloc(MAX_ANSWER);
+    struct timeval patience = {.tv_sec = 6L * LZ_PATIENCE_SECONDS}; /* Its CPU time is capped. */
+    lz_autofd int socket_fd = -1;
+    bool asked = lz_fd_connect(path, SOCK_SEQPACKET, &socket_fd, NULL)
+        && setsockopt(socket_fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0
+        && lz_fd_send(socket_fd, request, sizeof *request, fd);
+    ssize_t size = asked ? TEMP_FAILURE_RETRY(read(socket_fd, answer, MAX_ANSWER)) : -1;
+    if (size > 0)
+        return g_strndup(answer, (size_t) size);
+    bool is_gone = size == 0 || errno == ECONNREFUSED || errno == ECONNRESET || errno == EPIPE;
+    lz_error_set(error, is_gone ? 0 : errno, is_gone ? "the warden of '%s' is gone" : "ask the warden of '%s'",
+                 container->id);
+    return NULL;
+}
+
+static bool take(LzGuard *guard, const LzContainer *container, LzGuardFd kind, int fd, GError **error) {
+    LzWarden *warden = (LzWarden *) guard;
+    if (kind == LZ_GUARD_WORKSPACE && warden->owner && (warden->workspace_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) < 0)
+        return lz_fail(error, errno, "keep the workspace open");
+    LzWardenRequest request = {.kind = kind == LZ_GUARD_LISTENER ? LZ_ASK_LISTENER : LZ_ASK_WORKSPACE};
+    g_autofree char *answer = ask(container, &request, fd, error);
+    return answer != NULL;
+}
+
+LzWarden lz_warden_new(const LzTerms *terms, const char *data, const LzVerdict *verdict) {
+    static const int64_t alone = 1;
+    /* A flood of denied calls then slows the workload down, and not the machine. */
+    LzResources limits = {.cpu = {.quota = 10000, .period = 100000}, .memory.limit = 64 << 20, .pids_limit = &alone};
+    return (LzWarden){
+        .guard =
+            {.name = "lazaret-warden", .limits = limits, .open = lz_watch_open, .serve = lz_watch_serve, .take = take},
+        .terms = terms,
+        .data = data,
+        .verdict = verdict ? *verdict : (LzVerdict){0},
+        .workspace_fd = -1,
+    };
+}
+
+bool lz_warden_start(const LzContainer *container, GError **error) {
+    g_autofree char *answer = ask(container, &(LzWardenRequest){.kind = LZ_ASK_START}, -1, error);
+    return answer != NULL;
+}
+
+bool lz_warden_end(const LzContainer *container, const LzEnding *ending, LzVerdict *out, GError **error) {
+    g_autofree char *answer = ask(container, &(LzWardenRequest){LZ_ASK_END, *ending}, -1, error);
+    return answer && lz_verdict_parse(container->arena, answer, out, error);
+}

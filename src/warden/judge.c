@@ -1,0 +1,97 @@
+/* Why the run ended, and the one sentence that helps most. */
+#include "policy/limits.h"
+#include "warden/watch.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+
+/* The kernel does not say whom it killed for memory. One who died this soon afterwards is taken to be the one. */
+#define OOM_ECHO (2 * G_TIME_SPAN_SECOND)
+
+static bool was_killed(int status) {
+    return status < 0 || (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
+}
+
+static LzReason find_reason(const LzWatch *watch, const LzEnding *ending) {
+    int status = ending ? ending->status : -1;
+    bool follows_oom = watch->last_oom && watch->ended - watch->last_oom < OOM_ECHO;
+    if (watch->cause == LZ_REASON_ESCAPE || (watch->cause && was_killed(status)))
+        return watch->cause;
+    if (ending && ending->reason)
+        return ending->reason;
+    if (!watch->started)
+        return LZ_REASON_CANCELLED;
+    /* A shell whose child was killed exits with 137. */
+    if (follows_oom && (was_killed(status) || status == W_EXITCODE(128 + SIGKILL, 0)))
+        return LZ_REASON_OOM;
+    return status >= 0 && WIFSIGNALED(status) ? LZ_REASON_SIGNALED : LZ_REASON_EXITED;
+}
+
+/* An OCI caller may have set a lower limit than the policy's, or changed it since. */
+static LzLimits limits_in_force(const LzWatch *watch) {
+    LzLimits limits = watch->policy->limits;
+    LzUsage usage = lz_cgroup_usage(&watch->container->state.cgroup);
+    limits.memory = usage.memory_limit > 0 ? usage.memory_limit : limits.memory;
+    limits.pids = usage.pids_limit > 0 ? usage.pids_limit : limits.pids;
+    return limits;
+}
+
+static const char *hint_for_limit(const LzWatch *watch, const char *key) {
+    static const struct {
+        const char *key, *before, *after;
+    } sentences[] = {
+        {"timeout", "the run was stopped at its time limit of ", "; do less in one run"},
+        {"memory", "a process was killed for memory: the sandbox allows ", "; work on smaller pieces"},
+        {"pids", "fork failed: the sandbox allows ", " processes"},
+        {"workspace", "the disk is full: /workspace and /tmp hold ", " together; write fewer or smaller files"},
+        {"output", "the output was cut at its limit of ", "; print less, or write to a file"},
+    };
+    LzLimits limits = limits_in_force(watch);
+    size_t i = 0;
+    while (!g_str_equal(sentences[i].key, key))
+        i++;
+    bool is_files = g_str_equal(key, "memory") && watch->workspace_bytes > limits.memory / 2;
+    g_autofree char *value = lz_limits_format(&limits, key);
+    return lz_arena_printf(watch->arena, "%s%s%s", sentences[i].before, value,
+                           is_files ? ", and files in /workspace and /tmp count; write less" : sentences[i].after);
+}
+
+static const char *find_hint(const LzWatch *watch) {
+    static const char *const limit_of[LZ_REASON_SETUP_FAILED + 1] = {
+        [LZ_REASON_TIMEOUT] = "timeout", [LZ_REASON_OOM] = "memory", [LZ_REASON_OUTPUT] = "output"};
+    const LzVerdict *verdict = &watch->verdict;
+    if (verdict->reason == LZ_REASON_LOST)
+        return "the process that ran the sandbox was killed";
+    if (limit_of[verdict->reason])
+        return hint_for_limit(watch, limit_of[verdict->reason]);
+    if (verdict->escape_attempts.count)
+        return lz_arena_printf(watch->arena, "%s was denied as an attempt to escape%s; do the job without it",
+                               verdict->escape_attempts.items->name,
+                               verdict->reason == LZ_REASON_ESCAPE ? ", and the run was stopped" : "");
+    if (verdict->limits_hit.count)
+        return hint_for_limit(watch, *verdict->limits_hit.items);
+    if (verdict->denied.count)
+        return lz_arena_printf(watch->arena, "%s was denied: %s", verdict->denied.items->name,
+                               watch->advice ? watch->advice : "the policy does not allow it");
+    if (verdict->reason == LZ_REASON_SIGNALED)
+        return lz_arena_printf(watch->arena, "the command was ended by signal %d (%s), not by a limit",
+                               (int) verdict->signal, strsignal((int) verdict->signal));
+    return NULL;
+}
+
+void lz_watch_judge(LzWatch *watch, const LzEnding *ending) {
+    LzVerdict *verdict = &watch->verdict;
+    int status = ending ? ending->status : -1;
+    LzReason reason = find_reason(watch, ending);
+    if (reason == LZ_REASON_TIMEOUT)
+        lz_watch_hit(watch, "timeout");
+    if (ending && ending->truncated)
+        lz_watch_hit(watch, "output");
+    verdict->reason = reason;
+    verdict->truncated = ending && ending->truncated;
+    verdict->exit_code = status >= 0 && WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+    verdict->signal = status >= 0 && WIFSIGNALED(status) ? WTERMSIG(status) : -1;
+    verdict->hint = ending && *ending->hint ? lz_arena_keep(watch->arena, g_strndup(ending->hint, sizeof ending->hint))
+                                            : find_hint(watch);
+}

@@ -1,0 +1,7 @@
+sources = files(
+  'calls.c',
+  'client.c',
+  'judge.c',
+  'tally.c',
+  'watch.c',
+)

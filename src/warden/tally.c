@@ -1,0 +1,82 @@
+/* Counts what happens. The verdict has every count in full. The journal, which all sandboxes share, hears of each at
+ * once and then whenever it has grown tenfold, and only so many times in all. */
+#include "events/store.h"
+#include "warden/watch.h"
+
+#include <sys/vfs.h>
+
+static const char *const event_names[] = {[LZ_CALL_DENIED] = "denied", [LZ_CALL_ESCAPE] = "escape"};
+
+static LzTallies *tallies_of(LzWatch *watch, LzCallClass class) {
+    return class == LZ_CALL_ESCAPE ? &watch->verdict.escape_attempts : &watch->verdict.denied;
+}
+
+/* The table of calls bounds how many there can be. */
+static LzTally *find(LzWatch *watch, LzTallies *tallies, const char *kind, const char *name) {
+    LZ_EACH (tally, *tallies)
+        if (g_str_equal(tally->name, name) && g_str_equal(tally->kind, kind))
+            return tally;
+    lz_list_append(watch->arena, *tallies, ((LzTally){kind, name, 0}));
+    return &tallies->items[tallies->count - 1];
+}
+
+static void tell(LzWatch *watch, LzCallClass class, const LzTally *tally, uint64_t growth) {
+    LzTally *told = find(watch, &watch->told, tally->kind, tally->name);
+    if (tally->count == told->count || tally->count < told->count * growth)
+        return;
+    watch->events_left[class] -= watch->events_left[class] > 0;
+    LzTally news = {tally->kind, tally->name, tally->count - told->count};
+    if (lz_journal_count(watch->data_fd, &watch->verdict, event_names[class], &news, NULL))
+        told->count = tally->count;
+}
+
+void lz_watch_count(LzWatch *watch, LzCallClass class, const char *kind, const char *name) {
+    LzTally *tally = find(watch, tallies_of(watch, class), kind, name);
+    tally->count++;
+    watch->unsaved = true;
+    if (watch->events_left[class] > 0)
+        tell(watch, class, tally, 10);
+}
+
+void lz_watch_tell_rest(LzWatch *watch) {
+    for (LzCallClass class = LZ_CALL_DENIED; class <= LZ_CALL_ESCAPE; class ++)
+        LZ_EACH (tally, *tallies_of(watch, class))
+            tell(watch, class, tally, 1);
+}
+
+void lz_watch_hit(LzWatch *watch, const char *limit) {
+    if (lz_strings_have(watch->verdict.limits_hit, limit))
+        return;
+    lz_list_append(watch->arena, watch->verdict.limits_hit, limit);
+    watch->unsaved = true;
+    lz_journal_count(watch->data_fd, &watch->verdict, "limit", &(LzTally){limit, NULL, 1}, NULL);
+}
+
+static void look_at_workspace(LzWatch *watch) {
+    struct statfs fs;
+    if (watch->workspace_fd < 0 || fstatfs(watch->workspace_fd, &fs) < 0)
+        return;
+    watch->workspace_bytes = MAX(watch->workspace_bytes, (int64_t) (fs.f_blocks - fs.f_bfree) * fs.f_bsize);
+    if (fs.f_bfree == 0 || fs.f_ffree == 0)
+        lz_watch_hit(watch, "workspace");
+}
+
+void lz_watch_look(LzWatch *watch) {
+    const LzCgroup *cgroup = &watch->container->state.cgroup;
+    LzUsage usage = lz_cgroup_usage(cgroup);
+    LzVerdict *verdict = &watch->verdict;
+    uint64_t kills_before = watch->oom.kills;
+    lz_cgroup_take_oom(cgroup, &watch->oom);
+    if (watch->oom.kills > kills_before) {
+        watch->last_oom = g_get_monotonic_time();
+        lz_watch_hit(watch, "memory");
+    }
+    if (usage.refused_forks > 0)
+        lz_watch_hit(watch, "pids");
+    look_at_workspace(watch);
+    if (watch->ended && watch->started) {
+        verdict->wall_ms = (watch->ended - watch->started) / 1000;
+        verdict->cpu_ms = usage.cpu_us < 0 ? -1 : usage.cpu_us / 1000;
+        verdict->peak_memory_bytes = usage.peak_memory;
+    }
+}

@@ -1,0 +1,191 @@
+/* The warden's loop. Nobody reads its errors, so once it is ready it carries on through whatever fails. */
+#include "warden/watch.h"
+#include "base/fd.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "events/store.h"
+#include "runtime/runtime.h"
+
+#include <malloc.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+/* The kernel announces neither a full tmpfs nor, everywhere, a refused fork. */
+#define LOOK_EVERY (G_TIME_SPAN_SECOND / 4)
+enum { EVENTS_PER_CLASS = 64 };
+
+static LzWatch the_watch;
+
+static struct pollfd *polled(const LzWatch *watch, size_t index) {
+    return &g_array_index(watch->polled, struct pollfd, index);
+}
+
+static void poll_too(LzWatch *watch, int fd) {
+    g_array_append_vals(watch->polled, &(struct pollfd){fd, POLLIN, 0}, 1);
+}
+
+static bool listen_in(int dir_fd, int *out_fd, GError **error) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" LZ_WARDEN_SOCKET, dir_fd);
+    *out_fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    return (*out_fd >= 0 && bind(*out_fd, (struct sockaddr *) &address, sizeof address) == 0
+            && listen(*out_fd, SOMAXCONN) == 0)
+        || lz_fail(error, errno, "listen on '" LZ_WARDEN_SOCKET "'");
+}
+
+/* Each process that is started in the container brings a listener. */
+static bool allow_many_files(GError **error) {
+    struct rlimit files;
+    return (getrlimit(RLIMIT_NOFILE, &files) == 0
+            && setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) == 0)
+        || lz_fail(error, errno, "raise the limit on open files");
+}
+
+bool lz_watch_open(LzGuard *guard, LzContainer *container, GError **error) {
+    const LzWarden *warden = (LzWarden *) guard;
+    LzWatch *watch = &the_watch;
+    int fds[LZ_WATCH_FIXED] = {[LZ_WATCH_INIT] = container->pidfd, [LZ_WATCH_OWNER] = -1};
+    *watch = (LzWatch){
+        .arena = container->arena,
+        .warden = warden,
+        .policy = &warden->terms->policy,
+        .container = container,
+        .polled = g_array_new(false, false, sizeof(struct pollfd)),
+        .verdict_fd = -1,
+        .workspace_fd = -1,
+        .verdict = warden->verdict,
+        .events_left = {[LZ_CALL_DENIED] = EVENTS_PER_CLASS, [LZ_CALL_ESCAPE] = EVENTS_PER_CLASS},
+    };
+    if (warden->owner && ((fds[LZ_WATCH_OWNER] = pidfd_open(warden->owner, 0)) < 0 || getppid() != warden->owner))
+        return lz_fail(error, errno, "watch the sandbox's owner");
+    bool opened = allow_many_files(error) && listen_in(container->dir_fd, &fds[LZ_WATCH_SOCKET], error)
+        && lz_cgroup_watch_oom(&container->state.cgroup, &watch->oom, error)
+        && lz_store_open(warden->data, &watch->data_fd, error)
+        && lz_store_put(watch->data_fd, &watch->verdict, &watch->verdict_fd, error);
+    fds[LZ_WATCH_OOM] = watch->oom.fd;
+    for (size_t i = 0; i < LZ_WATCH_FIXED; i++)
+        poll_too(watch, fds[i]);
+    return opened;
+}
+
+void lz_watch_kill(LzWatch *watch, LzReason cause) {
+    g_autoptr(GError) failure = NULL;
+    if (!watch->cause && !watch->ended)
+        watch->cause = cause;
+    lz_runtime_kill(watch->container, SIGKILL, true, &failure); /* If it fails, the next look tries again. */
+}
+
+static void note_start(LzWatch *watch) {
+    if (watch->started)
+        return;
+    watch->started = g_get_monotonic_time();
+    watch->verdict.started_at = lz_arena_keep(watch->arena, lz_log_timestamp());
+    watch->unsaved = true;
+    lz_journal_start(watch->data_fd, &watch->verdict, NULL);
+}
+
+static void note_end(LzWatch *watch) {
+    if (watch->ended)
+        return;
+    watch->ended = g_get_monotonic_time();
+    polled(watch, LZ_WATCH_INIT)->fd = -1;
+    if (!watch->container->state.own_pid_namespace) /* The others would be left without a deadline. */
+        lz_watch_kill(watch, LZ_REASON_NONE);
+}
+
+static void conclude(LzWatch *watch, const LzEnding *ending) {
+    note_end(watch);
+    lz_watch_look(watch);
+    lz_watch_judge(watch, ending);
+    lz_watch_tell_rest(watch);
+    lz_store_put(watch->data_fd, &watch->verdict, &watch->verdict_fd, NULL);
+    lz_journal_end(watch->data_fd, &watch->verdict, NULL);
+}
+
+/* Only the owner of the container's directory can connect. To hang up without an answer refuses. */
+static void answer_request(LzWatch *watch) {
+    LzWardenRequest request;
+    struct timeval patience = {.tv_sec = 1};
+    lz_autofd int peer = accept4(polled(watch, LZ_WATCH_SOCKET)->fd, NULL, NULL, SOCK_CLOEXEC);
+    lz_autofd int fd = -1;
+    if (peer < 0 || setsockopt(peer, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) < 0
+        || lz_fd_receive(peer, &request, sizeof request, &fd) != sizeof request)
+        return;
+    if (request.kind == LZ_ASK_LISTENER && fd >= 0)
+        poll_too(watch, g_steal_fd(&fd));
+    else if (request.kind == LZ_ASK_WORKSPACE && fd >= 0)
+        watch->workspace_fd = g_steal_fd(&fd);
+    else if (request.kind == LZ_ASK_START)
+        note_start(watch);
+    else if (request.kind == LZ_ASK_END)
+        conclude(watch, &request.ending);
+    else
+        return;
+    g_autofree char *answer = request.kind == LZ_ASK_END ? lz_verdict_format(&watch->verdict) : g_strdup("done");
+    lz_fd_write_all(peer, answer, strlen(answer));
+}
+
+/* One call from each, so that a flood holds up neither another process nor the deadline. */
+static void answer_listeners(LzWatch *watch) {
+    for (guint i = watch->polled->len; i-- > LZ_WATCH_FIXED;)
+        if (polled(watch, i)->revents & POLLIN) {
+            lz_watch_answer(watch, polled(watch, i)->fd);
+        } else if (polled(watch, i)->revents & POLLHUP) {
+            close(polled(watch, i)->fd);
+            g_array_remove_index_fast(watch->polled, i);
+        }
+}
+
+static int64_t deadline(const LzWatch *watch) {
+    bool has_one = watch->started && !watch->ended && watch->warden->terms->role != LZ_FOR_PAUSE;
+    return has_one ? watch->started + watch->policy->limits.timeout : INT64_MAX;
+}
+
+static void keep_time(LzWatch *watch, int64_t *next_look) {
+    int64_t now = g_get_monotonic_time();
+    if (now < *next_look && (now < deadline(watch) || watch->cause))
+        return;
+    if (!watch->ended && (watch->cause || now >= deadline(watch))) {
+        bool is_held = watch->froze && lz_cgroup_is_frozen(&watch->container->state.cgroup);
+        lz_watch_kill(watch, is_held ? LZ_REASON_ESCAPE : LZ_REASON_TIMEOUT);
+    }
+    *next_look = now + LOOK_EVERY;
+    lz_watch_look(watch);
+    if (watch->unsaved)
+        watch->unsaved = !lz_store_put(watch->data_fd, &watch->verdict, &watch->verdict_fd, NULL);
+}
+
+/* Its command is not to run on with nobody to answer to. */
+static void outlive_owner(LzWatch *watch) {
+    lz_watch_kill(watch, LZ_REASON_LOST);
+    lz_process_await(watch->container->pidfd, 1000);
+    conclude(watch, &(LzEnding){.reason = LZ_REASON_LOST, .status = -1});
+}
+
+void lz_watch_serve(LzGuard *guard) {
+    LzWatch *watch = &the_watch;
+    int64_t next_look = g_get_monotonic_time() + LOOK_EVERY;
+    malloc_trim(0);
+    while (watch->verdict.reason == LZ_REASON_NONE) {
+        int64_t left = MIN(next_look, watch->cause ? INT64_MAX : deadline(watch)) - g_get_monotonic_time();
+        if (poll(polled(watch, 0), watch->polled->len, (int) MAX(0, (left + 999) / 1000)) < 0)
+            continue;
+        answer_listeners(watch);
+        if (polled(watch, LZ_WATCH_OOM)->revents)
+            lz_watch_look(watch);
+        if (polled(watch, LZ_WATCH_INIT)->revents)
+            note_end(watch);
+        if (polled(watch, LZ_WATCH_SOCKET)->revents)
+            answer_request(watch);
+        else if (polled(watch, LZ_WATCH_OWNER)->revents)
+            outlive_owner(watch);
+        else if (watch->ended && !watch->warden->owner)
+            conclude(watch, NULL);
+        if (watch->verdict.reason == LZ_REASON_NONE)
+            keep_time(watch, &next_look);
+    }
+}
