@@ -5,6 +5,10 @@ load helpers
 
 ON_NODE=/lab/tests/lab/on-node
 
+setup_file() {
+    guest lazaret doctor # Loads the AppArmor profiles, which an ordinary user cannot.
+}
+
 @test "podman as root" {
     guest bats --print-output-on-failure $ON_NODE/podman.bats
 }

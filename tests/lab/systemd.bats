@@ -18,3 +18,15 @@ ON_NODE=/lab/tests/lab/on-node
 @test "an ordinary user, in full" {
     tester bats --print-output-on-failure --filter-tags '\!smoke' $ON_NODE/rootless.bats
 }
+
+# Root goes first, and so loads the AppArmor profiles.
+# bats test_tags=smoke
+@test "sandboxes work for root and for an ordinary user" {
+    guest bats --print-output-on-failure --filter-tags smoke $ON_NODE/sandbox.bats
+    tester bats --print-output-on-failure --filter-tags smoke $ON_NODE/sandbox.bats
+}
+
+@test "sandboxes, in full" {
+    guest bats --print-output-on-failure --filter-tags '\!smoke' $ON_NODE/sandbox.bats
+    tester bats --print-output-on-failure --filter-tags '\!smoke' $ON_NODE/sandbox.bats
+}

@@ -26,3 +26,22 @@ exercise_engine() {
     "${ENGINE[@]}" rm box
     wait_until test ! -e "/proc/$keeper"
 }
+
+# The same with lazaret-agent, whose policy is "pod".
+exercise_agent() {
+    local options=(--network none --memory 32m "$@" localhost/engines:1) id
+    id=$("${ENGINE[@]}" run --detach --name box "${options[@]}" sh -c 'trap "exit 7" TERM; sleep 10000 & wait' 3>&-)
+    run -0 "${ENGINE[@]}" exec box sh -c 'grep CapBnd /proc/self/status; cat /sys/fs/cgroup/memory.max /sys/fs/cgroup/pids.max
+        touch /workspace/file && ! touch /file 2>/dev/null && ! /bin/busybox mount -t tmpfs none /tmp 2>/dev/null'
+    [[ $output == *$'CapBnd:\t0000000000000000\n33554432\n512' ]]
+    "${ENGINE[@]}" stop --time 100 box
+    "${ENGINE[@]}" rm box
+    run -0 lazaret sandbox why "${id:0:12}"
+    [[ $(jq -c '[.policy, .reason, .exit_code, .escape_attempts[0].kind]' <<<"$output") == '["pod","exited",null,"mount"]' ]]
+    [[ $(jq -c '.enforced - ["userns"]' <<<"$output") == '["cgroup","seccomp","landlock","apparmor"]' ]]
+
+    run ! "${ENGINE[@]}" run --rm --privileged "${options[@]}" true
+    [[ $output == *"a privileged container is not allowed"* ]]
+    run ! "${ENGINE[@]}" run --rm --pid host "${options[@]}" true
+    [[ $output == *"the host's pid namespace (hostPID) is not allowed"* ]]
+}

@@ -14,3 +14,9 @@ teardown() {
     import_image
     exercise_engine
 }
+
+@test "podman does so under a policy" {
+    ENGINE=(podman --runtime /usr/local/bin/lazaret-agent)
+    import_image
+    exercise_agent
+}

@@ -1,0 +1,78 @@
+#!/usr/bin/env bats
+# lazaret's own sandboxes on a machine with systemd, cgroup v2 and AppArmor. Run as root, and then as tester.
+# shellcheck disable=SC2016 # single quotes are expanded in the sandbox
+
+load helpers
+
+sandbox() {
+    lazaret sandbox run --result verdict.json "$@"
+}
+
+verdict_is() {
+    [[ $(jq "$1" verdict.json) == true ]] || { cat verdict.json && return 1; }
+}
+
+# Sets $JOB, $CGROUP, and $HOST_ID of a sandbox that sleeps.
+start_sleeper() {
+    lazaret sandbox run --result verdict.json "$@" -- sh -c 'echo kept >note; echo up; exec sleep 10000' >said 3>&- &
+    JOB=$!
+    wait_until test -s said
+    local pid
+    pid=$(lazaret list --format json | jq '.[0].pid')
+    HOST_ID=$(awk '$1 == 1000 { print $2 }' "/proc/$pid/uid_map")
+    CGROUP=/sys/fs/cgroup$(cut -d: -f3 "/proc/$pid/cgroup")
+}
+
+# bats test_tags=smoke
+@test "doctor finds every protection, and a job runs under all of them" {
+    run -0 lazaret doctor
+    [[ $output == *"v2 through systemd"* && $output == *"apparmor  ok"* ]]
+    mkdir -m 700 input
+    (umask 077 && echo 41 >input/number)
+    run -0 sandbox --in input --out result -- sh -ec 'umask 077; mkdir result; echo $(($(cat input/number) + 1)) >result/sum
+        cat /proc/self/attr/current >/dev/stdout; id; ! unshare --user true 2>/dev/null
+        ! (echo 0 >/proc/self/oom_score_adj) 2>/dev/null'
+    [[ $output == $'lazaret-default (enforce)\nuid=1000(agent) gid=1000(agent) groups=1000(agent)' ]]
+    [[ $(<result/sum) == 42 && -O result/sum ]]
+    verdict_is '.enforced == ["userns", "cgroup", "seccomp", "landlock", "apparmor"] and .denied[0].target == "unshare"'
+}
+
+@test "each limit is held and named" {
+    run -137 sandbox --memory 32M -- dd if=/dev/zero of=/dev/null bs=200M count=1
+    verdict_is '.reason == "oom" and .limits_hit == ["memory"] and .peak_memory_bytes > 16000000'
+    run -137 sandbox --memory 32M -- dd if=/dev/zero of=/tmp/big bs=64k
+    verdict_is '.reason == "oom" and (.hint | test("files"))'
+    run -124 sandbox --timeout 2s -- sleep 10000
+    verdict_is '.reason == "timeout"'
+    run -0 sandbox --pids 8 -- sh -c '(for i in 1 2 3 4 5 6 7 8 9; do sleep 100 & done) 2>/dev/null; exit 0'
+    verdict_is '.reason == "exited" and .limits_hit == ["pids"]'
+    run sandbox -- busybox mount -t tmpfs none /tmp
+    verdict_is '.escape_attempts[0].kind == "mount"'
+}
+
+@test "it has a subordinate id and a scope whose limits survive a reload, and a kill -9 of the caller leaves nothing" {
+    local instance=--system first=1900000000
+    ((EUID == 0)) || { instance=--user && IFS=: read -r _ first _ < <(grep "^$USER:" /etc/subuid); }
+    start_sleeper --cpus 0.5 --out note
+    ((HOST_ID >= first && HOST_ID < first + 65536))
+    systemctl $instance daemon-reload
+    [[ $(values memory.max pids.max cpu.max) == "536870912 128 50000 100000" ]]
+    [[ $(cat "$CGROUP"/../guard-*/cpu.max) == "10000 100000" ]]
+    [[ $(<"/proc/$(cat "$CGROUP"/../guard-*/cgroup.procs)/comm") == lazaret-warden ]]
+    kill -KILL "$JOB"
+    wait_until test -s verdict.json
+    verdict_is '.reason == "cancelled"'
+    [[ $(<note) == kept && -z $(lazaret list --quiet) && ! -e ${CGROUP%/*} ]]
+}
+
+@test "under the browser policy a program can make the namespaces of a browser's sandbox" {
+    run -0 sandbox --policy browser -- unshare --map-root-user --pid --net --fork sh -c 'cat /proc/self/attr/current; chroot / true'
+    [[ $output == "lazaret-browser (enforce)" ]]
+}
+
+@test "freeze holds the sandbox at the attempt" {
+    echo 'on_escape: freeze' >freeze.yaml
+    run -137 sandbox --policy freeze.yaml --timeout 10s -- sh -c 'busybox mount -t tmpfs none /tmp; echo went on'
+    [[ -z $output ]]
+    verdict_is '.reason == "escape" and .escape_attempts[0].count == 1'
+}
