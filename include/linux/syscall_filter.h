@@ -18,6 +18,12 @@ typedef LZ_LIST(LzAbi) LzAbis;
 /* libseccomp's own program for the profile, and the ABIs that it covers. */
 bool lz_filter_reference(LzArena *arena, const LzSeccomp *profile, LzFilter *out, LzAbis *out_abis, GError **error);
 
+/* syscall_filter_recent.c. Adds the rules for the few calls that we know and libseccomp may not. */
+void lz_filter_add_recent(LzArena *arena, const LzSeccomp *profile, LzFilter *reference);
+
+/* The call's name, or NULL. To be freed. */
+char *lz_filter_name_call(const struct seccomp_data *call);
+
 /* A binary search over ranges of numbers that decides as reference does, except that a call newer than the profile
  * gets ENOSYS in place of default_action. */
 bool lz_filter_compact(LzArena *arena, LzFilter reference, LzAbis abis, uint32_t default_action, LzFilter *out,

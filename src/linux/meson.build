@@ -24,6 +24,7 @@ sources = files(
   'syscall_filter_cache.c',
   'syscall_filter_chain.c',
   'syscall_filter_compact.c',
+  'syscall_filter_recent.c',
   'terminal.c',
   'userns.c',
 )

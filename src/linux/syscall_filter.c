@@ -143,7 +143,10 @@ bool lz_filter_reference(LzArena *arena, const LzSeccomp *profile, LzFilter *out
     LZ_EACH_NAME (arch, lz_seccomp_architectures)
         if (seccomp_arch_exist(context, arch->value) == 0)
             lz_list_append(arena, *out_abis, describe_abi(profile, arch->value, denies_unknown));
-    return export(arena, context, out, error);
+    if (!export(arena, context, out, error))
+        return false;
+    lz_filter_add_recent(arena, profile, out);
+    return true;
 }
 
 bool lz_filter_load(LzFilter filter, const LzSeccomp *profile, int *out_listener, GError **error) {

@@ -37,13 +37,14 @@ const LzCallRule lz_call_rules[] = {
     {LZ_CALL_ESCAPE, ALWAYS, "init_module finit_module delete_module", .note = "module"},
     {LZ_CALL_ESCAPE, ALWAYS, "kexec_load kexec_file_load", .note = "kexec"},
     {LZ_CALL_ESCAPE, ALWAYS, "open_by_handle_at", .note = "handle"},
-    {LZ_CALL_ESCAPE, ALWAYS, "socket", "socket", .tests = {IS_AMONG(0, BIT(AF_PACKET) | BIT(AF_ALG) | BIT(AF_VSOCK))}},
+    {LZ_CALL_ESCAPE, ALWAYS, "socket socketpair", "socket",
+     .tests = {IS_AMONG(0, BIT(AF_PACKET) | BIT(AF_ALG) | BIT(AF_VSOCK))}},
     {LZ_CALL_ESCAPE, ALWAYS, "socket", "socket", .tests = {IS(0, AF_INET), PART_IS(1, 0xf, SOCK_PACKET)}},
     {LZ_CALL_ESCAPE, ALWAYS, "socket", "netfilter", .tests = {IS(0, AF_NETLINK), IS(2, NETLINK_NETFILTER)}},
 
     /* Its arguments are in memory, where a filter cannot see which socket is meant. */
     {LZ_CALL_DENIED, ALWAYS, "socketcall", "this 32-bit program cannot make sockets; use a 64-bit build",
-     .tests = {IS(0, SYS_SOCKET)}},
+     .tests = {IS_AMONG(0, BIT(SYS_SOCKET) | BIT(SYS_SOCKETPAIR))}},
     {LZ_CALL_DENIED, SHIPPED, "clone unshare", NO_NESTING, .tests = {HAS_BIT_OF(0, OTHER_NAMESPACES)}},
     {LZ_CALL_DENIED, SHIPPED, "unshare", NO_NESTING, .tests = {HAS_BIT_OF(0, CLONE_NEWTIME)}},
     {LZ_CALL_DENIED, NOT_BROWSER, "clone unshare", USE_BROWSER, .tests = {HAS_BIT_OF(0, BROWSERS_OWN)}},

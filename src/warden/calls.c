@@ -2,22 +2,17 @@
 #include "base/fd.h"
 #include "warden/watch.h"
 
-#include <linux/audit.h>
-#include <seccomp.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/pidfd.h>
-
-enum { X32_BIT = 0x40000000 };
 
 /* Remembers the last, since libseccomp searches and allocates, and a flood repeats itself. */
 static const char *name_of(const struct seccomp_data *call) {
     static struct seccomp_data last;
     static const char *name;
     if (!name || last.arch != call->arch || last.nr != call->nr) {
-        bool is_x32 = call->arch == AUDIT_ARCH_X86_64 && call->nr & X32_BIT;
-        g_autofree char *found = seccomp_syscall_resolve_num_arch(is_x32 ? SCMP_ARCH_X32 : call->arch, call->nr);
+        g_autofree char *found = lz_filter_name_call(call);
         name = g_intern_string(found ? found : "unknown");
         last = *call;
     }
