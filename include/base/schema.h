@@ -27,7 +27,7 @@ struct LzType {
     bool (*finish)(LzArena *arena, void *out, GError **error);
 };
 
-typedef enum { LZ_MAYBE, LZ_REQUIRED } LzPresence;
+typedef enum { LZ_MAYBE, LZ_REQUIRED, LZ_NEVER_NULL /* It may be left out, but not left empty. */ } LzPresence;
 
 /* A table of these ends with a zeroed row. */
 typedef struct {

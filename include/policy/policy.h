@@ -38,6 +38,7 @@ typedef struct {
     LzStrings namespaces, default_for;
 
     /* If syscalls names an installed profile. */
+    unsigned syscalls_line;
     const char *profile_text;
     const LzSeccomp *profile;
 } LzPolicy;

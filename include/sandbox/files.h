@@ -27,8 +27,12 @@ typedef struct {
     int64_t room;  /* Outward. A sparse or much linked file is larger than the workspace that holds it. */
     int spared_fd; /* Outward: a file that is not to be replaced, or -1. */
     unsigned warnings;
+    GError *failure; /* Outward, the first. The other files are copied all the same, since they would be lost. */
 } LzCopy;
 
 /* Copies the entry name of from_fd to new_name in to_fd, and follows no link on either side. shown is for messages. */
 bool lz_copy(LzCopy *copy, int from_fd, const char *name, int to_fd, const char *new_name, const char *shown,
              GError **error);
+
+/* Outward, moves the error into the copy and returns true. */
+bool lz_copy_carry_on(LzCopy *copy, GError **error);

@@ -46,7 +46,11 @@ static bool add_part(LzReader *reader, const LzJson *part, LzJson *whole) {
 static bool read_field(LzReader *reader, const LzField *field, const LzJson *object, char *out) {
     LzJson value = {.kind = LZ_JSON_NULL};
     LZ_EACH_CHILD (member, object) {
-        if (g_ascii_strcasecmp(member->key, field->key) != 0 || member->kind == LZ_JSON_NULL)
+        if (g_ascii_strcasecmp(member->key, field->key) != 0)
+            continue;
+        if (member->kind == LZ_JSON_NULL && field->presence == LZ_NEVER_NULL)
+            return lz_fail(reader->error, 0, "has no value") || blame(reader, member);
+        if (member->kind == LZ_JSON_NULL)
             continue;
         if (value.kind == LZ_JSON_NULL)
             value = *member;
@@ -54,19 +58,26 @@ static bool read_field(LzReader *reader, const LzField *field, const LzJson *obj
             return blame(reader, member);
     }
     if (value.kind == LZ_JSON_NULL)
-        return field->presence == LZ_MAYBE || lz_fail(reader->error, 0, "is required");
+        return field->presence != LZ_REQUIRED || lz_fail(reader->error, 0, "is required");
     return read_value(reader, field->type, &value, out + field->offset);
 }
 
-static bool check_key(LzReader *reader, const LzField *fields, const LzJson *member) {
+static const LzField *find_nearest(const LzField *fields, const char *key) {
     const LzField *nearest = fields;
-    for (const LzField *field = fields; field->key; field++) {
-        if (g_str_equal(field->key, member->key))
-            return true;
-        if (lz_text_distance(field->key, member->key) < lz_text_distance(nearest->key, member->key))
+    for (const LzField *field = fields; field->key; field++)
+        if (lz_text_distance(field->key, key) < lz_text_distance(nearest->key, key))
             nearest = field;
-    }
-    return lz_fail(reader->error, 0, "unknown key '%s'; the nearest known is '%s'", member->key, nearest->key)
+    return nearest;
+}
+
+static bool check_key(LzReader *reader, const LzField *fields, const LzJson *member) {
+    const char *key = member->key, *nearest = find_nearest(fields, key)->key;
+    if (g_str_equal(nearest, key))
+        return true;
+    for (const LzField *field = fields; field->key; field++) /* It may lack only its indentation. */
+        if (field->type->read == lz_schema_object && g_str_equal(find_nearest(field->type->detail, key)->key, key))
+            nearest = lz_arena_printf(reader->arena, "%s.%s", field->key, key);
+    return lz_fail(reader->error, 0, "unknown key '%s'; the nearest known is '%s'", key, nearest)
         || blame(reader, member);
 }
 
@@ -138,7 +149,7 @@ bool lz_schema_flags(LzReader *reader, const LzType *type, const LzJson *json, v
 }
 
 static bool read_bool(LzReader *reader, const LzType *type, const LzJson *json, void *out) {
-    *(bool *) out = g_ascii_tolower(json->text[0]) == 't';
+    *(bool *) out = g_ascii_tolower(*json->text) == 't' || g_ascii_tolower(*json->text) == 'y'; /* YAML's "yes". */
     return expect(reader, json, LZ_JSON_BOOL, "true or false");
 }
 

@@ -50,9 +50,10 @@ const LzCommand *lz_command_find(const LzCommand *group, const char *name, GErro
     /* Not rows above: podman takes a "checkpoint --help" that succeeds for support. */
     if (g_str_equal(name, "checkpoint") || g_str_equal(name, "restore"))
         lz_error_set(error, 0, "checkpoint and restore are not supported");
+    else if (group->flags == lz_global_flags) /* In runc's words. */
+        lz_error_set(error, 0, "No help topic for '%s': there is no such command; see 'lazaret --help'", name);
     else
-        lz_error_set(error, 0, "No help topic for '%s': there is no such command; see 'lazaret %s%s--help'", name,
-                     group->flags == lz_global_flags ? "" : group->name, group->flags == lz_global_flags ? "" : " ");
+        lz_error_set(error, 0, "there is no command '%s %s'; see 'lazaret %s --help'", group->name, name, group->name);
     return NULL;
 }
 

@@ -1,5 +1,5 @@
-#include "base/fd.h"
 #include "base/log.h"
+#include "base/path.h"
 #include "cli/places.h"
 #include "sandbox/sandbox.h"
 
@@ -21,7 +21,11 @@ static bool wants_terminal(const LzCall *call) {
 }
 
 /* First of all, so that an earlier run's verdict is never taken for this one's. It may be our own stdout. */
-static bool open_result(const char *path, int *out_fd, GError **error) {
+static bool open_result(const char *path, LzStrings inputs, int *out_fd, GError **error) {
+    struct stat result, other;
+    LZ_EACH (input, inputs)
+        if (path && stat(path, &result) == 0 && stat(*input, &other) == 0 && lz_path_same_file(&result, &other))
+            return lz_fail(error, 0, "--result: '%s' is an input, and would be lost", path);
     bool is_stream = path && g_str_has_prefix(path, "/dev/") && !g_str_has_prefix(path, "/dev/shm/");
     *out_fd =
         path ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC | (is_stream ? 0 : O_TRUNC), 0666) : -1;
@@ -42,7 +46,7 @@ static int find_status(const LzOutcome *outcome) {
 static bool run(LzCall *call, GError **error) {
     lz_autofd int result_fd = -1;
     LzOutcome outcome;
-    if (!open_result(lz_pairs_get(call->flags, "result"), &result_fd, error))
+    if (!open_result(lz_pairs_get(call->flags, "result"), lz_flag_all(call, "in"), &result_fd, error))
         return false;
     LzJob job = {
         .root = call->root,

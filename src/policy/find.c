@@ -38,8 +38,8 @@ static bool add_profile(LzArena *arena, Directory dir, LzPolicy *policy, GError 
     if (lz_calls_profile(policy) != LZ_CALLS_INSTALLED)
         return true;
     if (!has_file(dir, name))
-        return lz_fail(error, 0, "syscalls: '%s' is not default, strict or browser, and there is no '%s/%s'",
-                       policy->syscalls, dir.path, name);
+        return lz_fail(error, 0, "line %u: syscalls: '%s' is not default, strict or browser, and there is no '%s/%s'",
+                       policy->syscalls_line, policy->syscalls, dir.path, name);
     const char *text = lz_arena_keep(arena, lz_file_read(dir.fd, name, NULL, error));
     return (text && lz_policy_set_profile(arena, policy, text, error)) || lz_wrap(error, "%s/%s", dir.path, name);
 }

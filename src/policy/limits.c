@@ -16,8 +16,12 @@ typedef struct {
 
 /* A bare number is seconds, as for timeout(1). */
 static bool parse_duration(const char *text, int64_t *out) {
-    static const LzPair spellings[] = {{" ", ""}, {"min", "m"}, {"sec", "s"}};
-    g_autoptr(GString) plain = g_string_new(text);
+    static const LzPair spellings[] = {{"seconds", "s"}, {"second", "s"}, {"sec", "s"},   {"minutes", "m"},
+                                       {"minute", "m"},  {"min", "m"},    {"hours", "h"}, {"hour", "h"}};
+    g_autoptr(GString) plain = g_string_new(NULL);
+    for (const char *c = text; *c; c++) /* "1 h 30 m", but not "1 0s". */
+        if (*c != ' ' || c == text || g_ascii_isalpha(c[-1]) == g_ascii_isalpha(c[1]))
+            g_string_append_c(plain, *c);
     for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++)
         g_string_replace(plain, spellings[i].key, spellings[i].value, 0);
     if (!text[strspn(text, G_CSET_DIGITS ".")])
@@ -84,15 +88,16 @@ static bool read_field(LzReader *reader, const LzType *type, const LzJson *json,
 #define SIZE(min) QUANTITY(lz_text_size, format_size, "a size such as 512M or 1.5G", min, 64 * MIB * MIB)
 
 const LzField lz_limit_fields[] = {
-    {"timeout", DURATION, offsetof(LzLimits, timeout), LZ_MAYBE},
-    {"lifetime", DURATION, offsetof(LzLimits, lifetime), LZ_MAYBE},
-    {"idle", DURATION, offsetof(LzLimits, idle), LZ_MAYBE},
-    {"memory", SIZE(4 * MIB), offsetof(LzLimits, memory), LZ_MAYBE},
+    {"timeout", DURATION, offsetof(LzLimits, timeout), LZ_NEVER_NULL},
+    {"lifetime", DURATION, offsetof(LzLimits, lifetime), LZ_NEVER_NULL},
+    {"idle", DURATION, offsetof(LzLimits, idle), LZ_NEVER_NULL},
+    {"memory", SIZE(4 * MIB), offsetof(LzLimits, memory), LZ_NEVER_NULL},
     {"cpus", QUANTITY(parse_cpus, format_cpus, "a number such as 2 or 0.5", 10, 4096000), offsetof(LzLimits, millicpus),
-     LZ_MAYBE},
-    {"pids", QUANTITY(parse_count, format_count, "a whole number", 2, 1000000), offsetof(LzLimits, pids), LZ_MAYBE},
-    {"workspace", SIZE(64 * KIB), offsetof(LzLimits, workspace), LZ_MAYBE},
-    {"output", SIZE(1), offsetof(LzLimits, output), LZ_MAYBE},
+     LZ_NEVER_NULL},
+    {"pids", QUANTITY(parse_count, format_count, "a whole number", 2, 1000000), offsetof(LzLimits, pids),
+     LZ_NEVER_NULL},
+    {"workspace", SIZE(64 * KIB), offsetof(LzLimits, workspace), LZ_NEVER_NULL},
+    {"output", SIZE(1), offsetof(LzLimits, output), LZ_NEVER_NULL},
     {0},
 };
 

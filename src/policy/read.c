@@ -113,6 +113,13 @@ static bool read_root(LzReader *reader, const LzType *type, const LzJson *json, 
         || lz_fail(reader->error, 0, "expected host, {dir: PATH} or {image: REFERENCE}");
 }
 
+static bool read_syscalls(LzReader *reader, const LzType *type, const LzJson *json, void *out) {
+    LzPolicy *policy = out;
+    policy->syscalls_line = json->line;
+    return lz_schema_string(reader, type, json, &policy->syscalls)
+        && finish_name(reader->arena, &policy->syscalls, reader->error);
+}
+
 static const LzField mount_fields[] = {
     {"source", CHECKED(finish_path), offsetof(LzPolicyMount, source), LZ_REQUIRED},
     {"target", CHECKED(finish_path), offsetof(LzPolicyMount, target), LZ_MAYBE},
@@ -129,17 +136,18 @@ static const LzField kubernetes_fields[] = {
 static const LzField policy_fields[] = {
     {"version", FIXED("1"), 0, LZ_MAYBE},
     {"tier", FIXED("process"), 0, LZ_MAYBE},
-    {"root", &(const LzType){read_root, sizeof(LzPolicyRoot), root_fields, NULL}, offsetof(LzPolicy, root), LZ_MAYBE},
-    {"readonly_root", &lz_bool, offsetof(LzPolicy, readonly_root), LZ_MAYBE},
+    {"root", &(const LzType){read_root, sizeof(LzPolicyRoot), root_fields, NULL}, offsetof(LzPolicy, root),
+     LZ_NEVER_NULL},
+    {"readonly_root", &lz_bool, offsetof(LzPolicy, readonly_root), LZ_NEVER_NULL},
     {"mounts", SHORT(LZ_ARRAY(LZ_FINISHED(LzPolicyMount, mount_fields, finish_mount)), NULL),
      offsetof(LzPolicy, mounts), LZ_MAYBE},
     {"env", SHORT(&lz_pairs, finish_env), offsetof(LzPolicy, env), LZ_MAYBE},
     {"limits", LZ_OBJECT(LzLimits, lz_limit_fields), offsetof(LzPolicy, limits), LZ_MAYBE},
-    {"syscalls", CHECKED(finish_name), offsetof(LzPolicy, syscalls), LZ_MAYBE},
-    {"apparmor", LZ_ENUM(lz_need_names), offsetof(LzPolicy, apparmor), LZ_MAYBE},
-    {"landlock", LZ_ENUM(lz_need_names), offsetof(LzPolicy, landlock), LZ_MAYBE},
-    {"userns", LZ_ENUM(userns_names), offsetof(LzPolicy, userns), LZ_MAYBE},
-    {"on_escape", LZ_ENUM(lz_reaction_names), offsetof(LzPolicy, on_escape), LZ_MAYBE},
+    {"syscalls", &(const LzType){read_syscalls, sizeof(LzPolicy), NULL, NULL}, 0, LZ_NEVER_NULL},
+    {"apparmor", LZ_ENUM(lz_need_names), offsetof(LzPolicy, apparmor), LZ_NEVER_NULL},
+    {"landlock", LZ_ENUM(lz_need_names), offsetof(LzPolicy, landlock), LZ_NEVER_NULL},
+    {"userns", LZ_ENUM(userns_names), offsetof(LzPolicy, userns), LZ_NEVER_NULL},
+    {"on_escape", LZ_ENUM(lz_reaction_names), offsetof(LzPolicy, on_escape), LZ_NEVER_NULL},
     {"egress", FIXED(NULL), 0, LZ_MAYBE},
     {"approval", FIXED("never"), 0, LZ_MAYBE},
     {"breaker", FIXED(NULL), 0, LZ_MAYBE},

@@ -35,7 +35,8 @@ static bool next(const Reader *reader, yaml_event_t *event) {
 static LzJsonKind kind_of_plain(const char *text) {
     if (!*text || g_str_equal(text, "~") || g_ascii_strcasecmp(text, "null") == 0)
         return LZ_JSON_NULL;
-    if (g_ascii_strcasecmp(text, "true") == 0 || g_ascii_strcasecmp(text, "false") == 0)
+    g_autofree char *lower = g_ascii_strdown(text, -1);
+    if (g_strv_contains((const char *[]){"true", "false", "yes", "no", NULL}, lower))
         return LZ_JSON_BOOL;
     return text[strspn(text, G_CSET_DIGITS)] ? LZ_JSON_STRING : LZ_JSON_NUMBER;
 }

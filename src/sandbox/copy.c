@@ -76,6 +76,15 @@ static bool copy_link(LzCopy *copy, const Entry *entry, GError **error) {
     return made || lz_fail(error, errno, "copy '%s'", entry->shown);
 }
 
+bool lz_copy_carry_on(LzCopy *copy, GError **error) {
+    if (copy->inward)
+        return false;
+    if (!copy->failure)
+        copy->failure = g_steal_pointer(error);
+    g_clear_error(error);
+    return true;
+}
+
 static bool copy_entry(LzCopy *copy, Entry entry, GError **error);
 
 static bool copy_directory(LzCopy *copy, const Entry *entry, GError **error) {
@@ -92,7 +101,8 @@ static bool copy_directory(LzCopy *copy, const Entry *entry, GError **error) {
     g_auto(GStrv) names = lz_file_list(from_fd, ".", DT_UNKNOWN, error);
     for (char **name = names; name && *name; name++) {
         g_autofree char *shown = g_build_filename(entry->shown, *name, NULL);
-        if (!copy_entry(copy, (Entry){from_fd, to_fd, *name, *name, shown, .depth = entry->depth + 1}, error))
+        if (!copy_entry(copy, (Entry){from_fd, to_fd, *name, *name, shown, .depth = entry->depth + 1}, error)
+            && !lz_copy_carry_on(copy, error))
             return false;
     }
     return names || lz_wrap(error, "copy '%s'", entry->shown);

@@ -62,7 +62,8 @@ static bool put_all(const LzWorkspace *workspace, const LzJob *job, GError **err
     copy.gid = is_inside ? LZ_SANDBOX_ID : workspace->lease.gid;
     copy.own_uid = geteuid();
     copy.own_gid = getegid();
-    if (fchownat(workspace->fd, "", copy.uid, copy.gid, AT_EMPTY_PATH) < 0) /* git minds who owns it. */
+    /* git and others mind whose it is. */
+    if (fchmodat(workspace->fd, ".", 0755, 0) < 0 || fchownat(workspace->fd, "", copy.uid, copy.gid, AT_EMPTY_PATH) < 0)
         return lz_fail(error, errno, "give the workspace to its user");
     LZ_EACH (input, job->inputs)
         if (!put_one(&copy, workspace->fd, job, *input, error))
@@ -90,9 +91,10 @@ static bool get_all(const LzWorkspace *workspace, const LzJob *job, GError **err
     LZ_EACH (output, job->outputs) {
         copy.room = job->policy.limits.workspace + sysconf(_SC_PAGESIZE);
         if (!get_one(&copy, workspace->fd, *output, error))
-            return lz_wrap(error, "--out");
+            lz_copy_carry_on(&copy, error);
     }
-    return true;
+    *error = copy.failure;
+    return !copy.failure || lz_wrap(error, "--out");
 }
 
 typedef bool Work(const LzWorkspace *workspace, const LzJob *job, GError **error);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 /* Above what useradd and systemd hand out, and below 2^31. */
 enum { DEFAULT_FIRST = 1900000000, DEFAULT_COUNT = 65536, LOWEST = 65536 };
@@ -71,6 +72,24 @@ static bool evict_holder(int fd) {
     return path && (!slash || lz_lease_evict(path, slash + 1, &failure));
 }
 
+static char *path_of(const char *dir, const LzIdPool *pool, uint64_t turn) {
+    return g_strdup_printf("%s/%" G_GUINT64_FORMAT, dir, pool->first_uid + turn % pool->count);
+}
+
+/* Leases are taken in order, so those of other killed runs lie just ahead. */
+static void sweep_ahead(const char *dir, const LzIdPool *pool, uint64_t taken) {
+    enum { REACH = 64 };
+    for (uint64_t turn = taken + 1; turn <= taken + REACH; turn++) {
+        g_autofree char *path = path_of(dir, pool, turn);
+        lz_autofd int fd = open(path, O_RDWR | O_CLOEXEC);
+        struct stat st;
+        if (fd < 0 || fstat(fd, &st) < 0)
+            return;
+        if (st.st_size > 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && evict_holder(fd) && ftruncate(fd, 0) < 0)
+            return;
+    }
+}
+
 bool lz_lease_take(const char *data, const char *root, const char *id, LzLease *out, GError **error) {
     g_autofree char *dir = g_build_filename(data, "leases", NULL);
     g_autofree char *relative = g_build_filename(root, id, NULL);
@@ -84,7 +103,7 @@ bool lz_lease_take(const char *data, const char *root, const char *id, LzLease *
     /* Two data directories do not see each other's leases, and so start far apart. */
     for (uint64_t i = 0, start = g_str_hash(real) * UINT64_C(40503); i < pool.count; i++) {
         uint32_t slot = (uint32_t) ((start + i) % pool.count);
-        g_autofree char *path = g_strdup_printf("%s/%u", dir, pool.first_uid + slot);
+        g_autofree char *path = path_of(dir, &pool, slot);
         lz_autofd int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
         if (fd >= 0 && (flock(fd, LOCK_EX | LOCK_NB) < 0 || !evict_holder(fd)))
             continue;
@@ -92,6 +111,7 @@ bool lz_lease_take(const char *data, const char *root, const char *id, LzLease *
             || !lz_fd_write_all(fd, holder, strlen(holder)))
             return lz_fail(error, errno, "write '%s'", path);
         *out = (LzLease){g_steal_fd(&fd), pool.first_uid + slot, pool.first_gid + slot};
+        sweep_ahead(dir, &pool, slot);
         return true;
     }
     return lz_fail(error, 0, "all %u host ids from %u up are in use", pool.count, pool.first_uid);

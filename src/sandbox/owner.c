@@ -1,6 +1,5 @@
 /* The owner's life. lz_owner_run(), at the end, is the whole story. */
 #include "base/fd.h"
-#include "base/patience.h"
 #include "base/process.h"
 #include "events/store.h"
 #include "linux/self.h"
@@ -62,7 +61,10 @@ static bool create(Owner *owner, int its_fd, GError **error) {
         && lz_runtime_create(container, bundle, &options, &init, error);
     umask(callers_umask);
     owner->workspace.fd = owner->warden.workspace_fd;
-    return owner->created || lz_wrap(error, "make the sandbox (see 'lazaret doctor')");
+    return owner->created
+        || lz_wrap(error,
+                   g_str_has_prefix((*error)->message, "mount '") ? "make the sandbox"
+                                                                  : "make the sandbox (see 'lazaret doctor')");
 }
 
 static bool start_init(Owner *owner, GError **error) {
@@ -149,15 +151,18 @@ static bool await_command(Owner *owner, GError **error) {
     return true;
 }
 
-/* Process 1 cannot finish until the command has been reaped. */
+/* Process 1 ends last, and not until we have reaped the command, or what there was of one that failed to start. */
 static bool empty_sandbox(Owner *owner, GError **error) {
-    LzContainer *container = owner->container;
-    if (!lz_runtime_kill(container, SIGKILL, true, error))
+    if (!lz_runtime_kill(owner->container, SIGKILL, true, error))
         return false;
-    if (owner->command)
-        owner->ending.status = lz_process_reap(owner->command);
-    return lz_process_await(container->pidfd, LZ_PATIENCE_SECONDS * 1000)
-        || lz_fail(error, errno, "wait for the sandbox's processes to die");
+    for (pid_t reaped = 0; reaped != owner->container->state.init.pid;) {
+        int status = 0;
+        if ((reaped = (pid_t) TEMP_FAILURE_RETRY(waitpid(-1, &status, 0))) < 0)
+            return lz_fail(error, errno, "wait for the sandbox's processes to die");
+        if (reaped == owner->command)
+            owner->ending.status = status;
+    }
+    return true;
 }
 
 static void get_verdict(Owner *owner) {
@@ -219,7 +224,7 @@ void lz_owner_run(const LzJob *job, LzOrder *order) {
     if (!launch(&owner, &error) || !await_command(&owner, &error)) {
         owner.ending.reason = LZ_REASON_SETUP_FAILED;
         g_strlcpy(owner.ending.hint, error->message, sizeof owner.ending.hint);
-        report(&owner, false, &error);
+        g_clear_error(&error);
     }
     if (owner.created && report(&owner, empty_sandbox(&owner, &error), &error) && owner.command)
         report(&owner, lz_files_get(&owner.workspace, job, &error), &error);
@@ -227,6 +232,8 @@ void lz_owner_run(const LzJob *job, LzOrder *order) {
         get_verdict(&owner);
     else
         lz_terms_record_failure(job->data, &owner.verdict, LZ_REASON_SETUP_FAILED, owner.ending.hint);
+    if (owner.verdict.reason == LZ_REASON_SETUP_FAILED) /* Not if it was the deadline that cut the setup short. */
+        say(&owner, LZ_SAY_ERROR, owner.verdict.hint, -1);
     if (report(&owner, lz_lease_evict(job->root, order->id, &error), &error))
         lz_lease_return(&owner.workspace.lease);
     report(&owner, lz_owner_write_result(job, &owner.verdict, &error), &error);

@@ -92,6 +92,7 @@ void lz_watch_judge(LzWatch *watch, const LzEnding *ending) {
     verdict->truncated = ending && ending->truncated;
     verdict->exit_code = status >= 0 && WIFEXITED(status) ? WEXITSTATUS(status) : -1;
     verdict->signal = status >= 0 && WIFSIGNALED(status) ? WTERMSIG(status) : -1;
-    verdict->hint = ending && *ending->hint ? lz_arena_keep(watch->arena, g_strndup(ending->hint, sizeof ending->hint))
-                                            : find_hint(watch);
+    verdict->hint = ending && *ending->hint && reason != watch->cause
+        ? lz_arena_keep(watch->arena, g_strndup(ending->hint, sizeof ending->hint))
+        : find_hint(watch);
 }

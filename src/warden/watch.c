@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "events/store.h"
-#include "runtime/runtime.h"
 
 #include <malloc.h>
 #include <signal.h>
@@ -76,7 +75,9 @@ void lz_watch_kill(LzWatch *watch, LzReason cause) {
     g_autoptr(GError) failure = NULL;
     if (!watch->cause && !watch->ended)
         watch->cause = cause;
-    lz_runtime_kill(watch->container, SIGKILL, true, &failure); /* If it fails, the next look tries again. */
+    /* Every process at once: the others would run on until the first had died. The next look tries again. */
+    lz_cgroup_signal(&watch->container->state.cgroup, SIGKILL, &failure);
+    pidfd_send_signal(watch->container->pidfd, SIGKILL, NULL, 0);
 }
 
 static void note_start(LzWatch *watch) {
