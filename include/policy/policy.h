@@ -65,6 +65,8 @@ bool lz_policy_find(LzArena *arena, const char *dir, const char *name, LzPolicy 
 /* For the command line alone: by name or by path. */
 bool lz_policy_open(LzArena *arena, const char *dir, const char *name_or_path, LzPolicy *out, GError **error);
 
+#define LZ_TWO_DEFAULTS "policies '%s' and '%s' are both the default for namespace '%s'"
+
 /* named is what the pod asks for, or NULL. */
 bool lz_policy_for_pod(LzArena *arena, const char *dir, const char *namespace, const char *named, LzPolicy *out,
                        GError **error);

@@ -1,12 +1,24 @@
 #include "base/log.h"
 #include "cli/places.h"
 
+/* claims has the policy for each namespace so far. */
+static bool claim(GHashTable *claims, const LzPolicy *policy, GError **error) {
+    LZ_EACH (namespace, policy->default_for) {
+        const char *other = g_hash_table_lookup(claims, *namespace);
+        if (other && !g_str_equal(other, policy->name))
+            return lz_fail(error, 0, LZ_TWO_DEFAULTS, other, policy->name, *namespace);
+        g_hash_table_insert(claims, (void *) *namespace, (void *) policy->name);
+    }
+    return true;
+}
+
 static bool check(LzCall *call, GError **error) {
+    g_autoptr(GHashTable) claims = g_hash_table_new(g_str_hash, g_str_equal);
     LZ_EACH (name, call->args) {
         g_autoptr(GError) mistake = NULL;
         g_autofree char *shown = lz_log_escape(*name);
         LzPolicy policy;
-        if (!lz_places_open_policy(call, *name, &policy, &mistake)) {
+        if (!lz_places_open_policy(call, *name, &policy, &mistake) || !claim(claims, &policy, &mistake)) {
             lz_log_error(mistake->message);
             call->exit_status = 1;
         } else if (!lz_print(g_strdup_printf("%s: ok\n", shown), error)) {

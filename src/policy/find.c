@@ -113,8 +113,7 @@ static bool find_default(LzArena *arena, Directory dir, const char *namespace, L
         if (!lz_strings_have(policy.default_for, namespace))
             continue;
         if (out->name)
-            return lz_fail(error, 0, "policies '%s' and '%s' are both the default for namespace '%s'", out->name,
-                           policy.name, namespace);
+            return lz_fail(error, 0, LZ_TWO_DEFAULTS, out->name, policy.name, namespace);
         *out = policy;
     }
     return files && (out->name || find_in(arena, dir, "pod", out, error));
