@@ -11,7 +11,8 @@ make_sandbox_scratch() {
     DATA=$SCRATCH/data POLICIES=$SCRATCH/policies
     mkdir "$POLICIES"
     # For background and on_terminal, which cannot run a function.
-    SANDBOX=("$LAZARET" --root "$ROOT" --data "$DATA" --policies "$POLICIES" sandbox run --result "$SCRATCH/verdict.json")
+    SANDBOX=("$LAZARET" --root "$ROOT" --data "$DATA" --policies "$POLICIES")
+    SANDBOX+=(sandbox run --result "$SCRATCH/verdict.json")
 }
 
 # Runs any subcommand with the test's directories.
@@ -34,7 +35,6 @@ start_sandbox() {
     : >"$SCRATCH/box.out"
     background "${SANDBOX[@]}" "${@:1:$#-1}" -- bash -c "${!#}" &>>"$SCRATCH/box.out"
     wait_until has_printed ready || return
-    # shellcheck disable=SC2034 # The tests read them.
     read -r ID PID < <(lazaret list --format json | jq -r 'max_by(.pid) | "\(.id) \(.pid)"')
 }
 
@@ -61,6 +61,5 @@ sandbox_refused() {
     echo "$said"
     ((status == 125)) || fail "exited with $status, not 125" || return
     [[ $said == *"$1"* && $said != *"the command ran"* ]] || fail "the message lacks: $1" || return
-    # shellcheck disable=SC2016 # jq expands it.
     verdict_is --arg part "$1" '.reason == "setup_failed" and (.hint | contains($part))'
 }

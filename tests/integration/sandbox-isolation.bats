@@ -1,0 +1,176 @@
+#!/usr/bin/env bats
+# What a sandbox is given, and what it is not, when no flag asks for anything.
+
+load helpers
+load sandbox
+
+teardown() {
+    [[ ! -e $SCRATCH/subuid ]] || umount /etc/subuid /etc/subgid
+    clear_scratch
+}
+
+# Usage: set_ranges SUBUID_TEXT SUBGID_TEXT
+set_ranges() {
+    [[ -e subuid ]] || { touch subuid subgid && mount --bind subuid /etc/subuid && mount --bind subgid /etc/subgid; }
+    echo "$1" >subuid
+    echo "$2" >subgid
+}
+
+# Prints the real, effective, saved and file-system id that the host sees for $PID; the argument is Uid or Gid.
+host_ids() {
+    sed -n "s/^$1:\t//p" "/proc/$PID/status" | tr '\t' '\n' | sort -u
+}
+
+end_jobs() {
+    for JOB in "${JOBS[@]}"; do
+        kill -TERM "$JOB"
+        job_exits 143
+    done
+}
+
+@test "all seven namespaces are new" {
+    local links=(/proc/self/ns/{user,pid,net,mnt,ipc,uts,cgroup}) i
+    run -0 sandbox readlink "${links[@]}"
+    ((${#lines[@]} == 7))
+    for i in "${!links[@]}"; do
+        [[ ${lines[i]} == "${links[i]##*/}:["* && ${lines[i]} != "$(readlink "${links[i]}")" ]]
+    done
+}
+
+@test "the command is an ordinary user with no capabilities, and no way to gain any" {
+    run -0 in_sandbox 'id; uname -n; grep -E "^(Cap|NoNewPrivs|Seccomp:)" /proc/self/status | tr -d "\t"'
+    output_is "uid=1000(agent) gid=1000(agent) groups=1000(agent)" sandbox \
+        Cap{Inh,Prm,Eff,Bnd,Amb}:0000000000000000 NoNewPrivs:1 Seccomp:2
+    verdict_is '["userns", "cgroup", "seccomp"] - .enforced == []'
+}
+
+@test "the caller's supplementary groups stay outside" {
+    run -0 setpriv --groups 0,6,42 "${SANDBOX[@]}" grep ^Groups /proc/self/status
+    [[ $output != *[0-9]* ]]
+}
+
+@test "live sandboxes have different host ids, from the default range" {
+    local ids=() id
+    set_ranges someone:100000:65536 someone:100000:65536
+    for _ in 1 2 3; do
+        start_sandbox 'echo ready; sleep 1000'
+        id=$(host_ids Uid)
+        ((id >= 1900000000 && id < 1900065536))
+        [[ " ${ids[*]} " != *" $id "* && $(host_ids Gid) == "$id" ]]
+        [[ $(xargs <"/proc/$PID/uid_map") == "1000 $id 1" ]]
+        ids+=("$id")
+    done
+    end_jobs
+}
+
+@test "host ids come from the line 'lazaret' of /etc/subuid, run out, and come back" {
+    set_ranges $'someone:100000:65536\nlazaret:500000:2' lazaret:600000:2
+    for _ in 1 2; do
+        start_sandbox 'echo ready; sleep 1000'
+        echo "$(host_ids Uid) $(host_ids Gid)" >>ids
+    done
+    run -0 sort ids
+    output_is "500000 600000" "500001 600001"
+    sandbox_refused "all 2 host ids from 500000 up are in use"
+    end_jobs
+    sandbox true
+}
+
+@test "a range that holds real users, or is in only one file, is an error and not the default" {
+    set_ranges lazaret:0:65536 lazaret:0:65536
+    sandbox_refused "/etc/subuid: the line of 'lazaret' must be NAME:FIRST:COUNT, from 65536 up"
+    set_ranges lazaret:500000:10 ""
+    sandbox_refused "'lazaret' needs a line in both /etc/subuid and /etc/subgid"
+}
+
+@test "the only network is a loopback of its own" {
+    background busybox nc -ll -p 8123 -e true
+    wait_until bash -c ': </dev/tcp/127.0.0.1/8123' 2>/dev/null
+    run -1 in_sandbox ': </dev/tcp/127.0.0.1/8123'
+    [[ $output == *"Connection refused"* ]]
+    run -0 in_sandbox 'cat /sys/class/net/*/flags | grep -c "[13579bdf]$"; tail -n +2 /proc/net/route'
+    output_is 1
+}
+
+@test "the environment is the policy's and the flags', never the caller's" {
+    SECRET=hunter2 run -0 sandbox env
+    output=$(sort <<<"$output")
+    output_is HOME=/tmp LANG=C.UTF-8 PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin USER=agent
+    write_policy default <<<'env: {A: policy, B: policy, HOME: /workspace}'
+    run -0 sandbox --env B=first --env 'B=x=y z' --env EMPTY= printenv A B HOME EMPTY USER
+    output_is policy "x=y z" /workspace "" agent
+    SECRET=hunter2 sandbox_refused "'SECRET' is not NAME=VALUE" --env SECRET
+}
+
+@test "the caller's files, descriptors and processes are out of sight" {
+    touch secret
+    run -0 in_sandbox "ls -d /root /home /run /var/* '$SCRATCH' 2>/dev/null
+        ls -A /tmp /workspace; ls /proc/\$\$/fd; :" 7<secret
+    output_is /tmp: "" /workspace: 0 1 2
+    run -0 in_sandbox 'set -- /proc/[0-9]*; [[ $* == "/proc/1 /proc/$$" ]]'
+}
+
+@test "standard streams that are the caller's files arrive as pipes" {
+    echo input >in.txt
+    sandbox stat -L -c %F /dev/stdin /dev/stdout /dev/stderr <in.txt >out.txt 2>err.txt
+    [[ $(<out.txt) == $'fifo\nfifo\nfifo' ]]
+}
+
+@test "everything is read-only but the workspace" {
+    run -0 in_sandbox 'for d in / /etc /usr /usr/bin /dev /sys /sys/fs/cgroup; do touch $d/new; done 2>&1 |
+        grep -c "Read-only file system"; echo x >>/etc/passwd || echo x >/proc/sys/kernel/hostname || echo refused'
+    [[ ${lines[0]} == 7 && ${lines[-1]} == refused ]]
+}
+
+@test "with readonly_root off the root takes files, and the host's tools still do not" {
+    write_policy default <<<'readonly_root: false'
+    run -1 in_sandbox 'mkdir /new && echo made && touch /usr/new'
+    [[ ${lines[0]} == made && ${lines[1]} == *"Read-only file system" ]]
+}
+
+@test "/workspace, /tmp and /dev/shm are different directories of one tmpfs, which does not last" {
+    write_policy default <<<'limits: {workspace: 1M}'
+    run -0 in_sandbox 'pwd; head -c 512K /dev/zero >/tmp/half; ls -A . /dev/shm | grep -c half
+        stat -f -c "%T %b %f %S" . /tmp /dev/shm | while read -r type all free size; do
+            echo "$type $((all * size >> 10)) $((free * size >> 10))"; done'
+    output_is /workspace 0 "tmpfs 1024 512" "tmpfs 1024 512" "tmpfs 1024 512"
+    run -1 sandbox test -e /tmp/half
+}
+
+@test "orphans are reaped" {
+    run -0 in_sandbox 'for i in {1..20}; do (true & echo $! >>orphans); done
+        for pid in $(<orphans); do while [[ -e /proc/$pid ]]; do sleep 0.01; done; done; wc -l <orphans'
+    output_is 20
+}
+
+@test "the command can neither signal nor inspect process 1" {
+    run -0 in_sandbox 'kill -KILL 1; kill -STOP 1; kill -TERM 1; ls /proc/1/fd/ || cat /proc/1/environ || echo alive'
+    [[ ${lines[-1]} == alive ]]
+    verdict_is '.reason == "exited"'
+}
+
+@test "Landlock stops a write to a FIFO on a read-only mount, which nothing else does" {
+    local fifo line
+    mkdir pipes
+    mkfifo -m 666 pipes/fifo
+    exec {fifo}<>pipes/fifo
+    write_policy default <<<"mounts: [{source: $SCRATCH/pipes, target: /pipes}]"
+    { cat "$POLICIES/default.yaml" && echo "landlock: disabled"; } | write_policy bare
+
+    run -1 in_sandbox 'echo confined >/pipes/fifo'
+    [[ $output == *"Permission denied" ]]
+    verdict_is '.enforced | index("landlock") != null'
+    in_sandbox --policy bare 'echo bare >/pipes/fifo'
+    verdict_is '.enforced | index("landlock") == null'
+    read -r -u "$fifo" line
+    [[ $line == bare ]]
+}
+
+# bats test_tags=no-apparmor
+@test "without AppArmor the verdict does not claim it, and a policy that requires it does not run" {
+    sandbox true
+    verdict_is '.enforced | index("apparmor") == null'
+    write_policy default <<<'apparmor: required'
+    sandbox_refused "policy 'default' requires AppArmor"
+    verdict_is '.enforced == []'
+}

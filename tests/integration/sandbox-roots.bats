@@ -1,0 +1,132 @@
+#!/usr/bin/env bats
+# The three kinds of root, and the policy's mounts.
+
+load helpers
+load sandbox
+
+# Makes the OCI layout "layout", whose image "test" is the bundle's root with /version holding the argument.
+build_image() {
+    [[ -e layout ]] || umoci init --layout layout
+    echo "$1" >"$ROOTFS/version"
+    rm -f "$ROOTFS"/bin/{probe,fork-bomb}
+    umoci new --image layout:test
+    umoci insert --image layout:test "$ROOTFS" /
+    umoci config --image layout:test --config.env FROM_IMAGE=yes --config.env BOTH=image --config.env PATH=/bin \
+        --config.user root --config.entrypoint false
+    write_policy default <<<"{root: {image: 'oci:$SCRATCH/layout:test'}, env: {BOTH: policy}}"
+}
+
+@test "root: host runs tools that are reached through alternatives" {
+    [[ $(readlink /usr/bin/awk) == /etc/alternatives/awk ]]
+    run -0 sandbox awk 'BEGIN { print 6 * 7 }'
+    output_is 42
+}
+
+@test "root: host has the host's certificates, but not its keys" {
+    local sums='cat /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/*.0 | cksum'
+    [[ -s /etc/ssl/certs/ca-certificates.crt && -e /etc/ssl/private ]]
+    run -0 in_sandbox "$sums; [[ ! -e /etc/ssl/private ]]"
+    output_is "$(bash -c "$sums")"
+}
+
+@test "root: host has a generated /etc that says nothing of the host's users" {
+    run -0 in_sandbox 'cd /etc; ls -d shadow* gshadow* passwd- sub?id ssh sudoers* machine-id apt 2>/dev/null
+        cut -d: -f1 passwd; cat hostname resolv.conf; getent hosts sandbox | cut -d" " -f1'
+    output_is root agent nobody sandbox 127.0.0.1
+}
+
+@test "root: dir shows that tree read-only, under a generated /etc, and leaves it as it was" {
+    echo mine | tee "$ROOTFS/etc/motd" >"$ROOTFS/tmp/stale"
+    rmdir "$ROOTFS"/{proc,sys,dev}
+    find "$ROOTFS" -printf '%p %T@ %u\n' >before
+    write_policy default <<<"root: {dir: $ROOTFS}"
+    run -1 sandbox sh -c 'cat /etc/motd; whoami; ls -A /tmp; test -e /usr || echo no usr; touch /tmp/a /bin/new'
+    output_is mine agent "no usr" "touch: /bin/new: Read-only file system"
+    find "$ROOTFS" -printf '%p %T@ %u\n' | cmp - before
+}
+
+@test "a link in a root leads where it does inside the sandbox" {
+    mkdir private
+    echo secret >private/key
+    ln -s "$SCRATCH/private" "$ROOTFS/link"
+    ln -s "$SCRATCH/private/key" "$ROOTFS/etc/key"
+    ln -sf "$SCRATCH/private/key" "$ROOTFS/etc/passwd"
+    write_policy default <<<"root: {dir: $ROOTFS}"
+    run -0 sandbox sh -c 'cat /link/key /etc/key 2>/dev/null; readlink /link; whoami'
+    output_is "$SCRATCH/private" agent
+    [[ $(<private/key) == secret ]]
+}
+
+@test "a root or a mount that is missing is named" {
+    write_policy default <<<"root: {dir: $SCRATCH/absent}"
+    sandbox_refused "$SCRATCH/absent"
+    write_policy default <<<"mounts: [{source: $SCRATCH/absent, target: /data}]"
+    sandbox_refused "$SCRATCH/absent"
+    write_policy default <<<"root: {image: 'oci:$SCRATCH/absent:test'}"
+    sandbox_refused "root: image 'oci:$SCRATCH/absent:test'"
+    [[ -z $(ls -A "$DATA/images") ]]
+}
+
+@test "an image gives its files and variables, but not its user or entrypoint, and is unpacked once" {
+    build_image 1
+    run -0 sandbox sh -c 'cat /version; echo $FROM_IMAGE $BOTH $PATH $HOME; id -u
+        touch /version 2>/dev/null || echo ro'
+    output_is 1 "yes policy /bin /tmp" 1000 ro
+    # With neither skopeo nor umoci to be found.
+    run -0 env PATH=/absent "${SANDBOX[@]}" cat /version
+    output_is 1
+}
+
+@test "an image that was built again is unpacked again, once for two runs that start together" {
+    build_image 1
+    sandbox true
+    build_image 2
+    background "${SANDBOX[@]}" cat /version &>box.out
+    run -0 sandbox cat /version
+    job_exits 0
+    [[ $output == 2 && $(<box.out) == 2 && $(find "$DATA/images" -mindepth 1 -maxdepth 1 | wc -l) == 2 ]]
+}
+
+@test "a mount is read-only unless it says otherwise, and may be a file or lie in the workspace" {
+    mkdir -m 777 tools
+    echo hello >tools/file
+    write_policy default <<EOT
+mounts:
+  - {source: $SCRATCH/tools, target: /opt/tools}
+  - {source: $SCRATCH/tools/file, target: /etc/tool.conf}
+  - {source: $SCRATCH/tools, target: /workspace/data}
+EOT
+    run -1 in_sandbox --out data 'cat /opt/tools/file /etc/tool.conf data/file; touch /opt/tools/new'
+    [[ $output == $'hello\nhello\nhello\n'*"Read-only file system"* && ! -e data/file ]]
+}
+
+@test "what is written to a writable mount belongs to its owner" {
+    install -d -o 1234 -g 5678 -m 700 work
+    install -o 1234 -g 5678 -m 600 /dev/null work/old
+    install -m 600 /dev/null work/roots
+    write_policy default <<<"mounts: [{source: $SCRATCH/work, target: /work, writable: true}]"
+    run -0 in_sandbox 'cd /work; stat -c %U:%G . old; echo more >>old; mkdir dir; touch dir/new
+        ! cat roots 2>/dev/null'
+    output_is agent:agent agent:agent
+    [[ $(<work/old) == more && $(stat -c %u:%g work/dir work/dir/new | uniq) == 1234:5678 ]]
+}
+
+@test "a writable mount is refused if its owner or its group is root" {
+    local owner
+    mkdir work
+    write_policy default <<<"mounts: [{source: $SCRATCH/work, target: /work, writable: true}]"
+    for owner in 0:0 1234:0 0:1234; do
+        chown "$owner" work
+        sandbox_refused "mounts: '$SCRATCH/work': what is written there would belong to root"
+    done
+}
+
+@test "a mount from inside a writable one is refused, since a run could swap it for a link" {
+    install -d -o 1234 -g 1234 work work/sub
+    write_policy default <<EOT
+mounts:
+  - {source: $SCRATCH/work, target: /work, writable: true}
+  - {source: $SCRATCH/work/sub, target: /sub}
+EOT
+    sandbox_refused "it lies in '$SCRATCH/work', where the sandbox can write"
+}
