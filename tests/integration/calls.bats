@@ -1,0 +1,228 @@
+#!/usr/bin/env bats
+# The three classes of denied calls, through each ABI.
+# bats file_tags=x86-64
+# shellcheck disable=SC2016 # jq and the sandbox's shell expand them.
+
+load helpers
+load sandbox
+
+AF_UNIX=1 AF_INET=2 AF_INET6=10 AF_NETLINK=16 AF_PACKET=17 AF_BLUETOOTH=31 AF_ALG=38 AF_VSOCK=40
+STREAM=1 RAW=3 SEQPACKET=5 PACKET=10 CLOEXEC=0x80000
+ROUTE=0 NETFILTER=12 UEVENT=15
+NEWTIME=0x80 NEWNS=0x20000 NEWUSER=0x10000000 NEWNET=0x40000000
+# With CLONE_FS, so that where it is allowed the kernel answers EINVAL and makes no process.
+CLONE_NEWUSER=clone,$((NEWUSER | 0x200))
+NEW_LISTENER=seccomp,1,8
+SOCKET=socketcall,1 SOCKETPAIR=socketcall,8
+
+# Prints "KIND CALL" for the escape class as an ABI has it: the calls that no ordinary workload was seen to make.
+escape_class() {
+    local socket
+    printf 'mount %s\n' mount umount2 pivot_root fsopen fsconfig fsmount fspick move_mount open_tree open_tree_attr \
+        mount_setattr
+    printf 'keyring %s\n' keyctl add_key request_key
+    printf 'module %s\n' init_module finit_module delete_module
+    printf '%s\n' "namespace setns" "bpf bpf" "userfaultfd userfaultfd" "kexec kexec_load" "handle open_by_handle_at"
+    if [[ $1 == i386 ]]; then echo "mount umount"; else echo "kexec kexec_file_load"; fi
+    for socket in socket $([[ $1 != i386 ]] || echo "$SOCKET"); do
+        printf "socket $socket,%s\n" $AF_PACKET,$RAW $AF_ALG,$SEQPACKET $AF_VSOCK,$STREAM \
+            $AF_INET,$PACKET $AF_INET,$((PACKET | CLOEXEC))
+        echo "netfilter $socket,$AF_NETLINK,$RAW,$NETFILTER"
+    done
+    # The kernel makes the first socket before it finds that the family has no pairs.
+    for socket in socketpair $([[ $1 != i386 ]] || echo "$SOCKETPAIR"); do
+        printf "socket $socket,%s\n" $AF_PACKET,$RAW $AF_ALG,$SEQPACKET $AF_VSOCK,$STREAM
+    done
+}
+
+# Usage: calls POLICY [OPTION]... CALL...
+calls() {
+    sandbox --policy "$1" --in "$LAZARET_TOOLS/calls" -- ./calls "${@:2}"
+}
+
+# Usage: answers POLICY [OPTION]... "CALL OUTCOME"...
+answers() {
+    local word expected=()
+    for word in "${@:2}"; do
+        [[ $word == --* ]] || expected+=("$word")
+    done
+    run -0 calls "${@% *}"
+    output_is "${expected[@]}"
+}
+
+# Usage: denies_escapes POLICY ABI [OPTION]
+denies_escapes() {
+    local class
+    class=$(escape_class "$2")
+    mapfile -t rows < <(awk '{ print $2, "EPERM" }' <<<"$class")
+    answers "$1" --abi="$2" "${@:3}" "${rows[@]}"
+    verdict_is --arg class "$class" '.denied == [] and (.escape_attempts | sort) == ($class | split("\n")
+        | map(split(" ") | {kind: .[0], syscall: (.[1] | split(",")[0])}) | group_by(.)
+        | map(.[0] + {count: length}) | sort)'
+}
+
+reports_nothing() {
+    verdict_is '.escape_attempts == [] and .denied == [] and .hint == null'
+}
+
+# Usage: reports_denied CALL HINT
+reports_denied() {
+    verdict_is --arg name "${1%%,*}" --arg hint "$2" '.reason == "exited" and .escape_attempts == []
+        and .denied == [{kind: "syscall", target: $name, count: 1}] and (.hint | contains($name) and contains($hint))'
+}
+
+# Usage: install_profile JSON. The policy is called "own".
+install_profile() {
+    echo "$1" >"$POLICIES/mine.seccomp.json"
+    write_policy own <<<'{version: 1, syscalls: mine}'
+}
+
+ALL_ABIS='"architectures": ["SCMP_ARCH_X86_64", "SCMP_ARCH_X86", "SCMP_ARCH_X32"]'
+
+@test "every escape call is denied and counted on x86-64" {
+    denies_escapes default x86-64
+    verdict_is '.reason == "exited" and .exit_code == 0 and (.hint | contains("escape"))'
+    denies_escapes default x86-64 --garbage
+}
+
+@test "every escape call is denied and counted on i386" {
+    denies_escapes default i386
+    denies_escapes default i386 --garbage
+}
+
+@test "every escape call is denied and counted on x32" {
+    denies_escapes default x32
+    denies_escapes default x32 --garbage
+}
+
+@test "the escape class is the same under strict and browser" {
+    write_policy tight <<<'{version: 1, syscalls: strict}'
+    for abi in x86-64 i386 x32; do
+        denies_escapes tight "$abi"
+        denies_escapes browser "$abi"
+    done
+}
+
+@test "an installed profile can neither allow an escape call nor hide it" {
+    install_profile "{\"defaultAction\": \"SCMP_ACT_ALLOW\", $ALL_ABIS}"
+    for abi in x86-64 i386 x32; do
+        denies_escapes own "$abi"
+    done
+    install_profile "{\"defaultAction\": \"SCMP_ACT_ALLOW\", $ALL_ABIS, \"syscalls\":
+        [{\"names\": [\"mount\", \"bpf\", \"socket\"], \"action\": \"SCMP_ACT_ERRNO\", \"errnoRet\": 33}]}"
+    for abi in x86-64 i386 x32; do
+        denies_escapes own "$abi"
+    done
+}
+
+@test "an installed profile decides about the calls of known tools" {
+    install_profile '{"defaultAction": "SCMP_ACT_ALLOW",
+        "syscalls": [{"names": ["memfd_create"], "action": "SCMP_ACT_ERRNO", "errnoRet": 33}]}'
+    answers own "$CLONE_NEWUSER EINVAL" "chroot EFAULT" "memfd_create EDOM" "clone3 ENOSYS" "io_uring_setup ENOSYS"
+    reports_nothing
+}
+
+@test "harmless probes get a plain errno, and are not reported" {
+    for abi in x86-64 i386 x32; do
+        answers strict --abi="$abi" {clone3,io_uring_setup,io_uring_enter,mbind,get_mempolicy,set_mempolicy}" ENOSYS" \
+            "socket,$AF_BLUETOOTH,$RAW EAFNOSUPPORT" "socket,$AF_NETLINK,$RAW,$UEVENT EAFNOSUPPORT"
+        reports_nothing
+    done
+}
+
+@test "the neighbours of denied calls reach the kernel" {
+    for abi in x86-64 i386; do
+        answers default --abi="$abi" "socket,"{$AF_UNIX,$AF_INET}",$STREAM ok" "socket,$AF_NETLINK,$RAW,$ROUTE ok" \
+            "unshare,0x400 ok" "mknodat,0,0,010600 EFAULT" "personality,0x40000 ok" "ptrace,2 ESRCH" \
+            "seccomp,1 EFAULT" "memfd_create EFAULT"
+        reports_nothing
+    done
+}
+
+@test "an ordinary socket through socketcall is denied with a hint, and is no escape attempt" {
+    for call in "$SOCKET,$AF_INET,$STREAM" "$SOCKETPAIR,$AF_UNIX,$STREAM"; do
+        answers default --abi=i386 "$call EPERM"
+        reports_denied socketcall 64-bit
+    done
+}
+
+@test "a known tool's call is denied with a hint, and on_escape leaves it alone" {
+    write_policy killer <<<'{version: 1, on_escape: kill}'
+    for row in "$CLONE_NEWUSER browser" "unshare,$NEWNET browser" "chroot browser" "unshare,$NEWNS containers" \
+        "unshare,$NEWTIME containers" "perf_event_open perf" "mknodat,0,0,020600 device" "mknodat,0,0,060600 device" \
+        "socket,$AF_INET6,$((RAW | CLOEXEC)) raw" "sethostname,0,-1 administer"; do
+        answers killer "${row% *} EPERM"
+        reports_denied "${row% *}" "${row#* }"
+    done
+}
+
+@test "known tools' calls are denied through each ABI, whatever the upper halves hold" {
+    for abi in x86-64 i386 x32; do
+        answers default --abi="$abi" --garbage {"$CLONE_NEWUSER","unshare,$NEWUSER",chroot,perf_event_open}" EPERM" \
+            "mknodat,0,0,020600 EPERM" "socket,$AF_INET,$RAW EPERM"
+        verdict_is '.escape_attempts == [] and (.denied | map(.count)) == [1, 1, 1, 1, 1, 1]'
+    done
+}
+
+@test "strict also takes away ptrace, personality and netlink" {
+    answers strict "ptrace,2 EPERM" "personality,0x40000 EPERM" "socket,$AF_NETLINK,$RAW,$ROUTE EAFNOSUPPORT" \
+        "socket,$AF_INET,$STREAM ok"
+    reports_denied ptrace "syscalls: default"
+}
+
+@test "browser allows what a browser's sandbox needs, and its capabilities there open nothing else" {
+    answers browser "$CLONE_NEWUSER EINVAL" "unshare,$NEWUSER ok" "unshare,$NEWNET ok" "chroot EFAULT" \
+        "unshare,$NEWNS EPERM" "socket,$AF_PACKET,$RAW EPERM" "socket,$AF_NETLINK,$RAW,$NETFILTER EPERM"
+    verdict_is '(.denied | map(.target)) == ["unshare"] and (.escape_attempts | map(.kind)) == ["socket", "netfilter"]'
+}
+
+@test "no profile lets the workload have a listener of its own" {
+    install_profile "{\"defaultAction\": \"SCMP_ACT_ALLOW\", $ALL_ABIS}"
+    # The kernel would answer EFAULT, for want of a filter.
+    for row in default:x86-64 default:i386 default:x32 strict:x86-64 browser:x86-64 own:x86-64 own:i386; do
+        answers "${row%:*}" --abi="${row#*:}" --garbage "$NEW_LISTENER EPERM" "seccomp,1,0x19 EPERM"
+        reports_nothing
+    done
+}
+
+@test "a flood is counted exactly, in a few lines that leave another sandbox's events" {
+    calls default bpf
+    cp "$DATA/journal.jsonl" before.jsonl
+    run -0 calls default --times=15001 mount chroot
+    output_is "mount EPERM" "chroot EPERM"
+    verdict_is '.escape_attempts == [{kind: "mount", syscall: "mount", count: 15001}]
+        and .denied == [{kind: "syscall", target: "chroot", count: 15001}]'
+    journal_is --slurpfile before before.jsonl '.[:3] == $before and $before[1].syscall == "bpf" and length < 20
+        and ([.[] | select(.syscall == "mount").count] | add) == 15001
+        and ([.[] | select(.target == "chroot").count] | add) == 15001'
+}
+
+@test "an endless flood from many processes does not put off the deadline" {
+    run -124 in_sandbox --timeout 2s --in "$LAZARET_TOOLS/calls" \
+        'for _ in {1..16}; do ./calls --times=1000000000 mount & done; wait'
+    verdict_is '.reason == "timeout" and .escape_attempts[0].count > 0'
+}
+
+# bats test_tags=cgroup
+@test "the warden has a tenth of a CPU, in a cgroup and a session of its own" {
+    start_sandbox 'echo ready; exec sleep 10000'
+    local sandbox_group warden
+    sandbox_group=$(cgroup_dir cpu)
+    warden=$(pgrep -x lazaret-warden)
+    [[ $(PID=$warden cgroup_dir cpu)/ != "$sandbox_group"/* ]]
+    [[ $(PID=$warden cgroup_value cpu.cfs_quota_us cpu.max) == "$(by_layout 10000 "10000 100000")" ]]
+    [[ $(PID=$warden cgroup_value cpu.cfs_period_us cpu.max) == *100000 ]]
+    [[ $(cut -d ' ' -f 6 "/proc/$warden/stat") == "$warden" ]]
+    kill -TERM "$JOB"
+    wait_until is_dead "$JOB"
+}
+
+# bats test_tags=footprint
+@test "the warden has at most 1 MB of private memory, also after a flood" {
+    start_sandbox --in "$LAZARET_TOOLS/calls" './calls --times=2000 mount bpf chroot; echo ready; exec sleep 10000'
+    # Clean pages are the program's, and count as private only while no other warden runs.
+    run -0 awk '$1 == "Private_Dirty:" { print $2 }' "/proc/$(pgrep -x lazaret-warden)/smaps_rollup"
+    ((output > 0 && output * 1024 <= 1000000))
+    kill -TERM "$JOB"
+    wait_until is_dead "$JOB"
+}
