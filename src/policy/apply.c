@@ -104,6 +104,10 @@ static const LzStrings *list_writable(LzArena *arena, const LzConfig *config) {
 bool lz_terms_apply(LzArena *arena, const LzTerms *terms, LzConfig *config, GError **error) {
     if (config->seccomp && config->seccomp->notifies)
         return lz_fail(error, 0, "linux.seccomp: a process can have one listener, and that is the warden's");
+    const LzNamespace *pids = lz_config_namespace(config, CLONE_NEWPID);
+    if (pids && pids->path && !terms->landlock) /* It could move into a neighbour that has no deadline. */
+        return lz_fail(error, 0,
+                       "a shared pid namespace (shareProcessNamespace) needs Landlock to keep containers apart");
     if (!config->process.apparmor_profile)
         config->process.apparmor_profile = terms->apparmor;
     config->root.readonly |= terms->policy.readonly_root;
