@@ -168,6 +168,18 @@ bind_subpath() {
     has_status running pause
 }
 
+@test "a sibling cannot reach into the pause container, and without Landlock may not share its pid namespace" {
+    start_pod agents
+    edit_config --arg path "/proc/$PID/ns/pid" '.linux.namespaces[0].path = $path'
+    run -1 in_box ': >/proc/1/mem'
+    [[ $output == *"/proc/1/mem: Permission denied" ]]
+    lazaret delete --force pause
+    write_policy pod <<<'{version: 1, landlock: disabled}'
+    start_pod agents
+    edit_config --arg path "/proc/$PID/ns/pid" '.linux.namespaces[0].path = $path'
+    sibling_refused "needs Landlock"
+}
+
 ## Volumes
 
 @test "a pod may mount the files that kubelet and containerd keep for it" {
