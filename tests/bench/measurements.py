@@ -71,18 +71,29 @@ class Race:
     runtimes: tuple[Runtime, ...]
     rounds: int
 
+    @property
+    def base(self) -> int:
+        """The index of the one to compare with: crun, or without it the last."""
+        names = [runtime.path.name for runtime in self.runtimes]
+        return names.index("crun") if "crun" in names else len(names) - 1
+
+
+def take_turns(samplers: list[Sampler], rounds: int) -> list[list[Sample]]:
+    """Returns the samples of each. The order rotates, so that drift and neighbours touch all alike."""
+    count = len(samplers)
+    samples: list[list[Sample]] = [[] for _ in range(count)]
+    for first in range(WARM_UP_ROUNDS + rounds):
+        for turn in range(first, first + count):
+            samples[turn % count].append(samplers[turn % count]())
+    return [taken[WARM_UP_ROUNDS:] for taken in samples]
+
 
 @cache
 def interleave(race: Race, scenario: Scenario) -> list[list[Sample]]:
-    """Returns each runtime's samples. The order rotates, so that drift and neighbours touch all alike."""
-    count = len(race.runtimes)
-    samples: list[list[Sample]] = [[] for _ in range(count)]
+    """Returns each runtime's samples."""
     with ExitStack() as stack:
-        samplers = [stack.enter_context(scenario(runtime)) for runtime in race.runtimes]
-        for first in range(WARM_UP_ROUNDS + race.rounds):
-            for turn in range(first, first + count):
-                samples[turn % count].append(samplers[turn % count]())
-    return [taken[WARM_UP_ROUNDS:] for taken in samples]
+        samples = take_turns([stack.enter_context(scenario(runtime)) for runtime in race.runtimes], race.rounds)
+    return samples
 
 
 # Gives a figure for each runtime in the race.

@@ -1,4 +1,4 @@
-"""Usage, under tests/isolate: report.py TOOLS start|scale ROUNDS RUNTIME...
+"""Usage, under tests/isolate: report.py TOOLS start|scale|sandbox ROUNDS RUNTIME...
 
 Measures the runtimes and prints the table. tests/bench/run is the way in.
 """
@@ -10,6 +10,7 @@ from pathlib import Path
 
 from measurements import ROWS, Race, Row
 from runtime import Failure, Runtime
+from sandbox import print_sandbox
 from scale import SCALE_ROWS
 
 DECIMALS = {"ms": 2, "KiB": 0}
@@ -31,8 +32,7 @@ def print_conditions(race: Race) -> None:
 def print_table(race: Race, rows: list[Row]) -> None:
     label_width = max(len(f"{row.label} ({row.unit})") for row in rows)
     names = [runtime.path.name for runtime in race.runtimes]
-    # Without crun, the last runtime is the one to compare with.
-    base = names.index("crun") if "crun" in names else len(names) - 1
+    base = race.base
     others = [index for index in range(len(names)) if index != base]
     headings = names + [f"{names[index]}/{names[base]}" for index in others]
 
@@ -55,7 +55,10 @@ def main() -> None:
     try:
         race = Race(tuple(Runtime(Path(path), Path(tools)) for path in paths), int(rounds))
         print_conditions(race)
-        print_table(race, TABLES[table])
+        if table == "sandbox":
+            print_sandbox(race)
+        else:
+            print_table(race, TABLES[table])
     except Failure as failure:
         sys.exit(f"bench: {failure}")
 

@@ -52,10 +52,15 @@ class Runtime:
     def __init__(self, path: Path, tools: Path) -> None:
         self.path = path
         self.version = execute([str(path), "--version"]).partition("\n")[0]
-        self._timer = tools / "timer"
+        self._tools = tools
         self._scratch = Path(tempfile.mkdtemp())
         self._root = self.new_root()
         make_rootfs(self._scratch / "rootfs", tools / "workload")
+        # lazaret's flags for a data directory of our own, and for the shipped policies alone.
+        self.places = ["--data", str(self._scratch / "data"), "--policies", tempfile.mkdtemp(dir=self._scratch)]
+
+    def sibling(self, name: str) -> "Runtime":
+        return Runtime(self.path.resolve().with_name(name), self._tools)
 
     def new_root(self) -> Path:
         """Returns an empty state root, which is also an empty seccomp cache."""
@@ -72,11 +77,19 @@ class Runtime:
     def call(self, *arguments: str) -> None:
         execute([str(self.path), "--root", str(self._root), *arguments])
 
+    def start(self, *arguments: str) -> subprocess.Popen[bytes]:
+        command = [str(self.path), "--root", str(self._root), *arguments]
+        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
     def time(self, *calls: list[str], root: Path | None = None, leaves_process: bool = False) -> Sample:
         """Times the calls together."""
-        command = [str(self._timer), *(["--leave"] if leaves_process else [])]
-        for arguments in calls:
-            command += [str(self.path), "--root", str(root or self._root), *arguments, ";"]
+        programs = ([str(self.path), "--root", str(root or self._root), *arguments] for arguments in calls)
+        return self.time_programs(*programs, leaves_process=leaves_process)
+
+    def time_programs(self, *programs: list[str], leaves_process: bool = False) -> Sample:
+        command = [str(self._tools / "timer"), *(["--leave"] if leaves_process else [])]
+        for program in programs:
+            command += [*program, ";"]
         time.sleep(PAUSE_SECONDS)
         wall_ns, cpu_ns, peak_rss_kib = map(int, execute(command).split()[-3:])
         return Sample(wall_ns / 1e6, cpu_ns / 1e6, peak_rss_kib)
