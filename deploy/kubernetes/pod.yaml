@@ -26,6 +26,7 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - {name: api, mountPath: /api, readOnly: true}
+            - {name: policies, mountPath: /policies, readOnly: true}
       containers:
         - name: done
           image: lazaret-installer
@@ -41,6 +42,7 @@ spec:
             readOnlyRootFilesystem: true
             seccompProfile: {type: RuntimeDefault}
       volumes:
+        - {name: policies, configMap: {name: lazaret-policies, optional: true}}
         - name: api
           projected:
             sources:
