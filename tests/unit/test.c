@@ -35,9 +35,14 @@ const char *test_contents(const char *path) {
     return keep(text);
 }
 
+static int compare(const void *a, const void *b) {
+    return strcmp(*(char *const *) a, *(char *const *) b);
+}
+
 LzStrings test_list(const char *path) {
     char **names = lz_file_list(AT_FDCWD, path, DT_UNKNOWN, &error);
     assert_ok(names);
+    qsort(names, g_strv_length(names), sizeof *names, compare);
     return adopt(names);
 }
 

@@ -48,7 +48,7 @@ bool test_read(const LzType *type, const char *text, void *out);
 LzStrings test_words(const char *text);
 const char *test_join(LzStrings words);
 
-/* Files in the test's directory. Writing makes the parents. */
+/* Files in the test's directory. Writing makes the parents, and a list is sorted. */
 void test_write(const char *path, const char *text, mode_t mode);
 const char *test_contents(const char *path);
 LzStrings test_list(const char *path);

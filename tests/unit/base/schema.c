@@ -58,3 +58,15 @@ static const Case refused[] = {
 TEST_EACH(error_names_the_path, refused) {
     assert_fails(test_read(type, refused[_i].given, &sample), refused[_i].expected);
 }
+
+static bool read_strictly(const char *text) {
+    const LzJson *json = lz_json_parse(arena, test_json(text), strlen(text), &error);
+    return json && lz_schema_read_strictly(arena, type, json, &sample, &error);
+}
+
+TEST(strict_reading_takes_any_scalar_for_a_string_and_no_unknown_key) {
+    assert_ok(read_strictly("{'words': ['a', 1, true]}"));
+    ck_assert_str_eq(test_join(sample.words), "a 1 true");
+    assert_fails(read_strictly("{'words': [[]]}"), "words[0]: expected a string");
+    assert_fails(read_strictly("{'readOnly': true}"), "unknown key 'readOnly'; the nearest known is 'readonly'");
+}

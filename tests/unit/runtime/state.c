@@ -9,6 +9,12 @@ static const char format_1[] =
     "'dirs':[{'controllers':'','path':'/sys/fs/cgroup/a/box','newParents':1}]},'ownPidNamespace':true,"
     "'laterHooks':true,'rootMountId':4294967297,'init':{'pid':42,'startTime':9007199254740993,'bootId':'boot'}}\n";
 
+/* Nor this, of a container that has a policy. */
+static const char guarded_format_1[] =
+    "{'version':1,'id':'box','ociVersion':'1.2.0','bundle':'/b','rootfs':'/b/rootfs','created':'now','owner':0,"
+    "'cgroup':{'v2':true,'mark':'m/1','dirs':[]},'ownPidNamespace':true,'laterHooks':false,'guarded':true,"
+    "'guard':{'pid':43,'startTime':8,'bootId':'boot'},'init':{'pid':42,'startTime':7,'bootId':'boot'}}\n";
+
 static LzState state;
 
 static bool parse(const char *text) {
@@ -29,6 +35,7 @@ static void assert_whole(void) {
     ck_assert_str_eq(state.cgroup.dirs.items[0].path, "/sys/fs/cgroup/a/box");
     ck_assert(state.init.pid == 42 && state.init.start_time == 9007199254740993);
     ck_assert_str_eq(state.init.boot_id, "boot");
+    ck_assert(!state.guarded && !state.guard.pid);
 }
 
 TEST(format_1_still_opens_whole) {
@@ -40,6 +47,15 @@ TEST(state_survives_a_round_trip) {
     assert_ok(parse(test_json(format_1)));
     assert_ok(parse(keep(lz_state_format(&state))));
     assert_whole();
+}
+
+TEST(guarded_format_1_still_opens_and_stays_guarded) {
+    const char *text = test_json(guarded_format_1);
+    for (int round = 0; round < 2; round++, text = keep(lz_state_format(&state))) {
+        assert_ok(parse(text));
+        ck_assert(state.guarded && state.guard.pid == 43 && state.guard.start_time == 8 && state.init.pid == 42);
+        ck_assert_str_eq(state.guard.boot_id, "boot");
+    }
 }
 
 TEST(unfinished_state_with_an_odd_path_survives_a_round_trip) {

@@ -1,0 +1,33 @@
+#include "policy/sample.h"
+
+TEST(every_key_is_written_as_it_was_read) {
+    static const char text[] =
+        "version: 1\ntier: process\nroot: {image: \"python:3\"}\nreadonly_root: false\nmounts:\n"
+        "  - {source: /a, target: \"/b c\", writable: true}\n  - {source: /d, target: /d, writable: false}\n"
+        "env:\n  A: \"1\"\nlimits:\n  timeout: 90s\n  lifetime: 2h\n  idle: 3m\n  memory: 1536Mi\n  cpus: 0.25\n"
+        "  pids: 9\n  workspace: 1Gi\n  output: 1000\nsyscalls: browser\napparmor: disabled\nlandlock: required\n"
+        "userns: auto\non_escape: kill\napproval: never\nkubernetes:\n  namespaces: [\"*\", a]\n  default_for: [b]\n";
+    LzPolicy policy = policy_of(text);
+    ck_assert_str_eq(keep(lz_policy_format(&policy)), text);
+}
+
+static const char *const awkward[] = {"null",   "~",      "No",         " a ",        "a: b #c", "*a",
+                                      "!a",     "\"\\'",  "a\nb",       "\t\1",       "\x7f",    "\u2028",
+                                      "\ufeff", "\uffff", "\U0010ffff", "é\U0001f600"};
+TEST_EACH(awkward_text_survives_as_a_name_and_as_a_value, awkward) {
+    LzPolicy policy = policy_of("{}");
+    assert_ok(lz_policy_set_variable(arena, &policy, format("%s=%s", awkward[_i], awkward[_i]), &error));
+    ck_assert_pstr_eq(lz_pairs_get(policy_of(keep(lz_policy_format(&policy))).env, awkward[_i]), awkward[_i]);
+}
+
+TEST(long_name_and_empty_value_survive) {
+    LzPolicy policy = policy_of("{}");
+    const char *name = keep(g_strnfill(2000, 'N'));
+    assert_ok(lz_policy_set_variable(arena, &policy, format("%s=", name), &error));
+    ck_assert_pstr_eq(lz_pairs_get(policy_of(keep(lz_policy_format(&policy))).env, name), "");
+}
+
+TEST(empty_env_does_not_become_the_default) {
+    LzPolicy policy = policy_of("env: {}");
+    ck_assert_uint_eq(policy_of(keep(lz_policy_format(&policy))).env.count, 0);
+}
