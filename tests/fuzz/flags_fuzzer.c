@@ -2,9 +2,11 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/options.h"
+#include "cli/places.h"
 #include "fuzz.h"
 
 #include <signal.h>
+#include <string.h>
 
 /* Warnings would fill the log. */
 void __wrap_lz_log_warning(const char *format, ...) {
@@ -28,10 +30,14 @@ bool __wrap_lz_foreground_hold_signals(GError **error) {
     return true;
 }
 
-bool __wrap_lz_runtime_exec(LzContainer *container, const LzProcess *process, const LzOptions *options,
-                            LzAttachment *out, GError **error) {
+static bool exec(LzContainer *container, const LzProcess *process, const LzOptions *options, LzAttachment *out,
+                 GError **error) {
     g_assert(process->args.count > 0 && !process->args.items[process->args.count]);
     return lz_fail(error, 0, "nothing runs here");
+}
+
+static bool before_update(LzContainer *container, LzResources *resources, GError **error) {
+    return true;
 }
 
 bool __wrap_lz_runtime_kill(LzContainer *container, int signal, bool all, GError **error) {
@@ -41,6 +47,21 @@ bool __wrap_lz_runtime_kill(LzContainer *container, int signal, bool all, GError
 
 bool __wrap_lz_runtime_update(LzContainer *container, const LzResources *resources, GError **error) {
     fuzz_resources(container->arena, resources);
+    return true;
+}
+
+bool __wrap_lz_policy_open(LzArena *arena, const char *dir, const char *name_or_path, LzPolicy *out, GError **error) {
+    return lz_policy_parse(arena, "{}", strlen("{}"), out, error);
+}
+
+/* What the flags make of a policy is stored as text, and so must read back. */
+static bool read_policy(const LzCall *call, GError **error) {
+    LzPolicy policy;
+    if (!lz_places_open_policy(call, NULL, &policy, error))
+        return false;
+    g_autofree char *text = lz_policy_format(&policy);
+    lz_policy_parse(call->arena, text, strlen(text), &policy, error);
+    g_assert_no_error(*error);
     return true;
 }
 
@@ -54,15 +75,27 @@ static void read_text(const char *text) {
     g_assert(g_utf8_validate(escaped, -1, NULL));
 }
 
+/* As lazaret-agent has them. lazaret only passes the first three on. */
+static const LzCommand *const commands[] = {&lz_command_sandbox, &lz_command_policy, &lz_command_doctor,
+                                            LZ_OCI_COMMANDS, NULL};
+
 static bool dispatch(LzCall *call, LzStrings words, GError **error) {
-    if (!lz_flags_parse(&lz_command_global, words, call, error))
+    LzCommand global = lz_command_global;
+    global.commands = commands;
+    const LzCommand *command = &global;
+    if (!lz_flags_parse(command, words, call, error))
         return false;
-    if (!call->args.count)
-        return true;
-    const LzCommand *command = lz_command_find(&lz_command_global, call->args.items[0], error);
-    if (!command || !lz_flags_parse(command, (LzStrings){call->args.items + 1, call->args.count - 1}, call, error)
-        || !lz_flags_check_args(command, call, error))
+    while (command->commands) {
+        if (!call->args.count)
+            return true;
+        command = lz_command_find(command, call->args.items[0], error);
+        if (!command || !lz_flags_parse(command, (LzStrings){call->args.items + 1, call->args.count - 1}, call, error))
+            return false;
+    }
+    if (!lz_flags_check_args(command, call, error))
         return false;
+    if (command->shared_flags == lz_place_flags)
+        return read_policy(call, error);
     if (command == &lz_command_exec || command == &lz_command_update || command == &lz_command_kill
         || command == &lz_command_events)
         return command->run(call, error);
@@ -78,7 +111,8 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size) {
     LzStrings words = {(const char **) lines, g_strv_length(lines)};
     LZ_EACH (word, words)
         read_text(*word);
+    static const LzDriver driver = {.exec = exec, .before_update = before_update};
     GError *error = NULL;
-    fuzz_outcome(dispatch(&(LzCall){.arena = arena, .root = "/nonexistent"}, words, &error), &error);
+    fuzz_outcome(dispatch(&(LzCall){.arena = arena, .driver = &driver, .root = "/nonexistent"}, words, &error), &error);
     return 0;
 }

@@ -1,0 +1,2 @@
+env: &a {A: b}
+limits: *a
