@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Appends strerror(code), unless code is 0. */
+/* Appends strerror(code) if code is an errno. A module may give a meaning to a negative one. */
 G_GNUC_PRINTF(3, 4) void lz_error_set(GError **error, int code, const char *format, ...);
 
 /* Prepends what only the caller knows. */

@@ -18,6 +18,9 @@ int lz_path_make(int root_fd, const char *path, mode_t type);
  * could have effects of its own, and a FIFO would block. */
 int lz_path_open_node(int root_fd, const char *path, int flags, mode_t type, dev_t device);
 
+/* Opens a path of the host's, which must not lead through a symlink. */
+int lz_path_open_directly(int dir_fd, const char *path, int flags);
+
 /* Opens a file under dir_fd without leaving its mount. */
 int lz_path_open_beneath(int dir_fd, const char *path, int flags);
 

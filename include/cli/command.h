@@ -43,6 +43,13 @@ extern const LzCommand lz_command_create, lz_command_delete, lz_command_events, 
         &lz_command_state, &lz_command_list, &lz_command_ps, &lz_command_pause, &lz_command_resume,                    \
         &lz_command_update, &lz_command_events, &lz_command_features, &lz_command_spec
 
+/* Global flags that the commands of lazaret-agent's own take after their name too. */
+#define LZ_PLACE_FLAGS                                                                                                 \
+    {"root", 0, "DIR", "where containers' state is kept"},                                                             \
+        {"data", 0, "DIR", "where verdicts, the journal and images are kept"}, {                                       \
+        "policies", 0, "DIR", "where policies are looked up by name"                                                   \
+    }
+
 /* Only lazaret-agent has these. */
 extern const LzCommand lz_command_doctor, lz_command_policy, lz_command_sandbox, lz_command_sandbox_run;
 #define LZ_SANDBOX_SUMMARY "Run a command in a sandbox, and say how it went"

@@ -4,7 +4,6 @@
 #include "cli/command.h"
 #include "sandbox/agent.h"
 
-/* The global flags that name directories. These commands take them after their own name too. */
 extern const LzFlag lz_place_flags[];
 
 LzPlaces lz_places_read(const LzCall *call);

@@ -14,6 +14,9 @@ bool lz_store_put(int data_fd, const LzVerdict *verdict, int *held_fd, GError **
 /* For a run that has no warden to do it: stores the verdict and the last event, as far as that can be done. */
 void lz_store_end(const char *path, const LzVerdict *verdict);
 
+/* The same for one that never began. */
+void lz_store_failure(LzArena *arena, const char *path, LzVerdict *verdict, LzReason reason, const char *message);
+
 /* id may be the start of one. */
 bool lz_store_get(LzArena *arena, const char *path, const char *id, LzVerdict *out, GError **error);
 

@@ -7,6 +7,9 @@
 /* Raise it with any change that an older lazaret would misread, and keep reading the older ones. */
 enum { LZ_EVENTS_VERSION = 1 };
 
+/* A hint may quote what a pod's author wrote, and must not flood the journal. */
+enum { LZ_HINT_SIZE = 1024 };
+
 typedef enum {
     LZ_REASON_NONE, /* It is still running. */
     LZ_REASON_EXITED,

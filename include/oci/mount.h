@@ -20,6 +20,7 @@ typedef enum {
     LZ_MOUNT_IDMAP_RECURSIVE = 1 << 3,
     LZ_MOUNT_COPY_UP = 1 << 4,
     LZ_MOUNT_REMOUNT = 1 << 5,
+    LZ_MOUNT_NO_LINKS = 1 << 6, /* No option sets this: the source is absolute, and no symlink may be on the way. */
 } LzMountFlag;
 
 typedef struct {
@@ -43,6 +44,8 @@ extern const LzName lz_propagation_names[];
 
 /* Works out the members that follow from the options. */
 bool lz_mount_finish(LzArena *arena, LzMount *mount, GError **error);
+
+bool lz_mount_is_read_only(const LzMount *mount);
 
 /* Every option that lazaret understands itself. */
 LzStrings lz_mount_option_names(LzArena *arena);

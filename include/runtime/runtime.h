@@ -56,6 +56,9 @@ bool lz_runtime_update(LzContainer *container, const LzResources *resources, GEr
 /* delete.c. The container need only be open. */
 bool lz_runtime_delete(LzContainer *container, bool force, GError **error);
 
+/* The same by its id. With force it need not exist. */
+bool lz_runtime_remove(const char *root, const char *id, bool force, GError **error);
+
 /* The same, for a caller that holds the lock and the state. */
 bool lz_runtime_destroy(LzContainer *container, GError **error);
 

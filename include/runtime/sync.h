@@ -16,7 +16,7 @@ typedef enum {
     LZ_SYNC_TERMINAL,    /* This fd is the terminal's master. */
     LZ_SYNC_LISTENER,    /* My fd number value is the seccomp listener. */
     LZ_SYNC_READY,       /* I am confined, and only the execve() is left. */
-    LZ_SYNC_ERROR,       /* My last words. */
+    LZ_SYNC_ERROR,       /* My last words. value is the error's code, unless that is an errno. */
     LZ_SYNC_ANSWER,
     LZ_SYNC_END, /* Never sent: the other side has closed. */
 } LzSyncKind;

@@ -27,7 +27,8 @@ typedef struct {
 
 /* admit.c. Refuses what no policy allows, and what this one does not. */
 bool lz_pod_read(const LzConfig *config, const char *id, LzPod *out, GError **error);
-bool lz_admit(const LzConfig *config, const LzPolicy *policy, const LzPod *pod, bool *out_has_userns, GError **error);
+bool lz_admit(LzArena *arena, LzConfig *config, const LzPolicy *policy, const LzPod *pod, bool *out_has_userns,
+              GError **error);
 
-/* volumes.c. Whether the source of a bind mount is the pod's own. */
-bool lz_pod_check_source(const LzPod *pod, const char *source, GError **error);
+/* volumes.c. Checks that the source of a bind mount is the pod's own, and has that very path mounted. */
+bool lz_pod_pin_source(LzArena *arena, const LzPod *pod, LzMount *mount, GError **error);

@@ -23,6 +23,3 @@ bool lz_lease_take(const char *data, const char *root, const char *id, LzLease *
 
 /* Once the container is gone. */
 void lz_lease_return(LzLease *lease);
-
-/* Deletes a container that may not exist. */
-bool lz_lease_evict(const char *root, const char *id, GError **error);

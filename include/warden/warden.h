@@ -23,7 +23,7 @@ typedef struct {
     uint32_t reason; /* LZ_REASON_NONE, unless it ended the run itself. */
     int32_t status;  /* As wait() gives it, or -1. */
     bool truncated;
-    char hint[1024];
+    char hint[LZ_HINT_SIZE];
 } LzEnding;
 
 /* client.c. For LzOptions.guard. An exec needs neither data nor a verdict. */

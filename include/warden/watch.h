@@ -12,7 +12,7 @@ typedef struct {
 } LzWardenRequest;
 
 /* The first rows of what the warden polls. The listeners follow. */
-enum { LZ_WATCH_SOCKET, LZ_WATCH_INIT, LZ_WATCH_OWNER, LZ_WATCH_OOM, LZ_WATCH_FIXED };
+enum { LZ_WATCH_SOCKET, LZ_WATCH_INIT, LZ_WATCH_OWNER, LZ_WATCH_FIXED };
 
 typedef struct {
     LzArena *arena;
@@ -21,7 +21,7 @@ typedef struct {
     LzContainer *container;
     GArray *polled;
     int data_fd, verdict_fd, workspace_fd;
-    LzOomWatch oom;
+    uint64_t oom_kills;
 
     /* Monotonic times, or 0. */
     int64_t started, ended, last_oom;

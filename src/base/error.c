@@ -8,8 +8,8 @@ void lz_error_set(GError **error, int code, const char *format, ...) {
     g_autofree char *text = g_strdup_vprintf(format, args);
     va_end(args);
     /* Not g_strerror(), which would read the container's charset files. */
-    g_set_error(error, g_quark_from_static_string("lazaret"), code, "%s%s%s", text, code ? ": " : "",
-                code ? strerror(code) : "");
+    g_set_error(error, g_quark_from_static_string("lazaret"), code, "%s%s%s", text, code > 0 ? ": " : "",
+                code > 0 ? strerror(code) : "");
 }
 
 void lz_error_prefix(GError **error, const char *format, ...) {

@@ -34,6 +34,10 @@ int lz_path_open_node(int root_fd, const char *path, int flags, mode_t type, dev
     return seen < 0 ? -1 : keep_if_node(lz_path_open(root_fd, path, flags | O_NONBLOCK | O_NOCTTY, 0), type, device);
 }
 
+int lz_path_open_directly(int dir_fd, const char *path, int flags) {
+    return open_resolving(dir_fd, path, flags, RESOLVE_NO_SYMLINKS);
+}
+
 int lz_path_open_beneath(int dir_fd, const char *path, int flags) {
     return open_resolving(dir_fd, path, flags, RESOLVE_BENEATH | RESOLVE_NO_XDEV);
 }

@@ -16,9 +16,7 @@ static const LzCommand forwarded[] = {
 };
 
 const LzFlag lz_global_flags[] = {
-    {"root", 0, "DIR", "where containers' state is kept"},
-    {"data", 0, "DIR", "where verdicts, the journal and images are kept"},
-    {"policies", 0, "DIR", "where policies are looked up by name"},
+    LZ_PLACE_FLAGS,
     {"log", 0, "FILE", "append the log to this file, not to stderr"},
     {"log-format", 0, "FORMAT", "text or json"},
     {"debug", 0, NULL, "log debug records too"},

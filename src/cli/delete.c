@@ -4,11 +4,7 @@
 static const LzFlag flags[] = {{"force", 'f', NULL, "kill it if it runs, and succeed if it does not exist"}, {0}};
 
 static bool run(LzCall *call, GError **error) {
-    g_autoptr(LzContainer) container = lz_container_new(call->root, call->args.items[0], error);
-    bool force = lz_flag_is_on(call, "force");
-    if (!container || !lz_container_open(container, error))
-        return force && lz_forgive(error, ENOENT);
-    return lz_runtime_delete(container, force, error);
+    return lz_runtime_remove(call->root, call->args.items[0], lz_flag_is_on(call, "force"), error);
 }
 
 const LzCommand lz_command_delete = {

@@ -57,11 +57,10 @@ static bool check_landlock(const LzCall *call, const char **out_found, GError **
 }
 
 static bool check_apparmor(const LzCall *call, const char **out_found, GError **error) {
-    LzTerms terms;
     *out_found = "lazaret-default and lazaret-browser are loaded";
     return (lz_apparmor_is_on() || lz_fail(error, 0, "not enabled"))
-        && lz_terms_settle(&(LzPolicy){.syscalls = "default"}, LZ_FOR_SANDBOX, &terms, error)
-        && lz_terms_settle(&(LzPolicy){.syscalls = "browser"}, LZ_FOR_SANDBOX, &terms, error);
+        && lz_terms_load_profile("lazaret-default", true, error)
+        && lz_terms_load_profile("lazaret-browser", true, error);
 }
 
 static bool check_images(const LzCall *call, const char **out_found, GError **error) {

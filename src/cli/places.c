@@ -5,9 +5,7 @@
 #include <stdlib.h>
 
 const LzFlag lz_place_flags[] = {
-    {"root", 0, "DIR", "where containers' state is kept"},
-    {"data", 0, "DIR", "where verdicts, the journal and images are kept"},
-    {"policies", 0, "DIR", "where policies are looked up by name"},
+    LZ_PLACE_FLAGS,
     {0},
 };
 

@@ -1,6 +1,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "cli/places.h"
+#include "sandbox/reach.h"
 #include "sandbox/sandbox.h"
 
 enum { TIMED_OUT = 124, OUR_FAILURE = 125, NOT_EXECUTABLE = 126, NOT_FOUND = 127, SIGNALED = 128 };
@@ -20,16 +21,19 @@ static bool wants_terminal(const LzCall *call) {
     return tcgetpgrp(STDIN_FILENO) == getpgrp() && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO);
 }
 
-/* First of all, so that an earlier run's verdict is never taken for this one's. It may be our own stdout. */
-static bool open_result(const char *path, LzStrings inputs, int *out_fd, GError **error) {
+/* Before the run, so that an earlier run's verdict is never taken for this one's. It may be our own stdout. */
+static bool open_result(const char *path, const LzJob *job, int *out_fd, GError **error) {
     struct stat result, other;
-    LZ_EACH (input, inputs)
-        if (path && stat(path, &result) == 0 && stat(*input, &other) == 0 && lz_path_same_file(&result, &other))
-            return lz_fail(error, 0, "--result: '%s' is an input, and would be lost", path);
-    bool is_stream = path && g_str_has_prefix(path, "/dev/") && !g_str_has_prefix(path, "/dev/shm/");
-    *out_fd =
-        path ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC | (is_stream ? 0 : O_TRUNC), 0666) : -1;
-    return !path || *out_fd >= 0 || lz_fail(error, errno, "--result: open '%s'", path);
+    if (!lz_reach_check(&job->policy, path, LZ_NO_LINK, error))
+        return lz_wrap(error, "'%s'", path);
+    LZ_EACH (input, job->inputs)
+        if (stat(path, &result) == 0 && stat(*input, &other) == 0 && lz_path_same_file(&result, &other))
+            return lz_fail(error, 0, "'%s' is an input, and would be lost", path);
+    bool is_stream = g_str_has_prefix(path, "/dev/") && !g_str_has_prefix(path, "/dev/shm/");
+    int how =
+        is_stream ? 0 : O_TRUNC | (job->policy.name ? 0 : O_NOFOLLOW); /* Without a policy, any link may be bad. */
+    *out_fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC | how, 0666);
+    return *out_fd >= 0 || lz_fail(error, errno, "open '%s'", path);
 }
 
 static int find_status(const LzOutcome *outcome) {
@@ -46,8 +50,8 @@ static int find_status(const LzOutcome *outcome) {
 static bool run(LzCall *call, GError **error) {
     lz_autofd int result_fd = -1;
     LzOutcome outcome;
-    if (!open_result(lz_pairs_get(call->flags, "result"), lz_flag_all(call, "in"), &result_fd, error))
-        return false;
+    g_autoptr(GError) mistake = NULL;
+    const char *result = lz_pairs_get(call->flags, "result");
     LzJob job = {
         .root = call->root,
         .data = lz_places_read(call).data,
@@ -55,11 +59,15 @@ static bool run(LzCall *call, GError **error) {
         .inputs = lz_flag_all(call, "in"),
         .outputs = lz_flag_all(call, "out"),
         .terminal = wants_terminal(call),
-        .result_fd = result_fd,
     };
-    if (!lz_places_open_policy(call, NULL, &job.policy, error)) {
-        lz_sandbox_give_up(call->arena, &job, (*error)->message);
-        return false;
+    if (!lz_places_open_policy(call, NULL, &job.policy, &mistake) && !job.policy.name)
+        job.policy = (LzPolicy){0};
+    if (result && !open_result(result, &job, &result_fd, error))
+        return lz_wrap(error, "--result");
+    job.result_fd = result_fd;
+    if (mistake) {
+        lz_sandbox_give_up(call->arena, &job, mistake->message);
+        return lz_fail(error, 0, "%s", mistake->message);
     }
     if (!lz_sandbox_run(call->arena, &job, &outcome, error))
         return false;

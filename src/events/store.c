@@ -38,6 +38,13 @@ void lz_store_end(const char *path, const LzVerdict *verdict) {
         lz_journal_end(data_fd, verdict, NULL);
 }
 
+void lz_store_failure(LzArena *arena, const char *path, LzVerdict *verdict, LzReason reason, const char *message) {
+    verdict->reason = reason;
+    verdict->hint = lz_arena_keep(arena, g_strndup(message, LZ_HINT_SIZE - 1));
+    verdict->enforced.count = 0;
+    lz_store_end(path, verdict);
+}
+
 static bool is_held(int fd) {
     return flock(fd, LOCK_SH | LOCK_NB) < 0;
 }

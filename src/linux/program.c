@@ -64,8 +64,8 @@ static int check_executable(const char *path) {
 /* In the very words of runc, down to the case: scripts and engines look for them. */
 static bool fail_to_exec(const char *path, int cause, GError **error) {
     const char *text = strerror(cause);
-    return lz_fail(error, 0, "exec %s: %c%s%s", path, g_ascii_tolower(*text), text + 1,
-                   cause == EISDIR ? ": permission denied" : "");
+    return lz_fail(error, cause == ENOENT ? LZ_PROGRAM_MISSING : LZ_PROGRAM_UNFIT, "exec %s: %c%s%s", path,
+                   g_ascii_tolower(*text), text + 1, cause == EISDIR ? ": permission denied" : "");
 }
 
 const char *lz_program_find(LzArena *arena, const char *name, LzStrings env, GError **error) {
@@ -87,7 +87,7 @@ const char *lz_program_find(LzArena *arena, const char *name, LzStrings env, GEr
     if (denied)
         fail_to_exec(denied, EACCES, error);
     else
-        lz_error_set(error, 0, "exec: \"%s\": executable file not found in $PATH", name);
+        lz_error_set(error, LZ_PROGRAM_MISSING, "exec: \"%s\": executable file not found in $PATH", name);
     return NULL;
 }
 

@@ -62,7 +62,8 @@ static bool open_target(const LzRootfs *rootfs, const LzMount *mount, mode_t typ
 static int open_source(const LzRootfs *rootfs, const LzMount *mount) {
     g_autofree char *path =
         g_build_filename(g_path_is_absolute(mount->source) ? "" : rootfs->bundle, mount->source, NULL);
-    return open(path, O_PATH | O_CLOEXEC);
+    return mount->flags & LZ_MOUNT_NO_LINKS ? lz_path_open_directly(AT_FDCWD, path, O_PATH)
+                                            : open(path, O_PATH | O_CLOEXEC);
 }
 
 /* The mount that holds the root is about to stop being a peer of the host's, and a volume may lie on the same one. If

@@ -111,6 +111,15 @@ static LzAbi describe_abi(const LzSeccomp *profile, uint32_t arch, bool denies_u
     return abi;
 }
 
+/* x32 has its execve() and more in a block of old calls above the newest. A deny-list must let those through. */
+static void add_abi(LzArena *arena, const LzSeccomp *profile, LzAbi abi, LzAbis *abis) {
+    if (abi.last == INT32_MAX && abi.first < X32_BIT + X32_LEGACY_FIRST && lets_through(profile->default_action)) {
+        lz_list_append(arena, *abis, ((LzAbi){abi.arch, abi.first, X32_BIT + X32_LEGACY_FIRST - 1}));
+        abi.first = X32_BIT + X32_LEGACY_LAST + 1;
+    }
+    lz_list_append(arena, *abis, abi);
+}
+
 static bool add_architectures(Context *context, const LzSeccomp *profile, GError **error) {
     LZ_EACH (arch, profile->architectures) {
         int result = seccomp_arch_add(context, *arch);
@@ -142,7 +151,7 @@ bool lz_filter_reference(LzArena *arena, const LzSeccomp *profile, LzFilter *out
     *out_abis = (LzAbis){0};
     LZ_EACH_NAME (arch, lz_seccomp_architectures)
         if (seccomp_arch_exist(context, arch->value) == 0)
-            lz_list_append(arena, *out_abis, describe_abi(profile, arch->value, denies_unknown));
+            add_abi(arena, profile, describe_abi(profile, arch->value, denies_unknown), out_abis);
     if (!export(arena, context, out, error))
         return false;
     lz_filter_add_recent(arena, profile, out);

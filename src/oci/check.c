@@ -106,8 +106,5 @@ bool lz_check_config(const LzConfig *config, uint32_t separate, GError **error) 
             return lz_fail(error, 0, "hooks.createContainer: '%s' must be an absolute path", hook->path);
     if (config->intel_rdt)
         return lz_fail(error, 0, "linux.intelRdt: Intel RDT is not supported");
-    if (lz_pairs_get(config->annotations, LZ_POLICY_ANNOTATION) && !config->extras.filters.count)
-        return lz_fail(error, 0,
-                       "annotations: " LZ_POLICY_ANNOTATION " names a policy, which only lazaret-agent applies");
     return check_namespaces(config, error) && check_needs(config, separate, error);
 }

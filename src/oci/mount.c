@@ -136,6 +136,10 @@ static bool finish_mount(LzArena *arena, void *out, GError **error) {
     return lz_mount_finish(arena, out, error);
 }
 
+bool lz_mount_is_read_only(const LzMount *mount) {
+    return (mount->attributes.set | mount->recursive_attributes.set) & MOUNT_ATTR_RDONLY;
+}
+
 LzStrings lz_mount_option_names(LzArena *arena) {
     LzStrings names = {0};
     LZ_EACH_NAME (row, flag_options)

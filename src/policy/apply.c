@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <linux/sched.h>
 #include <string.h>
-#include <sys/mount.h>
+#include <sys/resource.h>
 
 enum { BYTES_PER_FILE = 4096, SPARE_FILES = 64 };
 
@@ -41,11 +41,25 @@ static const char *choose_profile(LzArena *arena, const char *ours, const char *
     return lz_arena_printf(arena, "%s//&%s", ours, asked);
 }
 
+/* With it a process could make itself a real-time one. */
+static void forbid_real_time(LzArena *arena, LzProcess *process) {
+    LzRlimit *kept = lz_arena_array(arena, LzRlimit, process->rlimits.count + 2);
+    size_t count = 0;
+    LZ_EACH (limit, process->rlimits)
+        if (limit->resource != RLIMIT_RTPRIO)
+            kept[count++] = *limit;
+    kept[count++] = (LzRlimit){RLIMIT_RTPRIO, 0, 0};
+    process->rlimits.items = kept;
+    process->rlimits.count = count;
+}
+
 bool lz_terms_apply_to_process(LzArena *arena, const LzTerms *terms, LzProcess *process, GError **error) {
     static const LzCapabilities none = {0};
     uint32_t scheduler = process->scheduler ? process->scheduler->policy : SCHED_NORMAL;
     process->capabilities = &none;
     process->no_new_privileges = true;
+    if (process->rlimits.count)
+        forbid_real_time(arena, process);
     if (process->apparmor_profile)
         process->apparmor_profile = choose_profile(arena, terms->apparmor, process->apparmor_profile);
     return scheduler == SCHED_NORMAL || scheduler == SCHED_BATCH || scheduler == SCHED_IDLE
@@ -95,8 +109,7 @@ static const LzStrings *list_writable(LzArena *arena, const LzConfig *config) {
     add_writable(arena, "/dev", paths);
     add_writable(arena, "/tmp", paths);
     LZ_EACH (mount, config->mounts)
-        if (!((mount->attributes.set | mount->recursive_attributes.set) & MOUNT_ATTR_RDONLY)
-            && !g_str_equal(mount->destination, "/"))
+        if (!lz_mount_is_read_only(mount) && !g_str_equal(mount->destination, "/"))
             add_writable(arena, mount->destination, paths);
     return paths;
 }
@@ -110,6 +123,7 @@ bool lz_terms_apply(LzArena *arena, const LzTerms *terms, LzConfig *config, GErr
                        "a shared pid namespace (shareProcessNamespace) needs Landlock to keep containers apart");
     if (!config->process.apparmor_profile)
         config->process.apparmor_profile = terms->apparmor;
+    forbid_real_time(arena, &config->process);
     config->root.readonly |= terms->policy.readonly_root;
     add_missing(arena, masked_paths, &config->masked_paths);
     add_missing(arena, readonly_paths, &config->readonly_paths);

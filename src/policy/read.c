@@ -128,8 +128,8 @@ static const LzField mount_fields[] = {
 };
 
 static const LzField kubernetes_fields[] = {
-    {"namespaces", SHORT(LZ_ARRAY(CHECKED(finish_namespace)), NULL), offsetof(LzPolicy, namespaces), LZ_MAYBE},
-    {"default_for", SHORT(LZ_ARRAY(CHECKED(finish_name)), NULL), offsetof(LzPolicy, default_for), LZ_MAYBE},
+    {"namespaces", SHORT(LZ_ARRAY(CHECKED(finish_namespace)), NULL), offsetof(LzPolicy, namespaces), LZ_NEVER_NULL},
+    {"default_for", SHORT(LZ_ARRAY(CHECKED(finish_name)), NULL), offsetof(LzPolicy, default_for), LZ_NEVER_NULL},
     {0},
 };
 

@@ -67,3 +67,10 @@ bool lz_runtime_delete(LzContainer *container, bool force, GError **error) {
         lz_cgroup_repeat_oom(&container->state.cgroup);
     return lz_runtime_destroy(container, error);
 }
+
+bool lz_runtime_remove(const char *root, const char *id, bool force, GError **error) {
+    g_autoptr(LzContainer) container = lz_container_new(root, id, error);
+    if (!container || !lz_container_open(container, error))
+        return force && lz_forgive(error, ENOENT);
+    return lz_runtime_delete(container, force, error);
+}

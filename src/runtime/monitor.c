@@ -41,7 +41,9 @@ static bool on_open_source(LzLaunch *launch, LzSyncMessage *request, int *out_fd
     g_autofree char *path =
         g_build_filename(g_path_is_absolute(mount->source) ? "" : launch->container->state.bundle, mount->source, NULL);
     lz_autofd int root_fd = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    *out_fd = root_fd < 0 ? -1 : lz_path_open(root_fd, path, O_PATH, 0);
+    *out_fd = root_fd < 0
+        ? -1
+        : lz_path_open(root_fd, path, O_PATH, mount->flags & LZ_MOUNT_NO_LINKS ? RESOLVE_NO_SYMLINKS : 0);
     return *out_fd >= 0 || lz_fail(error, errno, "mount '%s': open '%s'", mount->destination, mount->source);
 }
 
@@ -116,7 +118,7 @@ static bool on_ready(LzLaunch *launch, LzSyncMessage *request, int *out_fd, GErr
 }
 
 static bool on_error(LzLaunch *launch, LzSyncMessage *request, int *out_fd, GError **error) {
-    return lz_fail(error, 0, "%s", request->body.text);
+    return lz_fail(error, MIN((int) request->body.value, 0), "%s", request->body.text);
 }
 
 static bool on_end(LzLaunch *launch, LzSyncMessage *request, int *out_fd, GError **error) {

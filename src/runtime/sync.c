@@ -74,7 +74,7 @@ bool lz_sync_ask(int sync_fd, LzSyncKind kind, uint32_t value, int fd, int *out_
 }
 
 void lz_sync_report(int sync_fd, const GError *error) {
-    LzSyncBody body = {.kind = LZ_SYNC_ERROR};
+    LzSyncBody body = {.kind = LZ_SYNC_ERROR, .value = (uint32_t) MIN(error->code, 0)};
     const char *text = error->message;
     size_t length = strlen(text), half = sizeof body.text / 2 - 8;
     /* The cause comes last, so a long message loses its middle. */

@@ -2,8 +2,6 @@
 #include "linux/namespaces.h"
 #include "sandbox/agent.h"
 
-#include <sys/mount.h>
-
 #define CRI "io.kubernetes.cri."
 
 bool lz_pod_read(const LzConfig *config, const char *id, LzPod *out, GError **error) {
@@ -35,7 +33,7 @@ static bool check_unprivileged(const LzConfig *config, GError **error) {
     LZ_EACH (mount, config->mounts)
         privileged |=
             ((mount->type && g_strv_contains(kernels, mount->type)) || g_str_equal(mount->destination, "/sys"))
-            && !((mount->attributes.set | mount->recursive_attributes.set) & MOUNT_ATTR_RDONLY);
+            && !lz_mount_is_read_only(mount);
     if (privileged)
         return lz_fail(error, 0, "a privileged container is not allowed: it asks for all devices, or a writable /sys");
     if (config->devices.count || config->net_devices.count)
@@ -65,11 +63,11 @@ static bool check_namespaces(const LzConfig *config, bool *out_has_userns, GErro
     return opened && (namespaces.fresh & CLONE_NEWNS || lz_fail(error, 0, "the mount namespace must be a new one"));
 }
 
-static bool check_mounts(const LzConfig *config, const LzPod *pod, GError **error) {
+static bool check_mounts(LzArena *arena, LzConfig *config, const LzPod *pod, GError **error) {
     static const char *const plain[] = {"proc", "tmpfs", "devpts", "mqueue", "sysfs", "cgroup", "cgroup2", NULL};
     LZ_EACH (mount, config->mounts) {
         bool allowed = mount->flags & LZ_MOUNT_BIND && mount->source
-            ? lz_pod_check_source(pod, mount->source, error)
+            ? lz_pod_pin_source(arena, pod, mount, error)
             : (mount->type && g_strv_contains(plain, mount->type)) || lz_fail(error, 0, "its type is not allowed");
         if (!allowed)
             return lz_wrap(error, "mount '%s'", mount->destination);
@@ -77,10 +75,11 @@ static bool check_mounts(const LzConfig *config, const LzPod *pod, GError **erro
     return true;
 }
 
-bool lz_admit(const LzConfig *config, const LzPolicy *policy, const LzPod *pod, bool *out_has_userns, GError **error) {
+bool lz_admit(LzArena *arena, LzConfig *config, const LzPolicy *policy, const LzPod *pod, bool *out_has_userns,
+              GError **error) {
     bool admitted = check_unprivileged(config, error) && check_namespaces(config, out_has_userns, error)
         && (*out_has_userns || policy->userns != LZ_NEEDED
             || lz_fail(error, 0, "it requires a user namespace, which a pod gets with hostUsers: false"))
-        && (!pod->namespace || check_mounts(config, pod, error));
+        && (!pod->namespace || check_mounts(arena, config, pod, error));
     return admitted || lz_wrap(error, "refused under policy '%s'", policy->name);
 }

@@ -1,5 +1,6 @@
 #include "sandbox/agent.h"
 #include "base/fd.h"
+#include "events/store.h"
 #include "sandbox/terms.h"
 #include "warden/warden.h"
 
@@ -33,7 +34,7 @@ static bool agree(const LzPlaces *places, const LzContainer *container, LzConfig
     if (!choose_policy(places->policies, container, config, &pod, &policy, error))
         return false;
     verdict->policy = policy.name;
-    if (!lz_admit(config, &policy, &pod, &has_userns, error)
+    if (!lz_admit(container->arena, config, &policy, &pod, &has_userns, error)
         || !lz_terms_settle(&policy, pod.is_pause ? LZ_FOR_PAUSE : LZ_FOR_CALLER, out, error))
         return false;
     verdict->enforced = lz_terms_enforced(container->arena, out, has_userns);
@@ -58,8 +59,8 @@ bool lz_agent_create(const LzPlaces *places, LzContainer *container, const LzOpt
     }
     g_autofree char *path = g_build_filename(container->root, container->id, NULL);
     if (access(path, F_OK) < 0) /* Or else the id, and its verdict, are another container's. */
-        lz_terms_record_failure(places->data, &verdict, agreed ? LZ_REASON_SETUP_FAILED : LZ_REASON_REFUSED,
-                                (*error)->message);
+        lz_store_failure(container->arena, places->data, &verdict, agreed ? LZ_REASON_SETUP_FAILED : LZ_REASON_REFUSED,
+                         (*error)->message);
     return false;
 }
 

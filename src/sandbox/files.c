@@ -6,6 +6,7 @@
 #include "policy/apply.h"
 #include "policy/limits.h"
 #include "runtime/sync.h"
+#include "sandbox/reach.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +32,8 @@ bool lz_files_check(const LzJob *job, GError **error) {
         struct stat st;
         if (stat(*input, &st) < 0)
             return lz_fail(error, errno, "--in: open '%s'", *input);
+        if (!lz_reach_check(&job->policy, *input, LZ_NO_LINK, error))
+            return lz_wrap(error, "--in: '%s'", *input);
         if (!S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode))
             return lz_fail(error, 0, "--in: '%s' is neither a file nor a directory; a pipe can be stdin", *input);
     }
@@ -71,6 +74,18 @@ static bool put_all(const LzWorkspace *workspace, const LzJob *job, GError **err
     return true;
 }
 
+/* Through no link: our directory may be one of the sandbox's writable mounts. */
+static int make_parent(const char *path) {
+    g_auto(GStrv) names = g_strsplit(path, "/", -1);
+    lz_autofd int fd = open(".", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    for (char **name = names; *name && fd >= 0; name++) {
+        lz_autofd int above_fd = g_steal_fd(&fd);
+        if (mkdirat(above_fd, *name, 0777) == 0 || errno == EEXIST)
+            fd = lz_path_open_directly(above_fd, *name, O_PATH | O_DIRECTORY);
+    }
+    return g_steal_fd(&fd);
+}
+
 static bool get_one(LzCopy *copy, int workspace_fd, const char *output, GError **error) {
     g_autofree char *path = name_of_output(output);
     g_autofree char *parent = g_path_get_dirname(path);
@@ -81,8 +96,10 @@ static bool get_one(LzCopy *copy, int workspace_fd, const char *output, GError *
         lz_log_notice("'%s' is not copied: the command made no directory '%s'", output, parent);
         return true;
     }
-    lz_autofd int to_fd = g_mkdir_with_parents(parent, 0777) < 0 ? -1 : open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return (to_fd >= 0 || lz_fail(error, errno, "make '%s'", parent))
+    lz_autofd int to_fd = make_parent(parent);
+    return (to_fd >= 0
+            || lz_fail(error, errno == ELOOP ? 0 : errno,
+                       errno == ELOOP ? "'%s' leads through a symbolic link" : "make '%s'", parent))
         && lz_copy(copy, from_fd, name, to_fd, name, output, error);
 }
 

@@ -2,9 +2,9 @@
 #include "base/fd.h"
 #include "base/process.h"
 #include "events/store.h"
+#include "runtime/runtime.h"
 #include "sandbox/files.h"
 #include "sandbox/layout.h"
-#include "sandbox/terms.h"
 
 #include <signal.h>
 #include <sys/random.h>
@@ -142,7 +142,7 @@ static bool start_owner(Front *front, LzOrder *order, pid_t *out_pid, GError **e
 static bool stand_in_for_owner(const Front *front, const char *id, GError **error) {
     const LzJob *job = front->job;
     LzVerdict *verdict = &front->outcome->verdict, stored;
-    bool removed = lz_lease_evict(job->root, id, error);
+    bool removed = lz_runtime_remove(job->root, id, true, error);
     if (lz_store_get(front->arena, job->data, id, &stored, NULL))
         *verdict = stored;
     else
@@ -160,14 +160,14 @@ static LzVerdict new_verdict(LzArena *arena, const LzJob *job) {
     return verdict;
 }
 
-static void give_up(const LzJob *job, LzVerdict *verdict, const char *message) {
-    lz_terms_record_failure(job->data, verdict, LZ_REASON_SETUP_FAILED, message);
+static void give_up(LzArena *arena, const LzJob *job, LzVerdict *verdict, const char *message) {
+    lz_store_failure(arena, job->data, verdict, LZ_REASON_SETUP_FAILED, message);
     lz_owner_write_result(job, verdict, NULL);
 }
 
 void lz_sandbox_give_up(LzArena *arena, const LzJob *job, const char *message) {
     LzVerdict verdict = new_verdict(arena, job);
-    give_up(job, &verdict, message);
+    give_up(arena, job, &verdict, message);
 }
 
 bool lz_sandbox_run(LzArena *arena, const LzJob *job, LzOutcome *out, GError **error) {
@@ -178,7 +178,7 @@ bool lz_sandbox_run(LzArena *arena, const LzJob *job, LzOutcome *out, GError **e
     pid_t owner = 0;
     if (!lz_files_check(job, error) || (image && !lz_image_prepare(arena, job->data, image, &order, error))
         || !start_owner(&front, &order, &owner, error)) {
-        give_up(job, &out->verdict, lz_arena_printf(arena, "%s", (*error)->message));
+        give_up(arena, job, &out->verdict, (*error)->message);
         return false;
     }
     attend(&front);

@@ -1,7 +1,7 @@
 #include "sandbox/layout.h"
-#include "base/text.h"
 #include "linux/self.h"
 #include "policy/apply.h"
+#include "sandbox/reach.h"
 
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -74,18 +74,10 @@ static bool bind_writable(LzWriter *writer, const LzPolicyMount *mount, const Lz
     return true;
 }
 
-/* An earlier run could have put a link to anywhere in its place. */
-static bool check_fixed(const LzPolicy *policy, const char *source, GError **error) {
-    LZ_EACH (other, policy->mounts)
-        if (other->writable && !g_str_equal(source, other->source) && lz_text_path_within(source, other->source))
-            return lz_fail(error, 0, "it lies in '%s', where the sandbox can write", other->source);
-    return true;
-}
-
 static bool write_mounts(const LzLayoutDraft *draft, const LzPolicy *policy, const LzOrder *order, const LzLease *lease,
                          GError **error) {
     g_autofree char *init = lz_self_sibling("lazaret-init", error);
-    if (!init || (order->tree && !check_fixed(policy, order->tree, error)))
+    if (!init || (order->tree && !lz_reach_check(policy, order->tree, LZ_NO_STEP, error)))
         return init && lz_wrap(error, "root");
     for (size_t i = 0; i < G_N_ELEMENTS(kernel_mounts); i++) {
         begin_mount(draft->writer, kernel_mounts[i].type, kernel_mounts[i].type, kernel_mounts[i].destination,
@@ -96,7 +88,7 @@ static bool write_mounts(const LzLayoutDraft *draft, const LzPolicy *policy, con
     if (!lz_layout_tree(draft, order->tree, error))
         return lz_wrap(error, "root");
     LZ_EACH (mount, policy->mounts) {
-        if (!check_fixed(policy, mount->source, error)
+        if (!lz_reach_check(policy, mount->source, LZ_NO_STEP, error)
             || (mount->writable && !bind_writable(draft->writer, mount, lease, error)))
             return lz_wrap(error, "mounts: '%s'", mount->source);
         if (!mount->writable)
@@ -127,6 +119,8 @@ static void write_init(LzWriter *writer) {
     lz_writer_object_end(writer);
     lz_writer_array(writer, "rlimits");
     write_rlimit(writer, RLIMIT_NOFILE, 4096);
+    write_rlimit(writer, RLIMIT_SIGPENDING, 1024); /* These two count against the caller's as well. */
+    write_rlimit(writer, RLIMIT_MSGQUEUE, 128 << 10);
     write_rlimit(writer, RLIMIT_CORE, 1); /* At 0 the kernel would still run the host's crash handler. */
     lz_writer_array_end(writer);
     lz_writer_object_end(writer);
@@ -137,6 +131,10 @@ static void write_linux(LzWriter *writer, const char *cgroup, const LzLease *lea
     lz_writer_string(writer, "cgroupsPath", cgroup);
     write_map(writer, "uidMappings", LZ_SANDBOX_ID, lease->uid, geteuid());
     write_map(writer, "gidMappings", LZ_SANDBOX_ID, lease->gid, getegid());
+    /* The kernel charges these to the maker of the user namespace too, and root has 128 instances for the machine. */
+    lz_writer_pairs(
+        writer, "sysctl",
+        (LzPairs){(LzPair[]){{"user.max_inotify_instances", "8"}, {"user.max_inotify_watches", "4096"}}, 2});
     lz_writer_array(writer, "namespaces");
     LZ_EACH_NAME (namespace, lz_namespace_names) {
         if (namespace->value == CLONE_NEWTIME)

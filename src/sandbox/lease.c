@@ -57,19 +57,13 @@ bool lz_lease_find_pool(LzIdPool *out, GError **error) {
                    name ? name : number);
 }
 
-bool lz_lease_evict(const char *root, const char *id, GError **error) {
-    g_autoptr(LzContainer) container = lz_container_new(root, id, error);
-    return container && lz_container_open(container, error) ? lz_runtime_delete(container, true, error)
-                                                            : lz_forgive(error, ENOENT);
-}
-
 static bool evict_holder(int fd) {
     g_autoptr(GError) failure = NULL;
     g_autofree char *path = lz_file_read_fd(fd, "lease", NULL, &failure);
     char *slash = path ? strrchr(path, '/') : NULL;
     if (slash)
         *slash = '\0';
-    return path && (!slash || lz_lease_evict(path, slash + 1, &failure));
+    return path && (!slash || lz_runtime_remove(path, slash + 1, true, &failure));
 }
 
 static char *path_of(const char *dir, const LzIdPool *pool, uint64_t turn) {

@@ -8,6 +8,7 @@ sources = files(
   'layout.c',
   'lease.c',
   'owner.c',
+  'reach.c',
   'terms.c',
   'tree.c',
   'volumes.c',

@@ -2,6 +2,7 @@
 #include "base/fd.h"
 #include "base/process.h"
 #include "events/store.h"
+#include "linux/program.h"
 #include "linux/self.h"
 #include "linux/userns.h"
 #include "runtime/runtime.h"
@@ -12,8 +13,9 @@
 
 #include <signal.h>
 #include <string.h>
-#include <sys/pidfd.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -28,7 +30,7 @@ typedef struct {
     LzWorkspace workspace;
     int init_fd; /* The socket on which lazaret-init waits. */
     pid_t command;
-    bool created, drained;
+    bool created, drained, emptied, unwatched; /* The last two: whether process 1 and the warden have ended. */
     LzEnding ending;
     LzVerdict verdict;
 } Owner;
@@ -61,10 +63,7 @@ static bool create(Owner *owner, int its_fd, GError **error) {
         && lz_runtime_create(container, bundle, &options, &init, error);
     umask(callers_umask);
     owner->workspace.fd = owner->warden.workspace_fd;
-    return owner->created
-        || lz_wrap(error,
-                   g_str_has_prefix((*error)->message, "mount '") ? "make the sandbox"
-                                                                  : "make the sandbox (see 'lazaret doctor')");
+    return owner->created || lz_wrap(error, "make the sandbox");
 }
 
 static bool start_init(Owner *owner, GError **error) {
@@ -103,15 +102,13 @@ static void hear_caller(Owner *owner) {
         owner->ending.reason = kind == LZ_SAY_CANCEL ? LZ_REASON_CANCELLED : LZ_REASON_OUTPUT;
 }
 
-/* That is the command's fault and not ours, and shells have a status for it. linux/program.c has the words. */
+/* That is the command's fault and not ours, and shells have a status for it. */
 static bool take_as_exit(Owner *owner, GError **error) {
-    const char *message = (*error)->message;
-    if (!g_str_has_prefix(message, "exec ") && !g_str_has_prefix(message, "exec: "))
+    int code = (*error)->code;
+    if (code != LZ_PROGRAM_MISSING && code != LZ_PROGRAM_UNFIT)
         return false;
-    bool missing =
-        g_str_has_suffix(message, "not found in $PATH") || g_str_has_suffix(message, "no such file or directory");
-    owner->ending.status = W_EXITCODE(missing ? 127 : 126, 0);
-    g_strlcpy(owner->ending.hint, message, sizeof owner->ending.hint);
+    owner->ending.status = W_EXITCODE(-code, 0);
+    g_strlcpy(owner->ending.hint, (*error)->message, sizeof owner->ending.hint);
     g_clear_error(error);
     return true;
 }
@@ -135,18 +132,34 @@ static bool start_command(Owner *owner, GError **error) {
     return true;
 }
 
+/* A thread of the command can make us its tracer, and then waits for us at each signal and at its end. */
+static pid_t reap_one(Owner *owner, int flags) {
+    const LzState *state = &owner->container->state;
+    int status = 0;
+    pid_t pid = (pid_t) TEMP_FAILURE_RETRY(waitpid(-1, &status, flags | __WALL));
+    if (pid > 0 && WIFSTOPPED(status))
+        ptrace(PTRACE_DETACH, pid, NULL, (long) (WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status)));
+    else if (pid > 0 && pid == owner->command)
+        owner->ending.status = status;
+    owner->emptied |= pid == state->init.pid;
+    owner->unwatched |= pid == state->guard.pid;
+    return pid;
+}
+
 static bool await_command(Owner *owner, GError **error) {
-    enum { COMMAND, WARDEN, CALLER };
-    if (!owner->command)
-        return true;
-    lz_autofd int command_fd = pidfd_open(owner->command, 0);
-    lz_autofd int warden_fd = pidfd_open(owner->container->state.guard.pid, 0); /* Both are our children. */
-    struct pollfd entries[] = {{command_fd, POLLIN, 0}, {warden_fd, POLLIN, 0}, {owner->order->caller_fd, POLLIN, 0}};
-    while (!owner->ending.reason && !entries[COMMAND].revents && !entries[WARDEN].revents) {
-        if (command_fd < 0 || warden_fd < 0 || TEMP_FAILURE_RETRY(poll(entries, G_N_ELEMENTS(entries), -1)) < 0)
-            return lz_fail(error, errno, "wait for the command");
-        if (entries[CALLER].revents && !entries[COMMAND].revents)
+    struct signalfd_siginfo signal;
+    sigset_t children;
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    lz_autofd int fd = sigprocmask(SIG_BLOCK, &children, NULL) < 0 ? -1 : signalfd(-1, &children, SFD_CLOEXEC);
+    struct pollfd entries[] = {{fd, POLLIN, 0}, {owner->order->caller_fd, POLLIN, 0}};
+    while (owner->command && owner->ending.status < 0 && !owner->ending.reason && !owner->unwatched) {
+        if (lz_process_await(owner->order->caller_fd, 0))
             hear_caller(owner);
+        else if (reap_one(owner, WNOHANG) <= 0
+                 && (fd < 0 || TEMP_FAILURE_RETRY(poll(entries, G_N_ELEMENTS(entries), -1)) < 0
+                     || (entries->revents && read(fd, &signal, sizeof signal) < 0)))
+            return lz_fail(error, errno, "wait for the command");
     }
     return true;
 }
@@ -155,13 +168,9 @@ static bool await_command(Owner *owner, GError **error) {
 static bool empty_sandbox(Owner *owner, GError **error) {
     if (!lz_runtime_kill(owner->container, SIGKILL, true, error))
         return false;
-    for (pid_t reaped = 0; reaped != owner->container->state.init.pid;) {
-        int status = 0;
-        if ((reaped = (pid_t) TEMP_FAILURE_RETRY(waitpid(-1, &status, 0))) < 0)
+    while (!owner->emptied)
+        if (reap_one(owner, 0) < 0)
             return lz_fail(error, errno, "wait for the sandbox's processes to die");
-        if (reaped == owner->command)
-            owner->ending.status = status;
-    }
     return true;
 }
 
@@ -231,10 +240,10 @@ void lz_owner_run(const LzJob *job, LzOrder *order) {
     if (owner.created)
         get_verdict(&owner);
     else
-        lz_terms_record_failure(job->data, &owner.verdict, LZ_REASON_SETUP_FAILED, owner.ending.hint);
+        lz_store_failure(owner.container->arena, job->data, &owner.verdict, LZ_REASON_SETUP_FAILED, owner.ending.hint);
     if (owner.verdict.reason == LZ_REASON_SETUP_FAILED) /* Not if it was the deadline that cut the setup short. */
         say(&owner, LZ_SAY_ERROR, owner.verdict.hint, -1);
-    if (report(&owner, lz_lease_evict(job->root, order->id, &error), &error))
+    if (report(&owner, lz_runtime_remove(job->root, order->id, true, &error), &error))
         lz_lease_return(&owner.workspace.lease);
     report(&owner, lz_owner_write_result(job, &owner.verdict, &error), &error);
     g_autofree char *verdict = lz_verdict_format(&owner.verdict);

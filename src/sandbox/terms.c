@@ -1,7 +1,5 @@
 #include "sandbox/terms.h"
-#include "base/fd.h"
 #include "base/process.h"
-#include "events/store.h"
 #include "linux/labels.h"
 #include "linux/landlock_rules.h"
 #include "linux/self.h"
@@ -15,8 +13,8 @@ enum { RECORD_VERSION = 1 };
 
 static const LzName roles[] = {{"caller", LZ_FOR_CALLER}, {"pause", LZ_FOR_PAUSE}, {"sandbox", LZ_FOR_SANDBOX}, {0}};
 
-static bool load_profile(const char *name, GError **error) {
-    if (lz_apparmor_has_profile(name))
+bool lz_terms_load_profile(const char *name, bool refresh, GError **error) {
+    if ((!refresh || lz_self_is_rootless()) && lz_apparmor_has_profile(name))
         return true;
     if (lz_self_is_rootless())
         return lz_fail(error, 0,
@@ -37,7 +35,7 @@ bool lz_terms_settle(const LzPolicy *policy, LzRole role, LzTerms *out, GError *
         return lz_fail(error, 0, "policy '%s' requires Landlock, which needs Linux 5.19 with it enabled", policy->name);
     if (policy->apparmor == LZ_NEEDED && !out->apparmor)
         return lz_fail(error, 0, "policy '%s' requires AppArmor, which is not enabled on this machine", policy->name);
-    return !out->apparmor || load_profile(out->apparmor, error);
+    return !out->apparmor || lz_terms_load_profile(out->apparmor, false, error);
 }
 
 const char *lz_terms_format(LzArena *arena, const LzTerms *terms) {
@@ -90,11 +88,4 @@ bool lz_terms_load(LzArena *arena, const LzContainer *container, LzTerms *out, G
         return lz_fail(error, 0, "container '%s' has no policy, so it is not lazaret-agent's", container->id);
     g_autofree char *text = lz_guard_read_record(container, error);
     return (text && lz_terms_parse(arena, text, out, error)) || lz_wrap(error, "the policy of '%s'", container->id);
-}
-
-void lz_terms_record_failure(const char *data, LzVerdict *verdict, LzReason reason, const char *message) {
-    verdict->reason = reason;
-    verdict->hint = message;
-    verdict->enforced.count = 0;
-    lz_store_end(data, verdict);
 }

@@ -1,20 +1,21 @@
-/* kubelet and containerd keep a pod's files under its uid and its sandbox's id. Neither is known before the pod's
- * volumes are fixed, so no hostPath can name them, wherever those two programs have their directories. */
+/* kubelet and containerd keep a pod's files under its uid and its sandbox's id, wherever they have their directories.
+ * Neither is known before the pod's volumes are fixed, so a hostPath can get there only by a link, and then to nothing
+ * but the pod's own files or a directory that was made up for it. */
 #include "base/file.h"
 #include "base/text.h"
-#include "linux/mount_calls.h"
 #include "sandbox/agent.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* Where path lies in its file system, as "MAJOR:MINOR:/PATH", to be freed. NULL if that cannot be found. */
 static char *locate(const char *mounts, const char *path) {
     enum { DEVICE = 2, ROOT, POINT, REST };
-    uint64_t id = 0;
-    if (!lz_mount_id(AT_FDCWD, path, &id, NULL))
+    struct statx st;
+    if (statx(AT_FDCWD, path, 0, STATX_MNT_ID, &st) < 0) /* Not lz_mount_id(), whose ids mountinfo does not have. */
         return NULL;
-    g_autofree char *start = g_strdup_printf("\n%" G_GUINT64_FORMAT " ", id);
+    g_autofree char *start = g_strdup_printf("\n%llu ", st.stx_mnt_id);
     const char *found = strstr(mounts, start);
     g_autofree char *line = found ? g_strndup(found + 1, strcspn(found + 1, "\n")) : g_strdup("");
     g_auto(GStrv) fields = g_strsplit(line, " ", REST + 1);
@@ -59,10 +60,13 @@ static bool is_from_containerd(const LzPod *pod, const char *path) {
     return strstr(path, part);
 }
 
-bool lz_pod_check_source(const LzPod *pod, const char *source, GError **error) {
-    g_autofree char *path = g_path_is_absolute(source) ? realpath(source, NULL) : NULL;
+bool lz_pod_pin_source(LzArena *arena, const LzPod *pod, LzMount *mount, GError **error) {
+    const char *source = mount->source;
+    const char *path = g_path_is_absolute(source) ? lz_arena_keep(arena, realpath(source, NULL)) : NULL;
     if (!path)
         return lz_fail(error, g_path_is_absolute(source) ? errno : EINVAL, "open '%s'", source);
+    mount->source = path;
+    mount->flags |= LZ_MOUNT_NO_LINKS;
     g_autofree char *part = g_strdup_printf("/pods/%s/", pod->uid);
     const char *found = strstr(path, part);
     g_auto(GStrv) below = g_strsplit(found ? found + strlen(part) : "", "/", 3);

@@ -41,7 +41,10 @@ static LzCallClass count(LzWatch *watch, int listener, const struct seccomp_noti
     const char *name = name_of(&call->data);
     uint64_t args[G_N_ELEMENTS(call->data.args)];
     memcpy(args, call->data.args, sizeof args);
-    const LzCallRule *inner = g_str_equal(name, "socketcall") ? look_into_socketcall(profile, listener, call) : NULL;
+    /* A pod can map a file whose server never answers, and we would wait for the page with it. */
+    bool may_read = watch->warden->terms->role == LZ_FOR_SANDBOX;
+    const LzCallRule *inner =
+        may_read && g_str_equal(name, "socketcall") ? look_into_socketcall(profile, listener, call) : NULL;
     const LzCallRule *rule = inner ? inner : lz_calls_classify(profile, name, args);
     if (rule && rule->class == LZ_CALL_ESCAPE) {
         lz_watch_count(watch, LZ_CALL_ESCAPE, rule->note, name);

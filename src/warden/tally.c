@@ -65,9 +65,9 @@ void lz_watch_look(LzWatch *watch) {
     const LzCgroup *cgroup = &watch->container->state.cgroup;
     LzUsage usage = lz_cgroup_usage(cgroup);
     LzVerdict *verdict = &watch->verdict;
-    uint64_t kills_before = watch->oom.kills;
-    lz_cgroup_take_oom(cgroup, &watch->oom);
-    if (watch->oom.kills > kills_before) {
+    uint64_t oom_kills = lz_cgroup_oom_kills(cgroup);
+    if (oom_kills > watch->oom_kills) {
+        watch->oom_kills = oom_kills;
         watch->last_oom = g_get_monotonic_time();
         lz_watch_hit(watch, "memory");
     }

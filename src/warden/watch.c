@@ -14,7 +14,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-/* The kernel announces neither a full tmpfs nor, everywhere, a refused fork. */
+/* The kernel announces no full tmpfs, and to watch the counters would take inotify instances, of which root has few. */
 #define LOOK_EVERY (G_TIME_SPAN_SECOND / 4)
 enum { EVENTS_PER_CLASS = 64 };
 
@@ -63,10 +63,8 @@ bool lz_watch_open(LzGuard *guard, LzContainer *container, GError **error) {
     if (warden->owner && ((fds[LZ_WATCH_OWNER] = pidfd_open(warden->owner, 0)) < 0 || getppid() != warden->owner))
         return lz_fail(error, errno, "watch the sandbox's owner");
     bool opened = allow_many_files(error) && listen_in(container->dir_fd, &fds[LZ_WATCH_SOCKET], error)
-        && lz_cgroup_watch_oom(&container->state.cgroup, &watch->oom, error)
         && lz_store_open(warden->data, &watch->data_fd, error)
         && lz_store_put(watch->data_fd, &watch->verdict, &watch->verdict_fd, error);
-    fds[LZ_WATCH_OOM] = watch->oom.fd;
     for (size_t i = 0; i < LZ_WATCH_FIXED; i++)
         poll_too(watch, fds[i]);
     return opened;
@@ -177,8 +175,6 @@ void lz_watch_serve(LzGuard *guard) {
         if (poll(polled(watch, 0), watch->polled->len, (int) MAX(0, (left + 999) / 1000)) < 0)
             continue;
         answer_listeners(watch);
-        if (polled(watch, LZ_WATCH_OOM)->revents)
-            lz_watch_look(watch);
         if (polled(watch, LZ_WATCH_INIT)->revents)
             note_end(watch);
         if (polled(watch, LZ_WATCH_SOCKET)->revents)

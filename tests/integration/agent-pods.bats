@@ -290,3 +290,10 @@ start_containerd() {
     verdict_is '.reason != "lost" and .escape_attempts == [{kind: "mount", syscall: "pivot_root", count: 4}]
         and .denied == [{kind: "syscall", target: "unshare", count: 3}]'
 }
+
+@test "however long the name of a policy that is refused, the journal gets a short line" {
+    name_policy "$(printf '\001%.0s' {1..20000})"
+    run -1 lazaret create --bundle "$BUNDLE" box
+    journal_is 'length == 1 and .[0].verdict.reason == "refused"'
+    (($(stat -c %s "$DATA/journal.jsonl") < 8192))
+}

@@ -207,3 +207,9 @@ kill_all_three() {
     done
     journal_is 'map(select(.event == "end").verdict.exit_code) | sort == [range(8)]'
 }
+
+@test "a command that makes the owner its tracer still ends, and gets its signals" {
+    cp "$LAZARET_TOOLS/trace-me" .
+    run -7 sandbox --in trace-me -- ./trace-me
+    verdict_is '.reason == "exited" and .exit_code == 7'
+}

@@ -174,3 +174,8 @@ end_jobs() {
     sandbox_refused "policy 'default' requires AppArmor"
     verdict_is '.enforced == []'
 }
+
+@test "it has a small share of what the kernel also charges to the caller, and cannot become real-time" {
+    run -0 in_sandbox 'cat /proc/sys/user/max_inotify_{instances,watches}; ulimit -Hi; ulimit -Hr'
+    output_is 8 4096 1024 0
+}

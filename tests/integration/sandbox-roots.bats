@@ -130,3 +130,27 @@ mounts:
 EOT
     sandbox_refused "it lies in '$SCRATCH/work', where the sandbox can write"
 }
+
+@test "so is one from inside a writable mount that goes by another name" {
+    install -d -o 1234 -g 1234 work work/sub
+    ln -s work alias
+    write_policy default <<<"mounts: [{source: $SCRATCH/alias, target: /w, writable: true}, {source: $SCRATCH/work/sub}]"
+    sandbox_refused "it lies in '$SCRATCH/alias', where the sandbox can write"
+}
+
+@test "links that a run puts into a writable mount lead neither --out, --in nor --result astray" {
+    install -d -o 1234 -g 1234 work
+    install -d -m 700 private
+    echo secret >private/file
+    write_policy default <<<"mounts: [{source: $SCRATCH/work, target: /w, writable: true}]"
+    cd work
+    run -125 in_sandbox --out build/app "ln -s $SCRATCH/private /w/build; ln -s $SCRATCH/private/file /w/link
+        mkdir build; echo planted >build/app"
+    [[ $output == *"'build' leads through a symbolic link"* ]]
+    sandbox_refused "--in: 'link': it follows a link in '$SCRATCH/work'" --in link
+    ln -s work/build ../indirect
+    sandbox_refused "it follows a link in" --in ../indirect/file
+    run -125 sandbox --result link true
+    run -125 sandbox --result link --policy absent true
+    [[ $(ls ../private) == file && $(<../private/file) == secret ]]
+}

@@ -41,8 +41,6 @@ static const Case refused[] = {
      "a new user namespace needs linux.uidMappings and linux.gidMappings"},
     {"'linux': {'uidMappings': [{'hostID': 1, 'size': 1}]}",
      "linux.uidMappings and linux.gidMappings need a user namespace"},
-    {"'annotations': {'io.lazaret.policy': 'p'}",
-     "annotations: io.lazaret.policy names a policy, which only lazaret-agent applies"},
 };
 TEST_EACH(config_that_cannot_be_honoured_is_refused, refused) {
     assert_fails(check(refused[_i].given, 0), refused[_i].expected);
