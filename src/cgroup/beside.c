@@ -3,9 +3,9 @@
 
 LzCgroup lz_cgroup_beside(LzArena *arena, const LzCgroup *cgroup) {
     LzCgroup beside = {.v2 = cgroup->v2, .mark = cgroup->mark, .unit = cgroup->unit};
+    /* Without the container's id in its name, by which monitors would take it for the container. */
+    g_autofree char *unique = g_compute_checksum_for_string(G_CHECKSUM_SHA256, cgroup->mark, -1);
     LZ_EACH (dir, cgroup->dirs) {
-        /* Without the container's id in its name, by which monitors would take it for the container. */
-        g_autofree char *unique = g_compute_checksum_for_string(G_CHECKSUM_SHA256, cgroup->mark, -1);
         g_autofree char *parent = g_path_get_dirname(dir->path);
         const char *path = lz_arena_printf(arena, "%s/guard-%.16s", parent, unique);
         lz_list_append(arena, beside.dirs, ((LzCgroupDir){.controllers = dir->controllers, .path = path}));

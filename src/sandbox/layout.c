@@ -9,16 +9,24 @@
 
 #define INIT "/dev/init"
 
-/* The root is a tmpfs of its own, so that no directory of the host's needs mount points. */
-static const struct {
+typedef struct {
     const char *destination, *type, *options;
-} kernel_mounts[] = {
+} NewMount;
+
+/* The root is a tmpfs of its own, so that no directory of the host's needs mount points. */
+static const NewMount first_mounts[] = {
     {"/", "tmpfs", "nosuid,nodev,mode=755,size=16m,nr_inodes=16k"},
-    {"/dev", "tmpfs", "ro,nosuid,mode=755,size=64k"},
-    {"/dev/pts", "devpts", "nosuid,noexec,newinstance,ptmxmode=0666,mode=0620,max=64"},
     {"/proc", "proc", "nosuid,nodev,noexec"},
     {"/sys", "sysfs", "ro,nosuid,nodev,noexec"},
     {"/sys/fs/cgroup", "cgroup", "ro,nosuid,nodev,noexec"}, /* Where Java and Go read their limits. */
+    {0},
+};
+
+/* Late, because the workspace follows /dev and waits for the warden, which meanwhile has time to start. */
+static const NewMount device_mounts[] = {
+    {"/dev", "tmpfs", "ro,nosuid,mode=755,size=64k"},
+    {"/dev/pts", "devpts", "nosuid,noexec,newinstance,ptmxmode=0666,mode=0620,max=64"},
+    {0},
 };
 
 static const char *const base_env[] = {
@@ -35,6 +43,13 @@ static void begin_mount(LzWriter *writer, const char *type, const char *source, 
     lz_writer_string(writer, "type", type);
     lz_writer_string(writer, "source", source);
     lz_writer_strings(writer, "options", LZ_STRINGS(options));
+}
+
+static void write_new_mounts(LzWriter *writer, const NewMount *mounts) {
+    for (const NewMount *mount = mounts; mount->type; mount++) {
+        begin_mount(writer, mount->type, mount->type, mount->destination, mount->options);
+        lz_writer_object_end(writer);
+    }
 }
 
 void lz_layout_bind(const LzLayoutDraft *draft, const char *source, const char *destination) {
@@ -79,14 +94,11 @@ static bool write_mounts(const LzLayoutDraft *draft, const LzPolicy *policy, con
     g_autofree char *init = lz_self_sibling("lazaret-init", error);
     if (!init || (order->tree && !lz_reach_check(policy, order->tree, LZ_NO_STEP, error)))
         return init && lz_wrap(error, "root");
-    for (size_t i = 0; i < G_N_ELEMENTS(kernel_mounts); i++) {
-        begin_mount(draft->writer, kernel_mounts[i].type, kernel_mounts[i].type, kernel_mounts[i].destination,
-                    kernel_mounts[i].options);
-        lz_writer_object_end(draft->writer);
-    }
-    lz_layout_bind(draft, init, INIT);
+    write_new_mounts(draft->writer, first_mounts);
     if (!lz_layout_tree(draft, order->tree, error))
         return lz_wrap(error, "root");
+    write_new_mounts(draft->writer, device_mounts);
+    lz_layout_bind(draft, init, INIT);
     LZ_EACH (mount, policy->mounts) {
         if (!lz_reach_check(policy, mount->source, LZ_NO_STEP, error)
             || (mount->writable && !bind_writable(draft->writer, mount, lease, error)))

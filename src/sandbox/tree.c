@@ -36,7 +36,8 @@ typedef enum { HIDE, SHOW, LOOK_INSIDE } Choice;
 
 static Choice choose_of_host(const char *path) {
     for (const char *const *pattern = host_patterns; *pattern; pattern++) {
-        if (g_pattern_match_simple(*pattern, path))
+        size_t fixed = strcspn(*pattern, "*"); /* It can only be at the end. */
+        if (strncmp(*pattern, path, fixed) == 0 && ((*pattern)[fixed] || !path[fixed]))
             return SHOW;
         if (g_str_has_prefix(*pattern, path) && (*pattern)[strlen(path)] == '/')
             return LOOK_INSIDE;
