@@ -36,7 +36,7 @@ round_trip() {
     dump=$("$BATS_FILE_TMPDIR/$1" --config "$config" config dump | tr -d "\"'")
     [[ $dump == *runtimes.runc\]* ]]
     run -0 awk '/^ *\[/ { ours = /runtimes\.lazaret/ } ours' <<<"$dump"
-    [[ $output == *"BinaryName = /opt/lazaret/current/bin/lazaret"* ]]
+    [[ $output == *"BinaryName = /opt/lazaret/current/bin/lazaret-agent"* ]]
     [[ $output == *"SystemdCgroup = $2"* ]]
     [[ $output == *"pod_annotations = [io.lazaret.policy]"* ]]
     [[ $output == *"container_annotations = []"* ]]
@@ -137,6 +137,18 @@ END
     refused 2 remove "outside the installer's marks"
     sed -i 's/io.lazaret.policy/*/' "$config"
     refused 2 add "a different handler"
+}
+
+@test "a handler that names lazaret itself is moved to lazaret-agent, with our marks or without" {
+    for containerd in 1.7 2; do
+        for marks in '' '/^#/d'; do
+            echo 'version = 2' >"$config"
+            save $containerd add
+            sed "$marks" "$config" >"$original"
+            sed 's/lazaret-agent/lazaret/' "$original" >"$config"
+            edit $containerd add | cmp - "$original"
+        done
+    done
 }
 
 @test "settings put among our marks are not dropped" {

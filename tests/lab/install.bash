@@ -18,7 +18,7 @@ install_lazaret() {
     kubectl wait --timeout=300s --for=jsonpath='{.metadata.labels.lazaret\.io/ready}=true' "node/node$number"
 }
 
-# forget_installer [NODE]: deletes its pod, which the DaemonSet then replaces.
+# forget_installer [NODE]: deletes its pods, which the DaemonSets then replace.
 forget_installer() {
     kubectl --namespace lazaret-system delete pods --field-selector "spec.nodeName=node${1:-1}"
 }
@@ -39,11 +39,51 @@ installer_is_done() {
             and .metadata.deletionTimestamp == null and .status.containerStatuses[0].ready)' >/dev/null
 }
 
-# eventually COMMAND…
+# put_policies DIRECTORY: makes its files the ConfigMap.
+put_policies() {
+    kubectl --namespace lazaret-system create configmap lazaret-policies --from-file="$1" --dry-run=client -o json |
+        kubectl apply --filename -
+    # kubelet refreshes a volume about once a minute, or when its pod changes.
+    kubectl --namespace lazaret-system annotate --overwrite pods --all "test/nudge=$RANDOM"
+}
+
+# use_policies DIRECTORY: likewise, and waits until node 1 has them.
+use_policies() {
+    put_policies "$1"
+    eventually node_has_policies "$1"
+}
+
+node_has_policies() {
+    [[ $(guest 'cd /etc/lazaret/policies && sha256sum -- *' 2>&1) == "$(cd "$1" && sha256sum -- *)" ]]
+}
+
+use_no_policies() {
+    mkdir -p "$BATS_FILE_TMPDIR/none"
+    touch "$BATS_FILE_TMPDIR/none/none"
+    use_policies "$BATS_FILE_TMPDIR/none"
+}
+
+# follower ready | logs: of the pod that copies the ConfigMap to node 1.
+follower() {
+    local pod=(--namespace lazaret-system --selector app.kubernetes.io/name=lazaret-policies)
+    case $1 in
+        ready) kubectl get pods "${pod[@]}" -o jsonpath='{.items[*].status.containerStatuses[0].ready}' ;;
+        logs) kubectl logs "${pod[@]}" --tail=-1 ;;
+    esac
+}
+
+# prints PATTERN COMMAND…
+prints() {
+    # shellcheck disable=SC2053 # it is a pattern
+    [[ $("${@:2}") == $1 ]]
+}
+
+# eventually COMMAND…: gives up after LAB_PATIENCE seconds.
 eventually() {
-    local deadline=$((SECONDS + 600))
-    until "$@"; do
+    local deadline=$((SECONDS + ${LAB_PATIENCE:-600})) said
+    until said=$("$@" 2>&1); do
         if ((SECONDS > deadline)); then
+            echo "$said" >&2
             echo "gave up waiting for: $*" >&2
             return 1
         fi

@@ -8,7 +8,7 @@ load pods
 
 CONFIG=/etc/containerd/config.toml
 PRISTINE=$BATS_TEST_DIRNAME/kubernetes/containerd.toml
-DROP_IN=/run/systemd/system/containerd.service.d/install-test.conf
+DROP_IN=/run/systemd/system/containerd.service.d/zz-install-test.conf # After lab.conf, which sets ExecStart.
 
 setup_file() {
     setup_cluster
@@ -43,13 +43,9 @@ idle_pod() {
     submit_pod "$@" <<<'spec: {containers: [{}]}'
 }
 
-await_ready() {
-    kubectl wait --timeout=600s --for=condition=Ready "${@/#/pod/}"
-}
-
 # Changes if the pod's process is ever replaced.
 process_of() {
-    kubectl exec "$1" -- cut -d' ' -f22 /proc/1/stat
+    kubectl exec "$1" --container main -- cut -d' ' -f22 /proc/1/stat
 }
 
 containerd_run() {
@@ -75,11 +71,13 @@ require_pristine_node() {
 
 # Installs a second time, removes, and installs anew, all under a pod of the default runtime.
 life_cycle() {
-    local process before
+    local process before id
     idle_pod bystander 'del(.spec.runtimeClassName)'
     idle_pod tenant
     await_ready bystander tenant
     process=$(process_of bystander)
+    id=$(id_of tenant)
+    use_no_policies
 
     before=$(containerd_run && guest stat -c %i,%y $CONFIG /opt/lazaret/current && process_of tenant)
     forget_installer
@@ -94,29 +92,82 @@ life_cycle() {
     kubectl delete pod tenant
     await_installer remove
     require_pristine_node
-    guest 'test ! -e /opt/lazaret && test ! -e /etc/apparmor.d/lazaret-default'
+    run -0 guest "find /opt /etc /etc/apparmor.d -maxdepth 1 -name 'lazaret*'"
+    [[ -z $output ]]
 
     install_lazaret
+    verdict "$id" '.policy == "pod"'
     [[ $(process_of bystander) == "$process" ]]
     kubectl delete pod bystander
 }
 
-# bats test_tags=smoke
-@test "a pod of the RuntimeClass runs under lazaret, with the installed profile" {
-    idle_pod confined '.metadata.annotations["io.lazaret.other"] = "x"
-        | .spec.securityContext.appArmorProfile = {type: "Localhost", localhostProfile: "lazaret-default"}'
+@test "a pod of the RuntimeClass runs under lazaret-agent, with the node's cgroup driver" {
+    idle_pod confined
     await_ready confined
-    run -0 kubectl exec confined -- cat /proc/1/attr/current
-    [[ $output == "lazaret-default (enforce)" ]]
-    run -0 guest "cd $(bundle_of confined) && cat options.json config.json"
-    [[ $output == *'"/opt/lazaret/current/bin/lazaret"'* ]]
+    run -0 guest cat "$(bundle_of confined)/options.json"
+    [[ $output == *'"/opt/lazaret/current/bin/lazaret-agent"'* ]]
     [[ $output == *'"systemd_cgroup":true'* ]]
-    [[ $output != *io.lazaret.other* ]]
 }
 
-@test "the annotation io.lazaret.policy reaches the runtime" {
-    idle_pod annotated '.metadata.annotations["io.lazaret.policy"] = "no-such-policy"'
-    eventually has_event annotated "io.lazaret.policy names a policy"
+@test "the node's root finds lazaret on the PATH, unless the name is taken" {
+    guest 'test -f /usr/local/bin/lazaret && test ! -L /usr/local/bin/lazaret' # The lab's own.
+    afterwards 'mv /run/lazaret.aside /usr/local/bin/lazaret'
+    guest mv /usr/local/bin/lazaret /run/lazaret.aside
+    forget_installer
+    install_lazaret
+    run -1 guest lazaret sandbox why absent
+    [[ $output == *"there is no verdict for 'absent'"* ]]
+
+    kubectl label --overwrite node node1 lazaret.io/install=false
+    await_installer remove
+    guest test ! -L /usr/local/bin/lazaret
+}
+
+@test "a node whose handler names lazaret itself is upgraded, and its pods go on" {
+    local process
+    afterwards true
+    guest "sed -i s/lazaret-agent/lazaret/ $CONFIG && systemctl restart containerd"
+    idle_pod earlier
+    await_ready earlier
+    process=$(process_of earlier)
+    forget_installer
+    install_lazaret
+    run -0 kubectl --namespace lazaret-system logs daemonset/lazaret-install --container installer
+    [[ $output == *"have no policy until their pods are replaced:"*"$(id_of earlier | cut -c14-26)"* ]]
+
+    idle_pod later
+    add_container earlier added
+    [[ $(process_of earlier) == "$process" ]]
+    await_ready later
+    verdict "$(id_of later)" '.policy == "pod"'
+    kubectl delete pod earlier --timeout=300s
+    rm "$BATS_TEST_TMPDIR/repair"
+}
+
+@test "a new node gets its label only once it has the ConfigMap's policies" {
+    local policies=$BATS_TEST_TMPDIR/policies
+    mkdir "$policies"
+    kubectl label node node1 lazaret.io/install- lazaret.io/ready-
+    forget_installer
+    guest rm -rf /etc/lazaret
+    printf 'version: 1\nlimits: {memroy: 1Gi}\n' >"$policies/first.yaml"
+    put_policies "$policies"
+    kubectl label node node1 lazaret.io/install=true
+    eventually installer_failed install memroy
+    run -0 ready_label
+    [[ -z $output ]]
+
+    # With no pod to follow the ConfigMap, only the installer can have made the copy.
+    kubectl --namespace lazaret-system delete daemonset lazaret-policies
+    sed -i s/memroy/memory/ "$policies/first.yaml"
+    put_policies "$policies"
+    forget_installer
+    eventually prints true ready_label
+    node_has_policies "$policies"
+
+    install_lazaret
+    kubectl --namespace lazaret-system get configmap lazaret-policies -o json | jq -e '.data["first.yaml"]'
+    use_no_policies
 }
 
 @test "a pod stays Pending until its node has the label" {
@@ -178,10 +229,15 @@ life_cycle() {
     local before
     before=$(guest readlink /opt/lazaret/current)
     afterwards "rm -rf /opt/lazaret/releases/broken"
-    run -1 guest "cp -a $before /opt/lazaret/releases/broken && cd /opt/lazaret/releases/broken &&
-        ln -sf /bin/false bin/lazaret-systemd && \$PWD/installer/busybox sh \$PWD/installer/node install"
-    [[ $output == *"cannot start a container on this node"* ]]
-    [[ $(guest readlink /opt/lazaret/current) == "$before" ]]
+    for program in lazaret-systemd lazaret-agent; do
+        run -1 guest "cd /opt/lazaret/releases && rm -rf broken && cp -a $before broken && cd broken &&
+            ln -sf /bin/false bin/$program && \$PWD/installer/busybox sh \$PWD/installer/node install"
+        case $program in
+            lazaret-systemd) [[ $output == *"lazaret cannot start a container on this node"* ]] ;;
+            lazaret-agent) [[ $output == *"lazaret-agent does not work on this node"* ]] ;;
+        esac
+        [[ $(guest readlink /opt/lazaret/current) == "$before" ]]
+    done
 }
 
 @test "containerd is not restarted under a service that would go down with it" {
@@ -221,9 +277,9 @@ END
     require_rollback $'ExecStart=\nExecStart=sh /run/no-cri'
 }
 
-@test "the profile is loaded whenever the installer starts, and a failure to load it takes the label off" {
+@test "the profiles are loaded whenever the installer starts, and a failure to load them takes the label off" {
     afterwards "if mountpoint -q /usr/sbin/apparmor_parser; then umount --lazy /usr/sbin/apparmor_parser; fi"
-    guest 'apparmor_parser --remove /etc/apparmor.d/lazaret-default
+    guest 'apparmor_parser --remove /etc/apparmor.d/lazaret-default /etc/apparmor.d/lazaret-browser
         printf "#!/bin/sh\ncase \$* in *lazaret*) exit 1 ;; esac\nexec /tmp/apparmor_parser \"\$@\"\n" >/tmp/failing-parser
         chmod +x /tmp/failing-parser && cp /usr/sbin/apparmor_parser /tmp/
         mount --bind /tmp/failing-parser /usr/sbin/apparmor_parser'
@@ -234,7 +290,9 @@ END
     guest umount --lazy /usr/sbin/apparmor_parser
     forget_installer
     install_lazaret
-    guest grep -x "'lazaret-default (enforce)'" /sys/kernel/security/apparmor/profiles
+    for profile in lazaret-default lazaret-browser; do
+        guest grep -x "'$profile (enforce)'" /sys/kernel/security/apparmor/profiles
+    done
 }
 
 @test "lazaret-systemd maps only its own loader and libraries, and works where the node has none" {
@@ -255,7 +313,8 @@ END
 
 @test "the installer's account can change one label of its own node, and nothing else" {
     local pod token
-    pod=$(kubectl --namespace lazaret-system get pods --field-selector spec.nodeName=node1 -o name)
+    pod=$(kubectl --namespace lazaret-system get pods --field-selector spec.nodeName=node1 \
+        --selector app.kubernetes.io/name=lazaret-install -o name)
     token=$(kubectl --namespace lazaret-system create token lazaret-installer \
         --bound-object-kind Pod --bound-object-name "${pod#pod/}")
     patch_node() {

@@ -16,28 +16,30 @@ for file in /tmp/secret /proc/self/oom_score_adj; do
     if (echo 1000 >$file) 2>/dev/null; then echo "wrote $file"; else echo "denied $file"; fi
 done'
 
-# check_profile NAME OUTCOMES: for the first process and an exec.
+# check_profile CONTAINER LABEL OUTCOMES: for the first process and an exec.
 check_profile() {
-    local expected="$1 (enforce)"$'\n'$2
-    TRY_WRITES=$TRY_WRITES start_pod "$1" '.spec.containers[0].args = [env.TRY_WRITES + "; echo end; exec sleep inf"]' <<END
-spec:
-  securityContext: {appArmorProfile: {type: Localhost, localhostProfile: $1}}
-  containers: [{command: [sh, -c]}]
-END
-    eventually logged "$1" main end
-    diff <(kubectl logs "$1") - <<<"$expected"$'\nend'
-    diff <(in_pod "$1" "$TRY_WRITES") - <<<"$expected"
+    local expected="$2 (enforce)"$'\n'$3
+    eventually logged profiles "$1" end
+    diff <(kubectl logs profiles --container "$1") - <<<"$expected"$'\nend'
+    diff <(in_pod "profiles/$1" "$TRY_WRITES") - <<<"$expected"
 }
 
-@test "a Localhost AppArmor profile denies a write, to the first process and to an exec" {
+@test "lazaret-default denies a write whatever a pod asks for, and a Localhost profile denies more" {
     guest apparmor_parser --replace <<<'profile lab-secret flags=(attach_disconnected) {
         file, signal, unix, deny /tmp/secret w, }'
-    check_profile lab-secret $'denied /tmp/secret\nwrote /proc/self/oom_score_adj'
-}
-
-# bats test_tags=smoke
-@test "the installed profile lazaret-default denies a write, to the first process and to an exec" {
-    check_profile lazaret-default $'wrote /tmp/secret\ndenied /proc/self/oom_score_adj'
+    TRY_WRITES=$TRY_WRITES start_pod profiles \
+        '.spec.containers[].command = ["sh", "-c", env.TRY_WRITES + "; echo end; exec sleep inf"]' <<'END'
+spec:
+  containers:
+    - {name: stock}
+    - {name: unconfined, securityContext: {appArmorProfile: {type: Unconfined}}}
+    - {name: named, securityContext: {appArmorProfile: {type: Localhost, localhostProfile: lazaret-default}}}
+    - {name: custom, securityContext: {appArmorProfile: {type: Localhost, localhostProfile: lab-secret}}}
+END
+    for container in stock unconfined named; do
+        check_profile $container lazaret-default $'wrote /tmp/secret\ndenied /proc/self/oom_score_adj'
+    done
+    check_profile custom 'lab-secret//&lazaret-default' $'denied /tmp/secret\ndenied /proc/self/oom_score_adj'
 }
 
 # bats test_tags=smoke
@@ -57,31 +59,30 @@ END
     [[ $output == $'0:0\n0:0\n'*idmapped* ]]
     volume=/var/lib/kubelet/pods/$(pod_field mapped .metadata.uid)/volumes/kubernetes.io~empty-dir/scratch
     [[ $(guest stat -c %u:%g "$volume/file") == 0:0 ]]
+    in_pod mapped 'touch /workspace/file /tmp/file'
+    verdict "$(id_of mapped)" '.enforced | index("userns")'
 }
 
-@test "recursiveReadOnly reaches a mount below the volume, which readOnly alone does not" {
-    guest 'mkdir -p /srv/tree/below && { mountpoint -q /srv/tree/below || mount -t tmpfs below /srv/tree/below; }'
-    start_pod tree <<'END'
+@test "recursiveReadOnly reaches a mount below the volume, which readOnly alone leaves to Landlock" {
+    submit_pod tree <<'END'
 spec:
-  volumes: [{name: tree, hostPath: {path: /srv/tree}}]
+  volumes: [{name: tree, emptyDir: {}}]
+  initContainers:
+    - name: wait
+      command: [sh, -c, 'until [ -e /tree/mounted ]; do sleep 1; done']
+      volumeMounts: [{name: tree, mountPath: /tree}]
   containers:
     - volumeMounts:
         - {name: tree, mountPath: /shallow, readOnly: true}
         - {name: tree, mountPath: /deep, readOnly: true, recursiveReadOnly: Enabled}
 END
-    in_pod tree 'touch /shallow/below/file; test -e /deep/below/file'
-    run -1 in_pod tree 'touch /deep/below/file'
-    [[ $output == *"Read-only file system"* ]]
-}
-
-@test "the annotation io.lazaret.policy reaches the runtime, whose refusal shows in the pod's events" {
-    submit_pod policy <<'END'
-metadata: {annotations: {io.lazaret.policy: strict}}
-spec: {containers: [{}]}
-END
-    eventually has_event policy 'io.lazaret.policy names a policy'
-    pod_field policy '.status.phase == "Pending"'
-    kubectl delete pod policy --wait=false
+    volume=/var/lib/kubelet/pods/$(pod_field tree .metadata.uid)/volumes/kubernetes.io~empty-dir/tree
+    eventually guest test -d "$volume"
+    guest "cd $volume && mkdir below && mount -t tmpfs below below && touch below/file mounted"
+    await_ready tree
+    guest umount "$volume/below" # Or kubelet could not remove the volume. The container keeps its own mounts.
+    run -1 in_pod tree 'ls /shallow/below/file /deep/below/file; touch /shallow/below/new /deep/below/new'
+    [[ $output == *"/shallow/below/new: Permission denied"* && $output == *"/deep/below/new: Read-only file system"* ]]
 }
 
 @test "no other annotation of a pod reaches the runtime" {

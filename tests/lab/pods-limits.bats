@@ -21,7 +21,7 @@ refused_forks() {
 @test "the pids limit holds a fork bomb while another pod keeps answering" {
     submit_pod neighbour <<'END'
 spec:
-  containers: [{command: [sh, -c, 'echo alive >/tmp/index.html; exec httpd -f -h /tmp'], readinessProbe: {tcpSocket: {port: 80}}}]
+  containers: [{command: [sh, -c, 'echo alive >/tmp/index.html; exec httpd -f -p 8080 -h /tmp'], readinessProbe: {tcpSocket: {port: 8080}}}]
 END
     # `command eval` keeps the shell alive when a fork fails.
     start_pod bomb <<'END'
@@ -48,7 +48,7 @@ END
     address=$(pod_field neighbour .status.podIP)
     for _ in 1 2 3; do
         eventually refused_more_than "$slice" "$(refused_forks "$slice")"
-        [[ $(guest curl --silent --show-error "http://$address/") == alive ]]
+        [[ $(guest curl --silent --show-error "http://$address:8080/") == alive ]]
         [[ $(in_pod neighbour 'echo forks | cat') == forks ]]
     done
     [[ $(guest cat "$slice/pids.current") == 128 ]]
@@ -68,6 +68,10 @@ END
     await_pod "$1" '.status.phase == "Failed"'
     diff <(pod_field "$1" '.status.containerStatuses[].state.terminated | "\(.exitCode) \(.reason)"') \
         <(yes '137 OOMKilled' | head -n 10)
+    for id in $(pod_field "$1" '.status.containerStatuses[].containerID'); do
+        eventually verdict "$id" .reason
+        verdict "$id" '.reason == "oom" and .limits_hit == ["memory"] and (.hint | contains("16Mi"))'
+    done
 }
 
 # containerd's shim starts to watch memory.events only after `start`, and reads it only when told of a change.

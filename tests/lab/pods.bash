@@ -32,7 +32,15 @@ submit_pod() {
 # start_pod NAME [JQ_FILTER]: likewise, and waits until it is ready.
 start_pod() {
     submit_pod "$@"
-    await_pod "$1" 'any(.status.conditions[]?; .type == "Ready" and .status == "True")'
+    await_ready "$1"
+}
+
+# await_ready POD…
+await_ready() {
+    local pod
+    for pod; do
+        await_pod "$pod" 'any(.status.conditions[]?; .type == "Ready" and .status == "True")' || return
+    done
 }
 
 # pod_field POD JQ_FILTER: fails if the result is false or null.
@@ -53,7 +61,7 @@ await_pod() {
 in_pod() {
     local container=main
     [[ $1 != */* ]] || container=${1#*/}
-    kubectl exec "${1%/*}" --container "$container" -- sh -ec "$2"
+    kubectl exec "${1%/*}" --container "$container" -- sh -ec "exec 2>&1; $2" # Two streams would arrive in any order.
 }
 
 # logged POD CONTAINER TEXT
@@ -67,12 +75,38 @@ has_event() {
         -o jsonpath='{.items[*].message}') == *"$2"* ]]
 }
 
-# bundle_of POD: the directory on the node that holds the config.json of its container main.
+# id_of POD[/CONTAINER]: as kubectl shows it.
+id_of() {
+    local container=main
+    [[ $1 != */* ]] || container=${1#*/}
+    pod_field "${1%/*}" ".status.containerStatuses[] | select(.name == \"$container\").containerID"
+}
+
+# bundle_of POD[/CONTAINER]: the directory on the node that holds its config.json.
 bundle_of() {
-    echo "$BUNDLES/$(pod_field "$1" '.status.containerStatuses[] | select(.name == "main").containerID | split("/")[-1]')"
+    local id
+    id=$(id_of "$1") && echo "$BUNDLES/${id#containerd://}"
 }
 
 # sandbox_bundle_of POD
 sandbox_bundle_of() {
-    echo "$BUNDLES/$(guest cat "$(bundle_of "$1")/config.json" | jq -er '.annotations["io.kubernetes.cri.sandbox-id"]')"
+    guest "cat $BUNDLES/*/config.json" | jq -ser --arg top $BUNDLES --arg uid "$(pod_field "$1" .metadata.uid)" '
+        .[].annotations | with_entries(.key |= ltrimstr("io.kubernetes.cri."))
+        | select(.["container-type"] == "sandbox" and .["sandbox-uid"] == $uid) | "\($top)/\(.["sandbox-id"])"'
+}
+
+# verdict ID JQ_FILTER: fails if the result is false or null, and then shows the verdict.
+verdict() {
+    local text
+    text=$(guest /opt/lazaret/current/bin/lazaret sandbox why "$1") || return
+    jq --exit-status --raw-output "$2" <<<"$text" || {
+        jq --compact-output . <<<"$text" >&2
+        return 1
+    }
+}
+
+# add_container POD NAME: an ephemeral one, which is the only kind that a running pod can gain.
+add_container() {
+    kubectl debug "$1" --profile=baseline --container="$2" --image=localhost/busybox:1 -- sleep inf
+    await_pod "$1" "any(.status.ephemeralContainerStatuses[]?; .name == \"$2\" and .state.running)"
 }

@@ -23,19 +23,20 @@ spec:
       command: [sh, -c, echo prepared >/scratch/note]
       volumeMounts: [{name: scratch, mountPath: /scratch}]
   containers:
-    - command: [sh, -c, 'echo to stdout; echo to stderr >&2; httpd -p 80 -h /site; exec sleep inf']
+    - command: [sh, -c, 'echo to stdout; echo to stderr >&2; linux64 -R true; httpd -p 8080 -h /site; exec sleep inf']
       volumeMounts: [{name: scratch, mountPath: /scratch}, {name: site, mountPath: /site}]
       resources: {limits: {memory: 64Mi, cpu: 500m}}
-      readinessProbe: {httpGet: {port: 80}, periodSeconds: 3, timeoutSeconds: 60}
+      readinessProbe: {httpGet: {port: 8080}, periodSeconds: 3, timeoutSeconds: 60}
     - name: side
+      securityContext: {seccompProfile: {type: Unconfined}}
       volumeMounts: [{name: scratch, mountPath: /scratch}]
 END
 }
 
-@test "the pod's sandbox and container run under the lazaret being tested" {
+@test "the pod's sandbox and container run under the lazaret-agent being tested" {
     for bundle in "$(sandbox_bundle_of web)" "$(bundle_of web)"; do
         runtime=$(guest cat "$bundle/runtime")
-        guest cat "$runtime" | cmp - "$LAZARET"
+        guest cat "$runtime" | cmp - "${LAZARET%/*}/lazaret-agent"
         run -0 guest "$runtime" --root /run/containerd/runc/k8s.io state "${bundle##*/}"
         [[ $(jq -r '"\(.status) \(.pid)"' <<<"$output") == "running $(guest cat "$bundle/init.pid")" ]]
     done
@@ -75,13 +76,23 @@ END
 }
 
 @test "two containers share localhost, but not their processes" {
-    run -0 in_pod web/side 'wget -qO- http://127.0.0.1/; ps'
+    run -0 in_pod web/side 'wget -qO- http://127.0.0.1:8080/; ps'
     [[ $output == welcome* && $output != *httpd* ]]
 }
 
-@test "RuntimeDefault seccomp filters the first process and an exec" {
-    run -1 in_pod web 'grep -h Seccomp: /proc/1/status /proc/self/status; unshare --user true'
-    [[ $(grep -cx $'Seccomp:\t2' <<<"$output") == 2 && $output == *"Operation not permitted"* ]]
+@test "RuntimeDefault seccomp filters the first process and an exec, on top of the policy" {
+    # The policy lets a process turn off address randomisation, and RuntimeDefault does not.
+    in_pod web/side 'linux64 -R true'
+    run -1 in_pod web 'linux64 -R true'
+    [[ $output == *"Operation not permitted"* ]]
+    eventually logged web main 'personality(0x40000): Operation not permitted'
+}
+
+@test "a pod that asks for nothing is confined, and its verdict counts an attempt that RuntimeDefault also denies" {
+    run -1 in_pod web 'cat /proc/1/attr/current; grep CapBnd /proc/1/status; touch /workspace/file /file || pivot_root / /'
+    [[ $output == *"lazaret-default (enforce)"* && $output == *$'CapBnd:\t0000000000000000'* ]]
+    [[ $output == *" /file: Read-only file system"* && $output != */workspace/file* ]]
+    eventually verdict "$(id_of web)" '.policy == "pod" and [.escape_attempts[] | .syscall, .count] == ["pivot_root", 1]'
 }
 
 @test "a resize changes the limits in place, and they outlast a reload of systemd" {
