@@ -44,6 +44,8 @@ subdir('src')
 executable('lazaret', 'src/cli/main.c', dependencies: runtime, link_args: link_args, install: true)
 executable('lazaret-agent', 'src/cli/main_agent.c', dependencies: runtime, link_args: link_args, install: true)
 
+executable('lazaret-proxy', 'src/egress/main.c', dependencies: egress, link_args: hardening + ['-pie'], install: true)
+
 # It runs in the sandbox, whatever is or is not in its root.
 executable(
   'lazaret-init', 'src/init/main.c',

@@ -9,6 +9,7 @@ pages = [
   'lazaret-code.7',
   'lazaret-compatibility.7',
   'lazaret-deploy.7',
+  'lazaret-egress.7',
   'lazaret-security.7',
   'lazaret-speed.7',
 ]

@@ -27,3 +27,11 @@ foreach folder : ['base', 'oci', 'linux', 'cgroup', 'runtime', 'policy', 'events
   below = [library] + below
 endforeach
 runtime = declare_dependency(link_with: below, include_directories: include, dependencies: libraries)
+
+# Only lazaret-proxy links this one, as it needs libraries that cannot be static.
+subdir('egress')
+egress_libraries = [dependency('libcares'), dependency('libnftables'), cc.find_library('http_parser')]
+egress = declare_dependency(
+  link_with: static_library('egress', sources, dependencies: [runtime] + egress_libraries, pic: false),
+  dependencies: [runtime] + egress_libraries,
+)

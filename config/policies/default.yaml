@@ -21,6 +21,9 @@ limits:
   workspace: 256Mi  # /workspace and /tmp together.
   output: 16Mi      # stdout and stderr together. Then the run is ended.
 
+# No network. To open some: {allow: ["pypi.org:443", "*.pythonhosted.org:443"]}. See lazaret-egress(7).
+egress: {allow: [], upload: 10Mi}
+
 # default lets compilers, debuggers and language runtimes work. See strict.yaml and browser.yaml for the others.
 syscalls: default
 

@@ -53,7 +53,7 @@ extern const LzCommand lz_command_create, lz_command_delete, lz_command_events, 
 /* Only lazaret-agent has these. */
 extern const LzCommand lz_command_doctor, lz_command_policy, lz_command_sandbox, lz_command_sandbox_run;
 #define LZ_SANDBOX_SUMMARY "Run a command in a sandbox, and say how it went"
-#define LZ_POLICY_SUMMARY "Check or show a policy"
+#define LZ_POLICY_SUMMARY "Check, show or explain a policy"
 #define LZ_DOCTOR_SUMMARY "Say what this machine can enforce, and how to fix what it cannot"
 
 /* commands.c. The first stands for lazaret itself. */

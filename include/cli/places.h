@@ -17,7 +17,7 @@ LzPlaces lz_places_read(const LzCall *call);
         {"workspace", 0, "SIZE", "the room in /workspace and /tmp"},                                                   \
         {"output", 0, "SIZE", "the most that stdout and stderr may carry"},                                            \
         {"env", 'e', "NAME=VALUE", "set a variable; may be repeated"}, {                                               \
-        "allow", 0, "HOST:PORT", "for egress, which is not supported"                                                  \
+        "allow", 0, "HOST:PORT", "let it connect there; may be repeated"                                               \
     }
 
 /* The policy name_or_path, or if that is NULL the one of --policy, as those flags change it. */

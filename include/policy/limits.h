@@ -4,8 +4,9 @@
 #include "policy/policy.h"
 
 extern const LzField lz_limit_fields[];
+extern const LzType lz_upload_type; /* That key is under "egress". */
 
-/* key is one of those fields. */
+/* key is one of those fields, or "upload". */
 bool lz_limits_set(LzLimits *limits, const char *key, const char *text, GError **error);
 
 /* "90s", "512Mi", "0.5". To be freed. */

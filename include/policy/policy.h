@@ -2,6 +2,7 @@
 #pragma once
 
 #include "oci/seccomp.h"
+#include "policy/egress.h"
 
 #define LZ_POLICIES "/etc/lazaret/policies"
 enum { LZ_POLICY_MAX = 256 << 10 };
@@ -11,7 +12,7 @@ typedef enum { LZ_REPORT, LZ_FREEZE, LZ_KILL } LzReaction;
 
 typedef struct {
     int64_t timeout, lifetime, idle; /* Microseconds. */
-    int64_t memory, workspace, output;
+    int64_t memory, workspace, output, upload;
     int64_t millicpus, pids;
 } LzLimits;
 
@@ -35,6 +36,7 @@ typedef struct {
     const char *syscalls;
     uint32_t apparmor, landlock, userns; /* LzNeed. */
     uint32_t on_escape;                  /* LzReaction. */
+    LzEgress egress;
     LzStrings namespaces, default_for;
 
     /* If syscalls names an installed profile. */
@@ -55,6 +57,9 @@ bool lz_policy_is_name(const char *text);
 
 /* Takes "NAME=VALUE". */
 bool lz_policy_set_variable(LzArena *arena, LzPolicy *policy, const char *assignment, GError **error);
+
+/* Takes a rule for egress.allow. */
+bool lz_policy_allow(LzArena *arena, LzPolicy *policy, const char *text, GError **error);
 
 /* write.c. YAML with every key, which reads back as the same policy. To be freed. */
 char *lz_policy_format(const LzPolicy *policy);

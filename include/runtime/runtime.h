@@ -46,6 +46,11 @@ bool lz_runtime_create(LzContainer *container, const LzBundle *bundle, const LzO
 bool lz_runtime_exec(LzContainer *container, const LzProcess *process, const LzOptions *options, LzAttachment *out,
                      GError **error);
 
+/* assist.c. Starts a program of the host's as our child, with these as its first fds. It shares only the container's
+ * cgroup, and so its limits and its end. out_pid may be set on failure too. */
+bool lz_runtime_assist(LzContainer *container, LzStrings argv, const int *fds, int count, pid_t *out_pid,
+                       GError **error);
+
 /* control.c. With a notify_socket, start waits until the workload is ready, unless the caller attends to it. */
 bool lz_runtime_start(LzContainer *container, const char *notify_socket, LzAttachment *attended, GError **error);
 bool lz_runtime_kill(LzContainer *container, int signal, bool all, GError **error);

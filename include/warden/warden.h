@@ -32,5 +32,8 @@ LzWarden lz_warden_new(const LzTerms *terms, const char *data, const LzVerdict *
 /* The deadline counts from here. Fails if the warden is gone. */
 bool lz_warden_start(const LzContainer *container, GError **error);
 
+/* Gives it the socket on which the egress proxy reports. */
+bool lz_warden_hear_proxy(const LzContainer *container, int fd, GError **error);
+
 /* Once the first process has exited. */
 bool lz_warden_end(const LzContainer *container, const LzEnding *ending, LzVerdict *out, GError **error);

@@ -7,12 +7,12 @@
 /* In the container's directory. Each connection carries one request, and the answer is text. */
 #define LZ_WARDEN_SOCKET "warden.sock"
 typedef struct {
-    enum { LZ_ASK_LISTENER, LZ_ASK_WORKSPACE, LZ_ASK_START, LZ_ASK_END } kind;
+    enum { LZ_ASK_LISTENER, LZ_ASK_WORKSPACE, LZ_ASK_START, LZ_ASK_END, LZ_ASK_PROXY } kind;
     LzEnding ending;
 } LzWardenRequest;
 
 /* The first rows of what the warden polls. The listeners follow. */
-enum { LZ_WATCH_SOCKET, LZ_WATCH_INIT, LZ_WATCH_OWNER, LZ_WATCH_FIXED };
+enum { LZ_WATCH_SOCKET, LZ_WATCH_INIT, LZ_WATCH_OWNER, LZ_WATCH_PROXY, LZ_WATCH_FIXED };
 
 typedef struct {
     LzArena *arena;
@@ -31,8 +31,9 @@ typedef struct {
     LzVerdict verdict;
     LzTallies told; /* How much of each count the journal has. */
     unsigned events_left[LZ_CALL_ESCAPE + 1];
+    unsigned targets; /* How many different ones of egress the verdict names. */
     bool unsaved;
-    const char *advice;      /* For the first denied call. */
+    const char *advice;      /* For the first denial. */
     int64_t workspace_bytes; /* The most that was seen in use. */
 } LzWatch;
 
@@ -40,6 +41,12 @@ typedef struct {
 bool lz_watch_open(LzGuard *guard, LzContainer *container, GError **error);
 void lz_watch_serve(LzGuard *guard);
 void lz_watch_kill(LzWatch *watch, LzReason cause);
+
+/* Does what on_escape says. A container that cannot be frozen is killed. */
+void lz_watch_react(LzWatch *watch);
+
+/* traffic.c. Counts one report, and returns what recv() does. */
+ssize_t lz_watch_hear_proxy(LzWatch *watch, int fd);
 
 /* calls.c. Denies one call that the listener has heard of. */
 void lz_watch_answer(LzWatch *watch, int listener);

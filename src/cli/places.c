@@ -1,4 +1,5 @@
 #include "cli/places.h"
+#include "base/log.h"
 #include "linux/self.h"
 #include "policy/limits.h"
 
@@ -25,7 +26,7 @@ LzPlaces lz_places_read(const LzCall *call) {
 /* An empty value, as from a variable that is not set, is a mistake: the default may be far looser than was meant. */
 bool lz_places_open_policy(const LzCall *call, const char *name_or_path, LzPolicy *out, GError **error) {
     const char *given = name_or_path ? name_or_path : lz_pairs_get(call->flags, "policy");
-    LzStrings variables = lz_flag_all(call, "env");
+    LzStrings variables = lz_flag_all(call, "env"), rules = lz_flag_all(call, "allow");
     if (!lz_policy_open(call->arena, lz_places_read(call).policies, given ? given : "default", out, error))
         return false;
     for (const LzField *field = lz_limit_fields; field->key; field++) {
@@ -36,5 +37,13 @@ bool lz_places_open_policy(const LzCall *call, const char *name_or_path, LzPolic
     LZ_EACH (assignment, variables)
         if (!lz_policy_set_variable(call->arena, out, *assignment, error))
             return lz_wrap(error, "--env");
-    return !lz_pairs_get(call->flags, "allow") || lz_fail(error, 0, "--allow: this lazaret does not support egress");
+    LZ_EACH (rule, rules)
+        if (!lz_policy_allow(call->arena, out, *rule, error))
+            return lz_wrap(error, "--allow");
+    LZ_EACH (rule, out->egress.allow) {
+        const LzEgressRule *cover = lz_egress_find_cover(&out->egress, rule);
+        if (cover)
+            lz_log_notice("policy '%s': '%s' allows nothing, since '%s' is denied", out->name, rule->text, cover->text);
+    }
+    return true;
 }

@@ -34,6 +34,36 @@ static bool show(LzCall *call, GError **error) {
         && lz_print(lz_policy_format(&policy), error);
 }
 
+static bool explain(LzCall *call, GError **error) {
+    LzPolicy policy;
+    LzEndpoint endpoint;
+    if (!lz_places_open_policy(call, NULL, &policy, error)
+        || !lz_egress_parse_endpoint(call->args.items[0], &endpoint, error))
+        return false;
+    LzDecision decision = lz_egress_decide(&policy.egress, &endpoint, false);
+    g_autofree char *target = lz_endpoint_format(&endpoint);
+    g_autofree char *advice = lz_egress_advise(decision.ruling, target);
+    call->exit_status = decision.ruling != LZ_EGRESS_ALLOWED;
+    if (!decision.rule)
+        return lz_print(g_strdup_printf("%s is denied: %s\n", target, advice), error);
+    return lz_print(g_strdup_printf("%s is %s by the rule '%s'%s\n", target, call->exit_status ? "denied" : "allowed",
+                                    decision.rule->text,
+                                    !call->exit_status && *endpoint.name ? ", if its address passes too" : ""),
+                    error);
+}
+
+static const LzCommand command_explain = {
+    .name = "policy explain",
+    .usage = "[FLAGS] HOST:PORT",
+    .summary = "Say which egress rule decides, and exit with 1 if it denies",
+    .flags = (const LzFlag[]){LZ_POLICY_FLAGS, {0}},
+    .shared_flags = lz_place_flags,
+    .min_args = 1,
+    .max_args = 1,
+    .failure_status = 2,
+    .run = explain,
+};
+
 static const LzCommand command_check = {
     .name = "policy check",
     .usage = "[FLAGS] NAME|FILE...",
@@ -58,7 +88,7 @@ const LzCommand lz_command_policy = {
     .name = "policy",
     .usage = "COMMAND [FLAGS] [ARGUMENTS]",
     .summary = LZ_POLICY_SUMMARY,
-    .commands = (const LzCommand *const[]){&command_check, &command_show, NULL},
+    .commands = (const LzCommand *const[]){&command_check, &command_show, &command_explain, NULL},
     .shared_flags = lz_place_flags,
     .passes_rest = true,
 };

@@ -85,7 +85,8 @@ static bool read_field(LzReader *reader, const LzType *type, const LzJson *json,
 #define QUANTITY(...) (&(const LzType){read_field, sizeof(int64_t), &(const Quantity){__VA_ARGS__}, NULL})
 #define DURATION                                                                                                       \
     QUANTITY(parse_duration, format_duration, "a duration such as 90s or 2m", 1000, 8760 * G_TIME_SPAN_HOUR)
-#define SIZE(min) QUANTITY(lz_text_size, format_size, "a size such as 512M or 1.5G", min, 64 * MIB * MIB)
+#define SIZES(min) lz_text_size, format_size, "a size such as 512M or 1.5G", min, 64 * MIB *MIB
+#define SIZE(min) QUANTITY(SIZES(min))
 
 const LzField lz_limit_fields[] = {
     {"timeout", DURATION, offsetof(LzLimits, timeout), LZ_NEVER_NULL},
@@ -101,11 +102,14 @@ const LzField lz_limit_fields[] = {
     {0},
 };
 
+const LzType lz_upload_type = {read_field, sizeof(int64_t), &(const Quantity){SIZES(1)}, NULL};
+static const LzField upload_field = {"upload", &lz_upload_type, offsetof(LzLimits, upload), LZ_NEVER_NULL};
+
 static const LzField *find_field(const char *key) {
-    const LzField *field = lz_limit_fields;
-    while (!g_str_equal(field->key, key))
-        field++;
-    return field;
+    for (const LzField *field = lz_limit_fields; field->key; field++)
+        if (g_str_equal(field->key, key))
+            return field;
+    return &upload_field;
 }
 
 bool lz_limits_set(LzLimits *limits, const char *key, const char *text, GError **error) {

@@ -21,7 +21,8 @@ static const LzPolicy defaults = {
                .millicpus = 1000,
                .pids = 128,
                .workspace = 256 << 20,
-               .output = 16 << 20},
+               .output = 16 << 20,
+               .upload = 10 << 20},
     .syscalls = "default",
 };
 
@@ -127,6 +128,16 @@ static const LzField mount_fields[] = {
     {0},
 };
 
+static const LzField egress_fields[] = {
+    {"allow", SHORT(LZ_ARRAY(&lz_allow_rule_type), NULL), offsetof(LzPolicy, egress.allow), LZ_MAYBE},
+    {"deny", SHORT(LZ_ARRAY(&lz_deny_rule_type), NULL), offsetof(LzPolicy, egress.deny), LZ_NEVER_NULL},
+    {"trusted_ranges", SHORT(LZ_ARRAY(&lz_trusted_range_type), NULL), offsetof(LzPolicy, egress.trusted_ranges),
+     LZ_MAYBE},
+    {"unlisted", FIXED("deny"), 0, LZ_MAYBE},
+    {"upload", &lz_upload_type, offsetof(LzPolicy, limits.upload), LZ_NEVER_NULL},
+    {0},
+};
+
 static const LzField kubernetes_fields[] = {
     {"namespaces", SHORT(LZ_ARRAY(CHECKED(finish_namespace)), NULL), offsetof(LzPolicy, namespaces), LZ_NEVER_NULL},
     {"default_for", SHORT(LZ_ARRAY(CHECKED(finish_name)), NULL), offsetof(LzPolicy, default_for), LZ_NEVER_NULL},
@@ -148,7 +159,7 @@ static const LzField policy_fields[] = {
     {"landlock", LZ_ENUM(lz_need_names), offsetof(LzPolicy, landlock), LZ_NEVER_NULL},
     {"userns", LZ_ENUM(userns_names), offsetof(LzPolicy, userns), LZ_NEVER_NULL},
     {"on_escape", LZ_ENUM(lz_reaction_names), offsetof(LzPolicy, on_escape), LZ_NEVER_NULL},
-    {"egress", FIXED(NULL), 0, LZ_MAYBE},
+    {"egress", LZ_OBJECT(LzPolicy, egress_fields), 0, LZ_MAYBE},
     {"approval", FIXED("never"), 0, LZ_MAYBE},
     {"breaker", FIXED(NULL), 0, LZ_MAYBE},
     {"pool", FIXED(NULL), 0, LZ_MAYBE},
@@ -193,4 +204,12 @@ bool lz_policy_set_variable(LzArena *arena, LzPolicy *policy, const char *assign
         return lz_fail(error, 0, "%s is not in UTF-8", variable.key);
     return check_variable(variable.key, error)
         && (env.count <= MAX_ITEMS || lz_fail(error, 0, "more than the limit of %d variables", MAX_ITEMS));
+}
+
+bool lz_policy_allow(LzArena *arena, LzPolicy *policy, const char *text, GError **error) {
+    LzEgressRule rule;
+    if (!lz_egress_parse_rule(arena, text, true, &rule, error))
+        return false;
+    lz_list_append(arena, policy->egress.allow, rule);
+    return policy->egress.allow.count <= MAX_ITEMS || lz_fail(error, 0, "more than the limit of %d rules", MAX_ITEMS);
 }

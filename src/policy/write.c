@@ -31,6 +31,23 @@ static void put_list(GString *out, const char *key, LzStrings items) {
     g_string_append(out, "]\n");
 }
 
+static void put_rules(GString *out, const char *key, LzEgressRules rules) {
+    g_autoptr(LzArena) arena = lz_arena_new();
+    LzStrings texts = {0};
+    LZ_EACH (rule, rules)
+        lz_list_append(arena, texts, rule->text);
+    put_list(out, key, texts);
+}
+
+static void put_egress(GString *out, const LzPolicy *policy) {
+    g_autofree char *upload = lz_limits_format(&policy->limits, "upload");
+    g_string_append(out, "egress:\n");
+    put_rules(out, "allow", policy->egress.allow);
+    put_rules(out, "deny", policy->egress.deny);
+    put_rules(out, "trusted_ranges", policy->egress.trusted_ranges);
+    g_string_append_printf(out, "  unlisted: deny\n  upload: %s\n", upload);
+}
+
 static void put_files(GString *out, const LzPolicy *policy) {
     if (policy->root.dir || policy->root.image)
         put(out, policy->root.dir ? "root: {dir: " : "root: {image: ",
@@ -64,6 +81,7 @@ char *lz_policy_format(const LzPolicy *policy) {
     put(out, "landlock: ", lz_name_of(lz_need_names, policy->landlock), "\n");
     put(out, "userns: ", lz_name_of(lz_need_names, policy->userns), "\n");
     put(out, "on_escape: ", lz_name_of(lz_reaction_names, policy->on_escape), "\n");
+    put_egress(out, policy);
     g_string_append(out, "approval: never\nkubernetes:\n");
     put_list(out, "namespaces", policy->namespaces);
     put_list(out, "default_for", policy->default_for);

@@ -1,4 +1,5 @@
 sources = files(
+  'assist.c',
   'bundle.c',
   'child.c',
   'container.c',

@@ -7,6 +7,7 @@ sources = files(
   'image.c',
   'layout.c',
   'lease.c',
+  'network.c',
   'owner.c',
   'reach.c',
   'terms.c',

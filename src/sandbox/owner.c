@@ -8,6 +8,7 @@
 #include "runtime/runtime.h"
 #include "sandbox/files.h"
 #include "sandbox/layout.h"
+#include "sandbox/network.h"
 #include "sandbox/terms.h"
 #include "warden/warden.h"
 
@@ -28,8 +29,8 @@ typedef struct {
     LzWarden warden;
     LzOptions options;
     LzWorkspace workspace;
-    int init_fd; /* The socket on which lazaret-init waits. */
-    pid_t command;
+    int init_fd;                               /* The socket on which lazaret-init waits. */
+    pid_t command, proxy;                      /* The second is 0 again once it has ended. */
     bool created, drained, emptied, unwatched; /* The last two: whether process 1 and the warden have ended. */
     LzEnding ending;
     LzVerdict verdict;
@@ -141,6 +142,7 @@ static pid_t reap_one(Owner *owner, int flags) {
         ptrace(PTRACE_DETACH, pid, NULL, (long) (WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status)));
     else if (pid > 0 && pid == owner->command)
         owner->ending.status = status;
+    owner->proxy = pid == owner->proxy ? 0 : owner->proxy;
     owner->emptied |= pid == state->init.pid;
     owner->unwatched |= pid == state->guard.pid;
     return pid;
@@ -168,7 +170,7 @@ static bool await_command(Owner *owner, GError **error) {
 static bool empty_sandbox(Owner *owner, GError **error) {
     if (!lz_runtime_kill(owner->container, SIGKILL, true, error))
         return false;
-    while (!owner->emptied)
+    while (!owner->emptied || owner->proxy)
         if (reap_one(owner, 0) < 0)
             return lz_fail(error, errno, "wait for the sandbox's processes to die");
     return true;
@@ -215,6 +217,7 @@ static bool launch(Owner *owner, GError **error) {
         && hire_warden(owner, error)
         && lz_lease_take(job->data, job->root, owner->order->id, &owner->workspace.lease, error)
         && start_init(owner, error)
+        && lz_network_start_proxy(owner->container, &job->policy, &owner->workspace.lease, &owner->proxy, error)
         && lz_files_put(&owner->workspace, job, error)
         && start_command(owner, error);
     /* clang-format on */

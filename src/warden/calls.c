@@ -65,20 +65,12 @@ static void kill_if_asked(const LzWatch *watch, int listener, const struct secco
         pidfd_send_signal(caller_fd, kills ? SIGKILL : SIGSYS, NULL, 0);
 }
 
-/* Before the answer, so that the caller does not run another instruction. One that cannot be frozen is killed. */
-static void react(LzWatch *watch) {
-    if (watch->policy->on_escape == LZ_FREEZE && !watch->cause)
-        watch->froze = lz_cgroup_ask_freezer(&watch->container->state.cgroup, true, NULL);
-    if (watch->policy->on_escape != LZ_REPORT && !watch->froze)
-        lz_watch_kill(watch, LZ_REASON_ESCAPE);
-}
-
 void lz_watch_answer(LzWatch *watch, int listener) {
     struct seccomp_notif call = {0};
     if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) < 0)
         return;
     if (count(watch, listener, &call) == LZ_CALL_ESCAPE)
-        react(watch);
+        lz_watch_react(watch); /* Before the answer, so that the caller does not run another instruction. */
     kill_if_asked(watch, listener, &call);
     ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &(struct seccomp_notif_resp){.id = call.id, .error = -EPERM});
 }

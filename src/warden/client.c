@@ -52,6 +52,11 @@ bool lz_warden_start(const LzContainer *container, GError **error) {
     return answer != NULL;
 }
 
+bool lz_warden_hear_proxy(const LzContainer *container, int fd, GError **error) {
+    g_autofree char *answer = ask(container, &(LzWardenRequest){.kind = LZ_ASK_PROXY}, fd, error);
+    return answer != NULL;
+}
+
 bool lz_warden_end(const LzContainer *container, const LzEnding *ending, LzVerdict *out, GError **error) {
     g_autofree char *answer = ask(container, &(LzWardenRequest){LZ_ASK_END, *ending}, -1, error);
     return answer && lz_verdict_parse(container->arena, answer, out, error);

@@ -45,6 +45,7 @@ static const char *hint_for_limit(const LzWatch *watch, const char *key) {
         {"memory", "a process was killed for memory: the sandbox allows ", "; work on smaller pieces"},
         {"pids", "fork failed: the sandbox allows ", " processes"},
         {"workspace", "the disk is full: /workspace and /tmp hold ", " together; write fewer or smaller files"},
+        {"upload", "a connection was cut: the sandbox may send ", " in all; send less, or raise egress.upload"},
         {"output", "the output was cut at its limit of ", "; print less, or write to a file"},
     };
     LzLimits limits = limits_in_force(watch);

@@ -3,5 +3,6 @@ sources = files(
   'client.c',
   'judge.c',
   'tally.c',
+  'traffic.c',
   'watch.c',
 )

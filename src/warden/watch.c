@@ -48,7 +48,7 @@ static bool allow_many_files(GError **error) {
 bool lz_watch_open(LzGuard *guard, LzContainer *container, GError **error) {
     const LzWarden *warden = (LzWarden *) guard;
     LzWatch *watch = &the_watch;
-    int fds[LZ_WATCH_FIXED] = {[LZ_WATCH_INIT] = container->pidfd, [LZ_WATCH_OWNER] = -1};
+    int fds[LZ_WATCH_FIXED] = {[LZ_WATCH_INIT] = container->pidfd, [LZ_WATCH_OWNER] = -1, [LZ_WATCH_PROXY] = -1};
     *watch = (LzWatch){
         .arena = container->arena,
         .warden = warden,
@@ -79,6 +79,13 @@ void lz_watch_kill(LzWatch *watch, LzReason cause) {
     pidfd_send_signal(watch->container->pidfd, SIGKILL, NULL, 0);
 }
 
+void lz_watch_react(LzWatch *watch) {
+    if (watch->policy->on_escape == LZ_FREEZE && !watch->cause)
+        watch->froze = lz_cgroup_ask_freezer(&watch->container->state.cgroup, true, NULL);
+    if (watch->policy->on_escape != LZ_REPORT && !watch->froze)
+        lz_watch_kill(watch, LZ_REASON_ESCAPE);
+}
+
 static void note_start(LzWatch *watch) {
     if (watch->started)
         return;
@@ -99,6 +106,9 @@ static void note_end(LzWatch *watch) {
 
 static void conclude(LzWatch *watch, const LzEnding *ending) {
     note_end(watch);
+    shutdown(polled(watch, LZ_WATCH_PROXY)->fd, SHUT_RDWR); /* What is queued can still be read. */
+    while (lz_watch_hear_proxy(watch, polled(watch, LZ_WATCH_PROXY)->fd) > 0)
+        continue;
     lz_watch_look(watch);
     lz_watch_judge(watch, ending);
     lz_watch_tell_rest(watch);
@@ -119,6 +129,8 @@ static void answer_request(LzWatch *watch) {
         poll_too(watch, g_steal_fd(&fd));
     else if (request.kind == LZ_ASK_WORKSPACE && fd >= 0)
         watch->workspace_fd = g_steal_fd(&fd);
+    else if (request.kind == LZ_ASK_PROXY && fd >= 0)
+        polled(watch, LZ_WATCH_PROXY)->fd = g_steal_fd(&fd);
     else if (request.kind == LZ_ASK_START)
         note_start(watch);
     else if (request.kind == LZ_ASK_END)
@@ -175,6 +187,9 @@ void lz_watch_serve(LzGuard *guard) {
         if (poll(polled(watch, 0), watch->polled->len, (int) MAX(0, (left + 999) / 1000)) < 0)
             continue;
         answer_listeners(watch);
+        if (polled(watch, LZ_WATCH_PROXY)->revents
+            && lz_watch_hear_proxy(watch, polled(watch, LZ_WATCH_PROXY)->fd) <= 0)
+            lz_fd_clear(&polled(watch, LZ_WATCH_PROXY)->fd);
         if (polled(watch, LZ_WATCH_INIT)->revents)
             note_end(watch);
         if (polled(watch, LZ_WATCH_SOCKET)->revents)

@@ -8,6 +8,7 @@ import re
 import sys
 from pathlib import Path
 
+from egress import print_egress
 from measurements import ROWS, Race, Row
 from runtime import Failure, Runtime
 from sandbox import print_sandbox
@@ -57,6 +58,8 @@ def main() -> None:
         print_conditions(race)
         if table == "sandbox":
             print_sandbox(race)
+        elif table == "egress":
+            print_egress(race)
         else:
             print_table(race, TABLES[table])
     except Failure as failure:

@@ -86,12 +86,11 @@ pids_of() {
 
 @test "asking for what this lazaret lacks is an error, in a check and in a run" {
     local line
-    for line in 'egress: {allow: ["example.test:443"]}' 'pool: {size: 4}' 'breaker: {failures: 5}' 'approval: always' \
+    for line in 'egress: {unlisted: ask}' 'pool: {size: 4}' 'breaker: {failures: 5}' 'approval: always' \
         'tier: gvisor'; do
         mistake "version: 1\n$line" "line 2" "${line%%:*}" "this lazaret"
         sandbox_refused "${line%%:*}" --policy bad.yaml
     done
-    sandbox_refused "--allow: this lazaret does not support egress" --allow example.test:443
     printf '%s\n' 'egress: {allow: []}' 'approval: never' 'tier: process' >none.yaml
     placed policy check none.yaml
 }

@@ -22,6 +22,7 @@ unit = executable(
   'events/journal.c',
   'events/store.c',
   'events/verdict.c',
+  'egress/inspect.c',
   'linux/evaluate.c',
   'linux/passwd.c',
   'linux/program.c',
@@ -37,6 +38,7 @@ unit = executable(
   'oci/seccomp.c',
   'policy/apply.c',
   'policy/calls.c',
+  'policy/egress.c',
   'policy/find.c',
   'policy/limits.c',
   'policy/read.c',
@@ -49,7 +51,7 @@ unit = executable(
   'warden/judge.c',
   'warden/tally.c',
   c_args: '-DALLOWED_CALLS="@0@"'.format(meson.project_source_root() / 'tests/bench/allowed-calls.txt'),
-  dependencies: [runtime, check],
+  dependencies: [egress, check],
   link_args: ['-pie', '-Wl,--build-id'],
 )
 test('unit', unit, timeout: 900, env: {'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'})

@@ -58,7 +58,7 @@ static const Case refused[] = {
     {"version: 2", "line 1: version: this lazaret supports only '1'"},
     {"tier: gvisor", "line 1: tier: this lazaret supports only 'process'"},
     {"approval: always", "line 1: approval: this lazaret supports only 'never'"},
-    {"egress: {allow: ['a.test:443']}", "line 1: egress: this lazaret does not support it"},
+    {"egress: {unlisted: ask}", "line 1: egress.unlisted: this lazaret supports only 'deny'"},
     {"breaker: {failures: 5}", "line 1: breaker: this lazaret does not support it"},
     {"pool: {size: 4}", "line 1: pool: this lazaret does not support it"},
 };

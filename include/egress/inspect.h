@@ -1,0 +1,49 @@
+/* Checks that what a workload sends to an allowed name is for that name, and not for another behind the same address.
+ * The result does not depend on how the bytes are split. */
+#pragma once
+
+#include "policy/egress.h"
+
+#include <http_parser.h>
+
+/* The most that is held back: a ClientHello, or the head of a request. */
+enum { LZ_MAX_HELD = 64 << 10 };
+
+typedef enum {
+    LZ_STAGE_FIRST_LINE, /* It is not yet known what this is. */
+    LZ_STAGE_HELLO,
+    LZ_STAGE_HEAD,
+    LZ_STAGE_BODY,
+    LZ_STAGE_UPGRADE, /* Until the server has answered a request for a WebSocket. */
+    LZ_STAGE_OPAQUE,
+} LzStage;
+
+typedef struct {
+    const LzEndpoint *endpoint;
+    LzStage stage;
+    GByteArray *held; /* What has come and is still needed. The first `sent` bytes of it have been passed on. */
+    size_t sent, searched;
+    http_parser http;
+    bool had_request, upgrading;
+    char status[sizeof "HTTP/1.1 101"]; /* How the server's first answer starts. */
+} LzInspector;
+
+/* inspect.c */
+void lz_inspector_init(LzInspector *inspector, const LzEndpoint *endpoint);
+void lz_inspector_clear(LzInspector *inspector);
+
+/* Takes bytes from the workload, and appends those that may go on to out. */
+LzRuling lz_inspector_take(LzInspector *inspector, const uint8_t *data, size_t size, GByteArray *out);
+
+/* Whether it must be shown what the server sends. Afterwards, take nothing, for what was waiting on that. */
+bool lz_inspector_is_listening(const LzInspector *inspector);
+void lz_inspector_hear(LzInspector *inspector, const uint8_t *data, size_t size);
+
+/* Passes on and forgets so much of what is held. */
+void lz_inspector_release(LzInspector *inspector, size_t size, GByteArray *out);
+
+/* http.c. Whether it got any further. Sets *out_ruling only to refuse. */
+bool lz_http_step(LzInspector *inspector, GByteArray *out, LzRuling *out_ruling);
+
+/* hello.c. False until data holds a whole ClientHello, or enough to refuse. */
+bool lz_hello_check(const uint8_t *data, size_t size, const char *name, LzRuling *out_ruling);

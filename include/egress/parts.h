@@ -1,0 +1,39 @@
+/* For src/egress only. */
+#pragma once
+
+#include "egress/names.h"
+#include "egress/proxy.h"
+#include "policy/policy.h"
+
+enum { LZ_MAX_CONNECTIONS = 2000, LZ_MAX_FILES = 4096, LZ_MAX_RESOLVED = 256 };
+
+/* From the relay to the dialler. The answer is the ticket, with the socket if there is one. */
+typedef struct {
+    uint32_t ticket;
+    LzEndpoint endpoint;
+} LzDial;
+
+/* A listener is -1 on a machine without its family. */
+typedef struct {
+    int tcp[2]; /* IPv4 and IPv6. */
+    int dns;
+} LzCapture;
+
+/* capture.c. In the sandbox's network namespace. */
+bool lz_capture_open(LzCapture *out, GError **error);
+
+/* Where the workload meant this connection to go. */
+bool lz_capture_find_target(int fd, LzEndpoint *out);
+
+/* confine.c. For good. The first says whose ids to take, or to keep ours with -1. */
+bool lz_confine_drop_privileges(uid_t uid, gid_t gid, GError **error);
+bool lz_confine_calls(bool is_dialler, GError **error);
+
+/* report.c. Exits if the warden is gone. */
+void lz_report_refusal(LzRuling ruling, const LzEndpoint *endpoint);
+
+/* relay.c and dialler.c. Each serves until the sandbox, the warden or the other has ended. */
+bool lz_relay_prepare(int64_t upload, const LzCapture *capture, int dialler_fd, GError **error);
+void lz_relay_serve(void);
+bool lz_dialler_prepare(const LzEgress *egress, int relay_fd, GError **error);
+void lz_dialler_serve(void);

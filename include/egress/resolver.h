@@ -1,0 +1,24 @@
+/* Looks names up as the machine would, through c-ares. For src/egress only. */
+#pragma once
+
+#include "policy/endpoint.h"
+
+enum { LZ_MAX_ADDRESSES = 16 };
+
+typedef struct {
+    enum { LZ_LOOKUP_IDLE, LZ_LOOKUP_BUSY, LZ_LOOKUP_DONE } state;
+    int64_t expires;
+    LzAddress addresses[LZ_MAX_ADDRESSES];
+    size_t count;
+} LzLookup;
+
+/* Its sockets join poll_fd, each with its own number as data. */
+bool lz_resolver_open(int poll_fd, GError **error);
+
+/* Starts a lookup unless there is a fresh one. NULL for one name too many. */
+const LzLookup *lz_resolver_look_up(const char *name);
+
+/* Serves a socket that is ready, or with -1 only the timeouts. */
+void lz_resolver_serve(int fd, uint32_t events);
+
+bool lz_resolver_is_own_address(const LzAddress *address);

@@ -1,0 +1,58 @@
+/* Where a sandbox may connect. These make no system call. */
+#pragma once
+
+#include "base/schema.h"
+#include "policy/endpoint.h"
+
+typedef struct {
+    const char *text; /* As it was written. */
+    const char *name; /* NULL for a range. After a dot, it stands for the names below. */
+    LzRange range;
+    uint16_t port; /* 0 for any. */
+} LzEgressRule;
+typedef LZ_LIST(LzEgressRule) LzEgressRules;
+
+typedef struct {
+    LzEgressRules allow, deny, trusted_ranges;
+} LzEgress;
+
+typedef enum {
+    LZ_EGRESS_ALLOWED,
+    LZ_EGRESS_UNLISTED,
+    LZ_EGRESS_DENIED,   /* By a rule. */
+    LZ_EGRESS_INTERNAL, /* A private, loopback or reserved address, or the machine's own. */
+    LZ_EGRESS_LINK_LOCAL,
+    LZ_EGRESS_METADATA, /* A cloud's service that hands out credentials. */
+    /* These are found on the way. */
+    LZ_EGRESS_UNRESOLVED,
+    LZ_EGRESS_WRONG_SNI,
+    LZ_EGRESS_HIDDEN_SNI,
+    LZ_EGRESS_WRONG_HOST,
+    LZ_EGRESS_MALFORMED,
+    LZ_EGRESS_MANY_NAMES,
+    LZ_EGRESS_MANY_CONNECTIONS,
+    LZ_EGRESS_UPLOAD,
+    LZ_EGRESS_RULINGS,
+} LzRuling;
+
+typedef struct {
+    LzRuling ruling;
+    const LzEgressRule *rule; /* The one that decides, or NULL. */
+} LzDecision;
+
+/* egress_rules.c */
+extern const LzType lz_allow_rule_type, lz_deny_rule_type, lz_trusted_range_type;
+bool lz_egress_parse_rule(LzArena *arena, const char *text, bool needs_port, LzEgressRule *out, GError **error);
+bool lz_egress_parse_endpoint(const char *text, LzEndpoint *out, GError **error);
+
+/* The deny rule that leaves nothing of this allow rule, or NULL. */
+const LzEgressRule *lz_egress_find_cover(const LzEgress *egress, const LzEgressRule *allowed);
+
+/* egress.c. Before any lookup. is_own says whether an address is the machine's. */
+LzDecision lz_egress_decide(const LzEgress *egress, const LzEndpoint *endpoint, bool is_own);
+
+/* For each address that an allowed name has. */
+LzDecision lz_egress_decide_found(const LzEgress *egress, const LzAddress *address, uint16_t port, bool is_own);
+
+/* Why, and what to do about it. target is the endpoint's text. To be freed. */
+char *lz_egress_advise(LzRuling ruling, const char *target);

@@ -1,0 +1,144 @@
+/* Decides on a name before it is looked up, and on each address before it is dialled. The relay is not trusted. */
+#include "base/fd.h"
+#include "egress/parts.h"
+#include "egress/resolver.h"
+
+#include <netinet/tcp.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+
+#define CONNECT_TIMEOUT (10 * G_TIME_SPAN_SECOND)
+enum { TICK_MS = 200 };
+
+typedef struct {
+    LzDial dial;
+    const LzLookup *awaited;
+    LzAddress addresses[LZ_MAX_ADDRESSES]; /* Those that have passed. */
+    size_t count, next;
+    int fd;
+    int64_t deadline;
+} Attempt;
+
+static const LzEgress *egress;
+static int poll_fd, relay_fd;
+static GPtrArray *attempts;
+
+static void finish(Attempt *attempt, LzRuling ruling) {
+    if (ruling != LZ_EGRESS_ALLOWED)
+        lz_report_refusal(ruling, &attempt->dial.endpoint);
+    epoll_ctl(poll_fd, EPOLL_CTL_DEL, attempt->fd, NULL); /* The relay's copy would keep it there. */
+    lz_fd_send(relay_fd, &attempt->dial.ticket, sizeof attempt->dial.ticket, attempt->fd);
+    lz_fd_clear(&attempt->fd);
+    g_ptr_array_remove_fast(attempts, attempt);
+}
+
+static bool start_connection(Attempt *attempt, const LzAddress *address) {
+    uint16_t port = htons(attempt->dial.endpoint.port);
+    struct sockaddr_in four = {AF_INET, port, {address->s6_addr32[3]}, {0}};
+    struct sockaddr_in6 six = {AF_INET6, port, .sin6_addr = *address};
+    bool is_four = IN6_IS_ADDR_V4MAPPED(address);
+    int fd = attempt->fd = socket(is_four ? AF_INET : AF_INET6, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    attempt->deadline = g_get_monotonic_time() + CONNECT_TIMEOUT;
+    return fd >= 0 && setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) == 0
+        && (connect(fd, is_four ? (void *) &four : (void *) &six, is_four ? sizeof four : sizeof six) == 0
+            || errno == EINPROGRESS)
+        && epoll_ctl(poll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLOUT, {.fd = fd}}) == 0;
+}
+
+/* That nobody answers is no denial. */
+static void try_next(Attempt *attempt) {
+    for (lz_fd_clear(&attempt->fd); attempt->next < attempt->count; lz_fd_clear(&attempt->fd))
+        if (start_connection(attempt, &attempt->addresses[attempt->next++]))
+            return;
+    finish(attempt, LZ_EGRESS_ALLOWED);
+}
+
+static void take_addresses(Attempt *attempt) {
+    const LzLookup *lookup = g_steal_pointer(&attempt->awaited);
+    LzRuling refusal = LZ_EGRESS_UNRESOLVED;
+    for (const LzAddress *address = lookup->addresses; address < lookup->addresses + lookup->count; address++) {
+        LzRuling ruling =
+            lz_egress_decide_found(egress, address, attempt->dial.endpoint.port, lz_resolver_is_own_address(address))
+                .ruling;
+        if (ruling == LZ_EGRESS_ALLOWED)
+            attempt->addresses[attempt->count++] = *address;
+        else if (refusal != LZ_EGRESS_METADATA)
+            refusal = ruling;
+    }
+    if (attempt->count && refusal != LZ_EGRESS_METADATA)
+        try_next(attempt);
+    else
+        finish(attempt, refusal);
+}
+
+static LzRuling decide(LzEndpoint *endpoint) {
+    char name[LZ_HOST_SIZE] = "";
+    if (*endpoint->name && !lz_host_normalize(endpoint->name, strnlen(endpoint->name, LZ_HOST_SIZE), name))
+        _exit(1);
+    memcpy(endpoint->name, name, sizeof name);
+    return lz_egress_decide(egress, endpoint, !*name && lz_resolver_is_own_address(&endpoint->address)).ruling;
+}
+
+static bool hear_relay(void) {
+    LzDial dial;
+    if (read(relay_fd, &dial, sizeof dial) != sizeof dial || attempts->len >= LZ_MAX_CONNECTIONS)
+        return false;
+    LzRuling ruling = decide(&dial.endpoint);
+    Attempt *attempt = g_new(Attempt, 1);
+    *attempt = (Attempt){dial, .addresses = {dial.endpoint.address}, .count = !*dial.endpoint.name, .fd = -1};
+    g_ptr_array_add(attempts, attempt);
+    if (ruling != LZ_EGRESS_ALLOWED)
+        finish(attempt, ruling);
+    else if (attempt->count)
+        try_next(attempt);
+    else if (!(attempt->awaited = lz_resolver_look_up(dial.endpoint.name)))
+        finish(attempt, LZ_EGRESS_MANY_NAMES);
+    return true;
+}
+
+static void handle(int fd, uint32_t events) {
+    for (guint i = 0; i < attempts->len; i++) {
+        Attempt *attempt = attempts->pdata[i];
+        if (attempt->fd == fd) {
+            events &EPOLLERR ? try_next(attempt) : finish(attempt, LZ_EGRESS_ALLOWED);
+            return;
+        }
+    }
+    lz_resolver_serve(fd, events);
+}
+
+static void move_on(void) {
+    int64_t now = g_get_monotonic_time();
+    lz_resolver_serve(-1, 0);
+    for (guint i = attempts->len; i-- > 0;) {
+        Attempt *attempt = attempts->pdata[i];
+        if (attempt->awaited && attempt->awaited->state == LZ_LOOKUP_DONE)
+            take_addresses(attempt);
+        else if (!attempt->awaited && now >= attempt->deadline)
+            try_next(attempt);
+    }
+}
+
+bool lz_dialler_prepare(const LzEgress *given, int given_relay_fd, GError **error) {
+    egress = given;
+    relay_fd = given_relay_fd;
+    attempts = g_ptr_array_new_with_free_func(g_free);
+    poll_fd = epoll_create1(EPOLL_CLOEXEC);
+    return (epoll_ctl(poll_fd, EPOLL_CTL_ADD, relay_fd, &(struct epoll_event){EPOLLIN, {.fd = relay_fd}}) == 0
+            || lz_fail(error, errno, "watch the relay"))
+        && lz_resolver_open(poll_fd, error);
+}
+
+/* One event at a time: serving it may close a socket, whose number a later event would then mean another by. */
+void lz_dialler_serve(void) {
+    for (;;) {
+        struct epoll_event event;
+        int count = epoll_wait(poll_fd, &event, 1, attempts->len ? TICK_MS : -1);
+        if (count > 0 && event.data.fd == relay_fd && !hear_relay())
+            return;
+        if (count > 0 && event.data.fd != relay_fd)
+            handle(event.data.fd, event.events);
+        move_on();
+    }
+}

@@ -1,0 +1,97 @@
+/* The name in a TLS ClientHello. */
+#include "egress/inspect.h"
+
+#include <string.h>
+
+enum {
+    HANDSHAKE = 22,
+    CLIENT_HELLO = 1,
+    VERSION_AND_RANDOM = 34,
+    SERVER_NAME = 0,
+    ENCRYPTED_NAME = 0xffce,
+    ENCRYPTED_HELLO = 0xfe0d
+};
+
+/* Once it has run short it stays so, and yields nothing. */
+typedef struct {
+    const uint8_t *data;
+    size_t size;
+    bool is_short;
+} Bytes;
+
+static Bytes take(Bytes *from, size_t size) {
+    if (from->is_short || size > from->size)
+        return *from = (Bytes){.is_short = true};
+    *from = (Bytes){from->data + size, from->size - size, false};
+    return (Bytes){from->data - size, size, false};
+}
+
+static size_t take_number(Bytes *from, size_t width) {
+    Bytes digits = take(from, width);
+    size_t number = 0;
+    for (size_t i = 0; i < digits.size; i++)
+        number = number << 8 | digits.data[i];
+    return number;
+}
+
+static Bytes take_vector(Bytes *from, size_t width) {
+    return take(from, take_number(from, width));
+}
+
+static bool is_spent(Bytes bytes) {
+    return !bytes.is_short && bytes.size == 0;
+}
+
+/* Of two names, a server may take either. */
+static bool is_only_name(Bytes extension, const char *wanted) {
+    char name[LZ_HOST_SIZE];
+    Bytes list = take_vector(&extension, 2);
+    size_t type = take_number(&list, 1);
+    Bytes text = take_vector(&list, 2);
+    return is_spent(extension) && is_spent(list) && type == 0
+        && lz_host_normalize((const char *) text.data, text.size, name) && g_str_equal(name, wanted);
+}
+
+static LzRuling check_body(Bytes hello, const char *name) {
+    unsigned right = 0, wrong = 0, hidden = 0;
+    take(&hello, VERSION_AND_RANDOM);
+    take_vector(&hello, 1); /* Session, ciphers and compression. */
+    take_vector(&hello, 2);
+    take_vector(&hello, 1);
+    Bytes extensions = is_spent(hello) ? hello : take_vector(&hello, 2);
+    while (extensions.size > 0) {
+        size_t type = take_number(&extensions, 2);
+        Bytes extension = take_vector(&extensions, 2);
+        if (type == SERVER_NAME)
+            *(is_only_name(extension, name) ? &right : &wrong) += 1;
+        hidden += type == ENCRYPTED_HELLO || type == ENCRYPTED_NAME;
+    }
+    if (!is_spent(hello) || !is_spent(extensions))
+        return LZ_EGRESS_MALFORMED;
+    return right != 1 || wrong ? LZ_EGRESS_WRONG_SNI : hidden ? LZ_EGRESS_HIDDEN_SNI : LZ_EGRESS_ALLOWED;
+}
+
+/* It may be spread over any number of records. */
+bool lz_hello_check(const uint8_t *data, size_t size, const char *name, LzRuling *out_ruling) {
+    g_autoptr(GByteArray) joined = g_byte_array_new();
+    for (Bytes records = {data, size, false}; records.size > 0;) {
+        size_t type = take_number(&records, 1);
+        take(&records, 2);
+        Bytes fragment = take_vector(&records, 2);
+        if (type == HANDSHAKE && records.is_short)
+            return false;
+        *out_ruling = LZ_EGRESS_MALFORMED;
+        if (type != HANDSHAKE || fragment.size == 0)
+            return true;
+        g_byte_array_append(joined, fragment.data, (guint) fragment.size);
+        Bytes message = {joined->data, joined->len, false};
+        if (take_number(&message, 1) != CLIENT_HELLO)
+            return true;
+        Bytes body = take_vector(&message, 3);
+        if (!body.is_short) {
+            *out_ruling = is_spent(message) ? check_body(body, name) : LZ_EGRESS_MALFORMED;
+            return true;
+        }
+    }
+    return false;
+}

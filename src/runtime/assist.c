@@ -1,0 +1,54 @@
+#include "base/fd.h"
+#include "base/process.h"
+#include "linux/namespaces.h"
+#include "runtime/runtime.h"
+#include "runtime/sync.h"
+
+/* By way of copies above them all, since one may lie where another is to go. */
+static bool place_fds(const int *fds, int count, int *sync_fd, GError **error) {
+    g_autofree int *copies = g_new(int, (gsize) count);
+    *sync_fd = fcntl(*sync_fd, F_DUPFD_CLOEXEC, count);
+    for (int i = 0; i < count; i++)
+        copies[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, count);
+    for (int i = 0; i < count; i++)
+        if (dup2(copies[i], i) < 0)
+            return lz_fail(error, errno, "pass on fd %d", i);
+    return lz_fd_close_others(count, sync_fd, 1, error);
+}
+
+G_GNUC_NORETURN static void become(LzContainer *container, LzStrings argv, const int *fds, int count, int sync_fd) {
+    LzCgroupDoors doors = {0};
+    GError *error = NULL;
+    lz_process_reset_signals();
+    if (lz_sync_hear(sync_fd, &error)
+        && lz_cgroup_open_doors(container->arena, &container->state.cgroup, &doors, &error)
+        && lz_cgroup_enter(doors, &error) && place_fds(fds, count, &sync_fd, &error)) {
+        execve(argv.items[0], (char *const *) argv.items, (char *const[]){NULL});
+        lz_error_set(&error, errno, "run '%s'", argv.items[0]);
+    }
+    lz_sync_report(sync_fd, error);
+    _exit(1);
+}
+
+bool lz_runtime_assist(LzContainer *container, LzStrings argv, const int *fds, int count, pid_t *out_pid,
+                       GError **error) {
+    const LzCgroup *cgroup = &container->state.cgroup;
+    lz_autofd int our_fd = -1;
+    lz_autofd int its_fd = -1;
+    lz_autofd int cgroup_fd = -1;
+    LzSyncMessage answer;
+    if (!lz_cgroup_open_for_clone(cgroup, &cgroup_fd, error) || !lz_sync_pair(&our_fd, &its_fd, error))
+        return false;
+    pid_t pid = lz_namespaces_clone(0, cgroup_fd);
+    if (pid < 0)
+        return lz_fail(error, errno, "clone");
+    if (pid == 0) {
+        lz_fd_clear(&our_fd);
+        become(container, argv, fds, count, its_fd);
+    }
+    *out_pid = pid;
+    lz_fd_clear(&its_fd);
+    return (!lz_cgroup_must_fetch(cgroup) || lz_cgroup_fetch(cgroup, pid, error)) && lz_sync_answer(our_fd, -1, error)
+        && lz_sync_receive(our_fd, &answer, error)
+        && (answer.body.kind == LZ_SYNC_END || lz_fail(error, 0, "%s", answer.body.text));
+}

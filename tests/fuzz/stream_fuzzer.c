@@ -1,0 +1,33 @@
+/* What a workload sends to an allowed name. Byte by byte it must fare as it does whole. */
+#include "egress/inspect.h"
+#include "fuzz.h"
+
+#include <string.h>
+
+static bool passes(uint16_t port, const char *data, size_t size, size_t step, GByteArray *out) {
+    LzEndpoint endpoint = {"a.test", .port = port};
+    LzInspector inspector;
+    LzRuling ruling = LZ_EGRESS_ALLOWED;
+    lz_inspector_init(&inspector, &endpoint);
+    for (size_t at = 0; at < size && ruling == LZ_EGRESS_ALLOWED; at += step)
+        ruling = lz_inspector_take(&inspector, (const uint8_t *) data + at, step, out);
+    lz_inspector_clear(&inspector);
+    return ruling == LZ_EGRESS_ALLOWED;
+}
+
+int LLVMFuzzerTestOneInput(const char *data, size_t size) {
+    static const uint16_t ports[] = {443, 8080};
+    for (size_t i = 0; i < G_N_ELEMENTS(ports); i++) {
+        g_autoptr(GByteArray) whole = g_byte_array_new();
+        g_autoptr(GByteArray) split = g_byte_array_new();
+        bool passed = passes(ports[i], data, size, size, whole);
+        g_assert(passed == passes(ports[i], data, size, 1, split));
+        g_assert(whole->len <= size);
+        /* On another port the start of a first line goes on early, before it is known to be a request's. */
+        guint common = MIN(whole->len, split->len);
+        g_assert(
+            !passed
+            || ((whole->len == split->len || i > 0) && (!common || memcmp(whole->data, split->data, common) == 0)));
+    }
+    return 0;
+}
