@@ -12,6 +12,7 @@ enum { LZ_MAX_HELD = 64 << 10 };
 typedef enum {
     LZ_STAGE_FIRST_LINE, /* It is not yet known what this is. */
     LZ_STAGE_HELLO,
+    LZ_STAGE_GREETED, /* Until the server has answered the first hello, perhaps by asking for another. */
     LZ_STAGE_HEAD,
     LZ_STAGE_BODY,
     LZ_STAGE_UPGRADE, /* Until the server has answered a request for a WebSocket. */
@@ -25,7 +26,9 @@ typedef struct {
     size_t sent, searched;
     http_parser http;
     bool had_request, upgrading;
-    char status[sizeof "HTTP/1.1 101"]; /* How the server's first answer starts. */
+    char last_framing; /* In a chunked body: the byte before, or 0 after data. */
+    uint8_t heard[16]; /* How the server's first answer starts. */
+    size_t heard_size;
 } LzInspector;
 
 /* inspect.c */
@@ -37,6 +40,7 @@ LzRuling lz_inspector_take(LzInspector *inspector, const uint8_t *data, size_t s
 
 /* Whether it must be shown what the server sends. Afterwards, take nothing, for what was waiting on that. */
 bool lz_inspector_is_listening(const LzInspector *inspector);
+bool lz_inspector_awaits_server(const LzInspector *inspector);
 void lz_inspector_hear(LzInspector *inspector, const uint8_t *data, size_t size);
 
 /* Passes on and forgets so much of what is held. */
@@ -45,5 +49,7 @@ void lz_inspector_release(LzInspector *inspector, size_t size, GByteArray *out);
 /* http.c. Whether it got any further. Sets *out_ruling only to refuse. */
 bool lz_http_step(LzInspector *inspector, GByteArray *out, LzRuling *out_ruling);
 
-/* hello.c. False until data holds a whole ClientHello, or enough to refuse. */
-bool lz_hello_check(const uint8_t *data, size_t size, const char *name, LzRuling *out_ruling);
+/* hello.c. Returns how many bytes it has ruled on, which is 0 until data holds a whole ClientHello, or enough to
+ * refuse. Before a second hello, the records that a client sends in between are skipped. */
+size_t lz_hello_check(const uint8_t *data, size_t size, const char *name, bool is_second, LzRuling *out_ruling);
+bool lz_hello_is_asked_again(const uint8_t heard[16]);

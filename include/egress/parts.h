@@ -33,7 +33,7 @@ bool lz_confine_calls(bool is_dialler, GError **error);
 void lz_report_refusal(LzRuling ruling, const LzEndpoint *endpoint);
 
 /* relay.c and dialler.c. Each serves until the sandbox, the warden or the other has ended. */
-bool lz_relay_prepare(int64_t upload, const LzCapture *capture, int dialler_fd, GError **error);
+bool lz_relay_prepare(const LzPolicy *policy, const LzCapture *capture, int dialler_fd, GError **error);
 void lz_relay_serve(void);
 bool lz_dialler_prepare(const LzEgress *egress, int relay_fd, GError **error);
 void lz_dialler_serve(void);

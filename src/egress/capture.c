@@ -81,14 +81,18 @@ bool lz_capture_open(LzCapture *out, GError **error) {
     SocketAddress dns = {.four = {AF_INET, htons(DNS_PORT), {inet_addr(LZ_PROXY_ADDRESS)}}};
     SocketAddress four = {.four = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}}};
     SocketAddress six = {.six = {AF_INET6, .sin6_addr = IN6ADDR_LOOPBACK_INIT}};
-    g_autoptr(GString) rules = g_string_new("add table inet lazaret\n"
-                                            "add chain inet lazaret output { type nat hook output priority -100; }\n");
+    g_autoptr(GString) rules =
+        g_string_new("add table inet lazaret\n"
+                     /* The table of connections is the whole machine's, and nothing else needs a place there. */
+                     "add chain inet lazaret raw { type filter hook output priority -300; }\n"
+                     "add rule inet lazaret raw meta l4proto != 6 notrack\n"
+                     "add chain inet lazaret output { type nat hook output priority -100; }\n");
     uint16_t port = 0;
     *out = (LzCapture){{-1, -1}, -1};
     if (!add_address(error) || !add_route(AF_INET, error) || !open_socket(dns, SOCK_DGRAM, &out->dns, &port, error)
         || !open_socket(four, SOCK_STREAM, &out->tcp[0], &port, error))
         return false;
-    g_string_append_printf(rules, RULE, "ip daddr != 127.0.0.0/8", port);
+    g_string_append_printf(rules, RULE, "ip daddr != 127.0.0.0/8 ip daddr != " LZ_PROXY_ADDRESS, port);
     if (!open_socket(six, SOCK_STREAM, &out->tcp[1], &port, error)) /* Then IPv6 is off, and leads nowhere. */
         return (lz_forgive(error, EAFNOSUPPORT) || lz_forgive(error, EADDRNOTAVAIL)) && load_rules(rules->str, error);
     g_string_append_printf(rules, RULE, "ip6 daddr != ::1", port);

@@ -95,7 +95,7 @@ static LzFlowState move(LzFlow *flow, LzSide *from, LzSide *to, LzFlowCommons *c
         from == &flow->client ? flow->inspector.stage != LZ_STAGE_OPAQUE : lz_inspector_is_listening(&flow->inspector);
     if (!flush(to))
         return LZ_FLOW_BROKEN;
-    if (to->unsent || (from == &flow->client && flow->inspector.stage == LZ_STAGE_UPGRADE && !to->ended))
+    if (to->unsent || (from == &flow->client && lz_inspector_awaits_server(&flow->inspector) && !to->ended))
         return LZ_FLOW_WAITS;
     ssize_t size = from->ended ? 0 : (is_seen ? move_seen : move_unseen)(flow, from, to, commons);
     if (size != 0)

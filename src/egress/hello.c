@@ -4,7 +4,9 @@
 #include <string.h>
 
 enum {
+    CHANGE_CIPHER = 20,
     HANDSHAKE = 22,
+    EARLY_DATA = 23,
     CLIENT_HELLO = 1,
     VERSION_AND_RANDOM = 34,
     SERVER_NAME = 0,
@@ -72,26 +74,34 @@ static LzRuling check_body(Bytes hello, const char *name) {
 }
 
 /* It may be spread over any number of records. */
-bool lz_hello_check(const uint8_t *data, size_t size, const char *name, LzRuling *out_ruling) {
+size_t lz_hello_check(const uint8_t *data, size_t size, const char *name, bool is_second, LzRuling *out_ruling) {
     g_autoptr(GByteArray) joined = g_byte_array_new();
+    *out_ruling = LZ_EGRESS_MALFORMED;
     for (Bytes records = {data, size, false}; records.size > 0;) {
         size_t type = take_number(&records, 1);
+        bool is_filler = is_second && !joined->len && (type == CHANGE_CIPHER || type == EARLY_DATA);
         take(&records, 2);
         Bytes fragment = take_vector(&records, 2);
-        if (type == HANDSHAKE && records.is_short)
-            return false;
-        *out_ruling = LZ_EGRESS_MALFORMED;
+        if ((type == HANDSHAKE || is_filler) && records.is_short)
+            return 0;
+        if (is_filler)
+            continue;
         if (type != HANDSHAKE || fragment.size == 0)
-            return true;
+            return size;
         g_byte_array_append(joined, fragment.data, (guint) fragment.size);
         Bytes message = {joined->data, joined->len, false};
         if (take_number(&message, 1) != CLIENT_HELLO)
-            return true;
+            return size;
         Bytes body = take_vector(&message, 3);
         if (!body.is_short) {
             *out_ruling = is_spent(message) ? check_body(body, name) : LZ_EGRESS_MALFORMED;
-            return true;
+            return size - records.size;
         }
     }
-    return false;
+    return 0;
+}
+
+/* A HelloRetryRequest is a ServerHello whose random number starts so. */
+bool lz_hello_is_asked_again(const uint8_t heard[16]) {
+    return heard[0] == HANDSHAKE && memcmp(heard + 11, "\xcf\x21\xad\x74\xe5", 5) == 0;
 }

@@ -8,6 +8,7 @@ typedef struct {
     char *field; /* The name of the header that is being read. */
     size_t field_size;
     unsigned right_hosts, wrong_hosts;
+    const char *unchecked; /* Where the framing of a body has been checked up to. */
     bool ended;
 } Request;
 
@@ -55,7 +56,7 @@ static int on_value(http_parser *parser, const char *text, size_t size) {
         *(is_our_host(inspector->endpoint, text, size) ? &request->right_hosts : &request->wrong_hosts) += 1;
     if (!is_word(request->field, request->field_size, "upgrade"))
         return 0;
-    if (is_word(text, size, "websocket") && !inspector->had_request && !*inspector->status)
+    if (is_word(text, size, "websocket") && !inspector->had_request && !inspector->heard_size)
         inspector->upgrading = true;
     else
         *request->field = 'X';
@@ -121,6 +122,7 @@ static bool check_head(LzInspector *inspector, GByteArray *out, LzRuling *out_ru
     else
         lz_inspector_release(inspector, size, out);
     inspector->had_request = true;
+    inspector->last_framing = '\n';
     return true;
 }
 
@@ -128,19 +130,34 @@ static int refuse_trailer(http_parser *parser, const char *text, size_t size) {
     return 1;
 }
 
+/* http-parser takes almost anything between chunks, and servers differ on that. We take hex digits and CRLF. */
+static bool check_framing(Request *request, const char *end) {
+    for (char *last = &request->inspector->last_framing; request->unchecked < end; *last = *request->unchecked++) {
+        char next = *request->unchecked;
+        if (*last == '\r' ? next != '\n' : next != '\r' && !(*last && g_ascii_isxdigit(next)))
+            return false;
+    }
+    return true;
+}
+
+static int on_data(http_parser *parser, const char *text, size_t size) {
+    Request *request = parser->data;
+    if (!check_framing(request, text))
+        return 1;
+    request->unchecked = text + size;
+    request->inspector->last_framing = '\0';
+    return 0;
+}
+
 bool lz_http_step(LzInspector *inspector, GByteArray *out, LzRuling *out_ruling) {
-    static const http_parser_settings of_body = {.on_header_field = refuse_trailer, .on_message_complete = on_end};
+    static const http_parser_settings of_body = {
+        .on_header_field = refuse_trailer, .on_body = on_data, .on_message_complete = on_end};
+    const char *text = (const char *) inspector->held->data;
     if (inspector->stage == LZ_STAGE_HEAD)
         return check_head(inspector, out, out_ruling);
-    if (inspector->stage == LZ_STAGE_UPGRADE) {
-        if (lz_inspector_is_listening(inspector))
-            return false;
-        inspector->upgrading = false;
-        inspector->stage = g_str_equal(inspector->status, "HTTP/1.1 101") ? LZ_STAGE_OPAQUE : LZ_STAGE_HEAD;
-        return true;
-    }
-    size_t taken = parse(&(Request){.inspector = inspector}, &of_body, inspector->held->len);
-    if (taken)
+    Request request = {inspector, .unchecked = text};
+    size_t taken = parse(&request, &of_body, inspector->held->len);
+    if (taken && check_framing(&request, text + taken))
         lz_inspector_release(inspector, taken, out);
     else
         *out_ruling = LZ_EGRESS_MALFORMED;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#define SWITCHING "HTTP/1.1 101"
 enum { TLS_HANDSHAKE = 22, TLS_MAJOR = 3, MAX_METHOD = 32, HTTP_PORT = 80, HTTPS_PORT = 443 };
 
 void lz_inspector_init(LzInspector *inspector, const LzEndpoint *endpoint) {
@@ -28,7 +29,7 @@ void lz_inspector_release(LzInspector *inspector, size_t size, GByteArray *out) 
     inspector->searched = 0;
 }
 
-/* What a lenient server might take for a request: a word, and before the end of the line " HTTP/". */
+/* What a lenient server might take for a request: a word, and then " /" or, later in the line, " HTTP/". */
 static LzStage read_first_line(const char *text, size_t size) {
     size_t start = 0, at = 0;
     while (start < size && g_ascii_isspace(text[start]))
@@ -36,6 +37,8 @@ static LzStage read_first_line(const char *text, size_t size) {
     for (at = start; at < size && !g_ascii_isspace(text[at]); at++)
         if (!g_ascii_isgraph(text[at]) || at - start == MAX_METHOD)
             return LZ_STAGE_OPAQUE;
+    if (at + 1 < size && text[at] == ' ' && text[at + 1] == '/')
+        return LZ_STAGE_HEAD;
     for (; at < size && text[at] != '\n'; at++)
         if (g_ascii_isspace(text[at]) && size - at > strlen("HTTP/")
             && !g_ascii_strncasecmp(text + at + 1, "HTTP/", strlen("HTTP/")))
@@ -58,20 +61,38 @@ static bool find_protocol(LzInspector *inspector, GByteArray *out) {
     return inspector->stage != LZ_STAGE_FIRST_LINE;
 }
 
-static bool step(LzInspector *inspector, GByteArray *out, LzRuling *out_ruling) {
+static bool check_hello(LzInspector *inspector, GByteArray *out, LzRuling *out_ruling) {
     const GByteArray *held = inspector->held;
     LzRuling ruling = LZ_EGRESS_ALLOWED;
+    size_t size = lz_hello_check(held->data, MIN(held->len, LZ_MAX_HELD), inspector->endpoint->name,
+                                 inspector->had_request, &ruling);
+    if (!size || (*out_ruling = ruling) != LZ_EGRESS_ALLOWED)
+        return false;
+    lz_inspector_release(inspector, size, out);
+    inspector->stage = inspector->had_request ? LZ_STAGE_OPAQUE : LZ_STAGE_GREETED;
+    inspector->had_request = true;
+    return true;
+}
+
+static LzStage follow_answer(LzInspector *inspector) {
+    inspector->upgrading = false;
+    if (inspector->stage == LZ_STAGE_GREETED)
+        return lz_hello_is_asked_again(inspector->heard) ? LZ_STAGE_HELLO : LZ_STAGE_OPAQUE;
+    return memcmp(inspector->heard, SWITCHING, strlen(SWITCHING)) == 0 ? LZ_STAGE_OPAQUE : LZ_STAGE_HEAD;
+}
+
+static bool step(LzInspector *inspector, GByteArray *out, LzRuling *out_ruling) {
+    if (lz_inspector_awaits_server(inspector) && !lz_inspector_is_listening(inspector))
+        inspector->stage = follow_answer(inspector);
+    if (lz_inspector_awaits_server(inspector) || inspector->held->len == 0)
+        return false;
     switch (inspector->stage) {
     case LZ_STAGE_FIRST_LINE:
         return find_protocol(inspector, out);
     case LZ_STAGE_HELLO:
-        if (!lz_hello_check(held->data, MIN(held->len, LZ_MAX_HELD), inspector->endpoint->name, &ruling))
-            return false;
-        *out_ruling = ruling;
-        inspector->stage = LZ_STAGE_OPAQUE;
-        return true;
+        return check_hello(inspector, out, out_ruling);
     case LZ_STAGE_OPAQUE:
-        lz_inspector_release(inspector, held->len, out);
+        lz_inspector_release(inspector, inspector->held->len, out);
         return true;
     default:
         return lz_http_step(inspector, out, out_ruling);
@@ -81,16 +102,20 @@ static bool step(LzInspector *inspector, GByteArray *out, LzRuling *out_ruling) 
 LzRuling lz_inspector_take(LzInspector *inspector, const uint8_t *data, size_t size, GByteArray *out) {
     LzRuling ruling = LZ_EGRESS_ALLOWED;
     g_byte_array_append(inspector->held, data, (guint) size);
-    while (ruling == LZ_EGRESS_ALLOWED && inspector->held->len > 0 && step(inspector, out, &ruling))
+    while (ruling == LZ_EGRESS_ALLOWED && step(inspector, out, &ruling))
         continue;
     return ruling == LZ_EGRESS_ALLOWED && inspector->held->len >= LZ_MAX_HELD ? LZ_EGRESS_MALFORMED : ruling;
 }
 
 bool lz_inspector_is_listening(const LzInspector *inspector) {
-    return inspector->stage != LZ_STAGE_OPAQUE && !inspector->status[sizeof inspector->status - 2];
+    return inspector->stage != LZ_STAGE_OPAQUE && inspector->heard_size < sizeof inspector->heard;
+}
+
+bool lz_inspector_awaits_server(const LzInspector *inspector) {
+    return inspector->stage == LZ_STAGE_GREETED || inspector->stage == LZ_STAGE_UPGRADE;
 }
 
 void lz_inspector_hear(LzInspector *inspector, const uint8_t *data, size_t size) {
     for (size_t i = 0; i < size && lz_inspector_is_listening(inspector); i++)
-        inspector->status[strlen(inspector->status)] = (char) (data[i] ? data[i] : ' ');
+        inspector->heard[inspector->heard_size++] = data[i];
 }

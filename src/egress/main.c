@@ -61,7 +61,7 @@ static bool be_relay(Proxy *proxy, int dialler_fd, GError **error) {
     /* clang-format off */
     bool ready = (setns(LZ_PROXY_INIT_FD, namespaces) == 0 || lz_fail(error, errno, "enter the sandbox's network"))
         && lz_capture_open(&proxy->capture, error)
-        && lz_relay_prepare(proxy->policy.limits.upload, &proxy->capture, dialler_fd, error)
+        && lz_relay_prepare(&proxy->policy, &proxy->capture, dialler_fd, error)
         && lz_confine_drop_privileges((uid_t) proxy->uid, (gid_t) proxy->gid, error)
         && lz_confine_calls(false, error)
         && (read(dialler_fd, &byte, 1) == 1 || lz_fail(error, 0, "the dialler did not start"))

@@ -12,6 +12,7 @@ enum { IPV4 = LZ_MAX_CONNECTIONS, IPV6, DNS, DIALLER, SANDBOX_END, WARDEN };
 enum { ROUNDS_PER_TURN = 8, EVENTS = 64, LAST_WORDS_MS = 1000 };
 
 typedef struct {
+    const LzEgress *egress;
     const LzCapture *capture;
     int poll_fd, dialler_fd;
     LzNames names;
@@ -51,6 +52,7 @@ static void hear_dialler(Relay *relay) {
         return;
     LzFlow *flow = relay->flows[ticket];
     flow->server.fd = fd;
+    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int)); /* Or a silent peer would keep its place. */
     if (fd < 0 || !watch(relay, EPOLL_CTL_ADD, flow->client.fd, EPOLLIN | EPOLLOUT | EPOLLET, ticket)
         || !watch(relay, EPOLL_CTL_ADD, fd, EPOLLIN | EPOLLOUT | EPOLLET, ticket))
         drop(relay, ticket, true);
@@ -81,9 +83,10 @@ static bool accept_one(Relay *relay, int listener) {
         ask_dialler(relay, &dial);
         return true;
     }
+    LzRuling limit = relay->commons.upload_left < 0 ? LZ_EGRESS_UPLOAD : LZ_EGRESS_MANY_CONNECTIONS;
+    LzRuling ruling = lz_egress_decide(relay->egress, &dial.endpoint, false).ruling; /* A limit must not hide that. */
     if (has_target)
-        lz_report_refusal(relay->commons.upload_left < 0 ? LZ_EGRESS_UPLOAD : LZ_EGRESS_MANY_CONNECTIONS,
-                          &dial.endpoint);
+        lz_report_refusal(ruling == LZ_EGRESS_METADATA ? ruling : limit, &dial.endpoint);
     lz_flow_free(flow, true);
     return true;
 }
@@ -132,17 +135,18 @@ static void handle(Relay *relay, uint32_t ticket) {
 
 static Relay the_relay;
 
-bool lz_relay_prepare(int64_t upload, const LzCapture *capture, int dialler_fd, GError **error) {
+bool lz_relay_prepare(const LzPolicy *policy, const LzCapture *capture, int dialler_fd, GError **error) {
     Relay *relay = &the_relay;
     const int fds[] = {capture->tcp[0], capture->tcp[1],  capture->dns,
                        dialler_fd,      LZ_PROXY_INIT_FD, LZ_PROXY_WARDEN_FD};
+    relay->egress = &policy->egress;
     relay->capture = capture;
     relay->dialler_fd = dialler_fd;
     relay->poll_fd = epoll_create1(EPOLL_CLOEXEC);
     for (uint32_t i = 0; i < G_N_ELEMENTS(fds); i++)
         if (fds[i] >= 0 && !watch(relay, EPOLL_CTL_ADD, fds[i], EPOLLIN, IPV4 + i))
             return lz_fail(error, errno, "watch the sockets");
-    return lz_flow_open_commons(upload, &relay->commons, error);
+    return lz_flow_open_commons(policy->limits.upload, &relay->commons, error);
 }
 
 void lz_relay_serve(void) {

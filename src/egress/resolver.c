@@ -23,9 +23,11 @@ static void on_socket(void *data, ares_socket_t fd, int readable, int writable) 
 bool lz_resolver_open(int given_poll_fd, GError **error) {
     struct ares_options options = {
         .flags = ARES_FLAG_NOSEARCH | ARES_FLAG_NOALIASES, .sock_state_cb = on_socket, .timeout = 2000, .tries = 2};
-    int result = ares_init_options(&channel, &options,
-                                   ARES_OPT_FLAGS | ARES_OPT_DOMAINS | ARES_OPT_SOCK_STATE_CB | ARES_OPT_TIMEOUTMS
-                                       | ARES_OPT_TRIES);
+    int given = ARES_OPT_FLAGS | ARES_OPT_DOMAINS | ARES_OPT_SOCK_STATE_CB | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES;
+#ifdef ARES_OPT_QUERY_CACHE
+    given |= ARES_OPT_QUERY_CACHE; /* For no time, since we keep the answers ourselves. */
+#endif
+    int result = ares_init_options(&channel, &options, given);
     poll_fd = given_poll_fd;
     lookups = g_hash_table_new(g_str_hash, g_str_equal);
     return result == ARES_SUCCESS || lz_fail(error, 0, "read the resolver's settings: %s", ares_strerror(result));

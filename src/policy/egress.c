@@ -68,7 +68,7 @@ static LzDecision decide_address(const LzEgress *egress, const LzAddress *addres
     const LzEgressRule *rule = find_for_address(egress->deny, address, port, 0);
     if (rule)
         return (LzDecision){refusal == LZ_EGRESS_METADATA ? refusal : LZ_EGRESS_DENIED, rule};
-    rule = find_for_address(egress->allow, address, port, min_bits);
+    rule = find_for_address(egress->allow, address, port, is_own ? EXACT : min_bits);
     if (!rule && by_name && refusal == LZ_EGRESS_INTERNAL)
         rule = find_for_address(egress->trusted_ranges, address, port, special ? min_bits : 0);
     return (LzDecision){rule || (by_name && refusal == LZ_EGRESS_UNLISTED) ? LZ_EGRESS_ALLOWED : refusal, rule};
@@ -85,8 +85,8 @@ static LzDecision decide_both(const LzEgress *egress, const LzAddress *address, 
     struct in_addr carried;
     memcpy(&carried, address->s6_addr + carrier->value, sizeof carried);
     LzAddress inner = lz_address_from_ipv4(carried);
-    LzDecision decision = decide_address(egress, &inner, port, is_own, true);
-    return decision.ruling == LZ_EGRESS_ALLOWED ? outer : decision;
+    LzDecision decision = decide_address(egress, &inner, port, is_own, by_name);
+    return decision.ruling == LZ_EGRESS_ALLOWED || decision.ruling == LZ_EGRESS_UNLISTED ? outer : decision;
 }
 
 LzDecision lz_egress_decide(const LzEgress *egress, const LzEndpoint *endpoint, bool is_own) {

@@ -99,7 +99,10 @@ for host in 'good.test', 'good.test:$port', 'other.test':
 
 @test "a WebSocket works, and an upgrade that the server ignores hides no request" {
     upgrade='Host: good.test\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n'
-    run -0 in_python --allow good.test:80 "print(talk('good.test', 80, b'GET /socket HTTP/1.1\r\n$upgrade', b'~frames\n'))"
+    run -0 in_python --allow good.test:80 "peer = socket.create_connection(('good.test', 80))
+for piece in b'GET /socket HTTP/1.1\r\n$upgrade', b'~frames\n':
+    peer.send(piece)
+    print(peer.recv(512))"
     [[ $output == *"101 Switching"*"~frames"* ]]
     run -0 in_python --allow good.test:80 \
         "talk('good.test', 80, b'GET / HTTP/1.1\r\n$upgrade', b'GET / HTTP/1.1\r\nHost: other.test\r\n\r\n')"
@@ -117,9 +120,10 @@ peer.recv(512)'
 
 @test "the sandbox's own ports stay its own" {
     run -0 in_python --allow good.test:80 'server = socket.create_server(("", 8080))
-socket.create_connection(("localhost", 8080)).send(b"mine")
-print(server.accept()[0].recv(4).decode())'
-    output_is mine
+for host in "localhost", "198.18.0.1":
+    socket.create_connection((host, 8080)).send(b"mine")
+    print(server.accept()[0].recv(4).decode())'
+    output_is mine mine
 }
 
 @test "uploads are capped over all connections, and downloads are not" {

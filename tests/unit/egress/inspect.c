@@ -48,6 +48,9 @@ static const struct {
     {POST "Transfer-Encoding: chunked, x\r\n\r\n" BAD, LZ_EGRESS_MALFORMED},
     {POST "Transfer-Encoding: chunked\r\n\r\n0\r\nHost: b.test\r\n\r\n", LZ_EGRESS_MALFORMED},
     {"POST / HTTP/1.0\r\nHost: a.test\r\nTransfer-Encoding: chunked\r\n\r\n", LZ_EGRESS_MALFORMED},
+    {POST "Transfer-Encoding: chunked\r\n\r\n1;\nx\n0\n\n\r\nx\r\n0\r\n\r\n", LZ_EGRESS_MALFORMED},
+    {POST "Transfer-Encoding: chunked\r\n\r\n1\rZxYY0\r\n\r\n", LZ_EGRESS_MALFORMED},
+    {"GET /\r\nConnection: keep-alive\r\n\r\n" BAD, LZ_EGRESS_WRONG_HOST},
     {"\r\n" BAD, LZ_EGRESS_MALFORMED},
     {"get / http/1.1\r\nHost: b.test\r\n\r\n", LZ_EGRESS_MALFORMED},
     {"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", LZ_EGRESS_MALFORMED},
@@ -90,17 +93,41 @@ static const struct {
     EXTENSIONS(NAME("a") "\0\x17\0\x09", LZ_EGRESS_MALFORMED),
 };
 
+/* In records of one byte each, or in one. */
+static GByteArray *make_hello(size_t row, bool in_pieces) {
+    uint8_t hello[128] = {1, 0, 0, (uint8_t) (43 + hellos[row].size), 3, 3, [40] = 2, 0x13, 1,
+                          1, 0, 0, (uint8_t) hellos[row].size};
+    size_t size = 47 + hellos[row].size, piece = in_pieces ? 1 : size;
+    GByteArray *records = g_byte_array_new();
+    memcpy(hello + 47, hellos[row].text, hellos[row].size);
+    for (size_t at = 0; at < size; at += piece) {
+        g_byte_array_append(records, (uint8_t[]){22, 3, 1, 0, (uint8_t) piece}, 5);
+        g_byte_array_append(records, hello + at, (guint) piece);
+    }
+    return records;
+}
+
 TEST_EACH(hello_gets_its_ruling_in_one_record_or_in_many, hellos) {
-    uint8_t hello[128] = {1, 0, 0, (uint8_t) (43 + hellos[_i].size), 3, 3, [40] = 2, 0x13, 1,
-                          1, 0, 0, (uint8_t) hellos[_i].size};
-    size_t size = 47 + hellos[_i].size;
-    memcpy(hello + 47, hellos[_i].text, hellos[_i].size);
-    for (size_t most = 1; most <= size; most += size - 1) {
-        g_autoptr(GByteArray) records = g_byte_array_new();
-        for (size_t at = 0; at < size; at += most) {
-            g_byte_array_append(records, (uint8_t[]){22, 3, 1, 0, (uint8_t) most}, 5);
-            g_byte_array_append(records, hello + at, (guint) most);
-        }
+    for (int in_pieces = 0; in_pieces <= 1; in_pieces++) {
+        g_autoptr(GByteArray) records = make_hello((size_t) _i, in_pieces);
         expect_ruling(8443, records->data, records->len, hellos[_i].expected);
     }
+}
+
+TEST_EACH(so_does_a_second_hello_that_is_sent_before_the_server_asks_for_it, hellos) {
+    static const uint8_t between[] = {20, 3, 3, 0, 1, 1, 23, 3, 3, 0, 1, 0};
+    static const uint8_t retry[16] = {22, 3, 3, [11] = 0xcf, 0x21, 0xad, 0x74, 0xe5};
+    g_autoptr(GByteArray) sent = make_hello(0, false);
+    g_autoptr(GByteArray) second = make_hello((size_t) _i, false);
+    g_autoptr(GByteArray) out = g_byte_array_new();
+    LzEndpoint endpoint = {"a.test", .port = 443};
+    LzInspector inspector;
+    guint first_size = sent->len;
+    g_byte_array_append(g_byte_array_append(sent, between, sizeof between), second->data, second->len);
+    lz_inspector_init(&inspector, &endpoint);
+    ck_assert(lz_inspector_take(&inspector, sent->data, sent->len, out) == LZ_EGRESS_ALLOWED && out->len == first_size);
+    lz_inspector_hear(&inspector, retry, sizeof retry);
+    ck_assert_int_eq(lz_inspector_take(&inspector, retry, 0, out), hellos[_i].expected);
+    ck_assert_int_eq(out->len, hellos[_i].expected == LZ_EGRESS_ALLOWED ? sent->len : first_size);
+    lz_inspector_clear(&inspector);
 }

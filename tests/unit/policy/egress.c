@@ -27,6 +27,8 @@ static const struct {
     {"allow: ['0.0.0.0/0:*']", "0.0.0.0:1", LZ_EGRESS_INTERNAL},
     {"allow: ['10.0.0.0/8:1']", "10.0.0.1:1", LZ_EGRESS_ALLOWED},
     {"allow: ['198.51.100.0/24:1']", "@198.51.100.7:1", LZ_EGRESS_INTERNAL},
+    {"allow: ['10.0.0.0/8:1']", "@10.0.0.1:1", LZ_EGRESS_INTERNAL},
+    {"allow: ['[::/0]:1'], trusted_ranges: ['10.0.0.0/8']", "[64:ff9b::10.0.0.1]:1", LZ_EGRESS_INTERNAL},
     {"allow: ['198.51.100.7:1']", "@198.51.100.7:1", LZ_EGRESS_ALLOWED},
     {"allow: ['169.254.0.0/16:80']", "169.254.1.1:80", LZ_EGRESS_LINK_LOCAL},
     {"allow: ['169.254.1.1:80']", "169.254.1.1:80", LZ_EGRESS_ALLOWED},
