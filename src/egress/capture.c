@@ -24,9 +24,9 @@ typedef union {
 static bool add_address(GError **error) {
     lz_autofd int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     struct ifreq request = {.ifr_name = "lo:1"};
-    request.ifr_addr = (SocketAddress){.four = {AF_INET, 0, {inet_addr(LZ_PROXY_ADDRESS)}}}.any;
+    request.ifr_addr = (SocketAddress){.four = {AF_INET, 0, {inet_addr(LZ_PROXY_ADDRESS)}, {0}}}.any;
     struct ifreq mask = request; /* Or one of the names' addresses would be a broadcast. */
-    mask.ifr_netmask = (SocketAddress){.four = {AF_INET, 0, {INADDR_BROADCAST}}}.any;
+    mask.ifr_netmask = (SocketAddress){.four = {AF_INET, 0, {INADDR_BROADCAST}, {0}}}.any;
     return (fd >= 0 && ioctl(fd, SIOCSIFADDR, &request) == 0 && ioctl(fd, SIOCSIFNETMASK, &mask) == 0)
         || lz_fail(error, errno, "add " LZ_PROXY_ADDRESS);
 }
@@ -78,8 +78,8 @@ static bool load_rules(const char *rules, GError **error) {
 }
 
 bool lz_capture_open(LzCapture *out, GError **error) {
-    SocketAddress dns = {.four = {AF_INET, htons(DNS_PORT), {inet_addr(LZ_PROXY_ADDRESS)}}};
-    SocketAddress four = {.four = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}}};
+    SocketAddress dns = {.four = {AF_INET, htons(DNS_PORT), {inet_addr(LZ_PROXY_ADDRESS)}, {0}}};
+    SocketAddress four = {.four = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}}};
     SocketAddress six = {.six = {AF_INET6, .sin6_addr = IN6ADDR_LOOPBACK_INIT}};
     g_autoptr(GString) rules =
         g_string_new("add table inet lazaret\n"

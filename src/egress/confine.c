@@ -34,7 +34,7 @@ bool lz_confine_calls(bool is_dialler, GError **error) {
                          : allow_if_clear(filter, SCMP_SYS(sendto), 3, MSG_FASTOPEN);
     for (size_t i = 0; is_dialler && i < G_N_ELEMENTS(families) && result == 0;
          i++) /* Not the machine's unix sockets. */
-        result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(socket), 1, SCMP_A0(SCMP_CMP_EQ, families[i]));
+        result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(socket), 1, SCMP_A0(SCMP_CMP_EQ, families[i], 0));
     for (char **name = names; *name && result == 0; name++)
         result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, seccomp_syscall_resolve_name(*name), 0);
     result = result == 0 ? seccomp_load(filter) : result; /* Which sets no_new_privs too. */
