@@ -3,6 +3,7 @@
 load helpers
 load engines
 
+# shellcheck disable=SC2034 # engines.bash uses it.
 ENGINE=(docker)
 
 teardown() {
