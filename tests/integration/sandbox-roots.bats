@@ -32,7 +32,7 @@ build_image() {
 @test "root: host has a generated /etc that says nothing of the host's users" {
     run -0 in_sandbox 'cd /etc; ls -d shadow* gshadow* passwd- sub?id ssh sudoers* machine-id apt 2>/dev/null
         cut -d: -f1 passwd; cat hostname resolv.conf; getent hosts sandbox | cut -d" " -f1'
-    output_is root agent nobody sandbox 127.0.0.1
+    output_is root agent nobody sandbox "nameserver 198.18.0.1" 127.0.0.1
 }
 
 @test "root: dir shows that tree read-only, under a generated /etc, and leaves it as it was" {
