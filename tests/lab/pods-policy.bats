@@ -199,7 +199,7 @@ END
 }
 
 @test "across a restart of containerd a denied call is still denied, and counted" {
-    local count='.denied[] | select(.target == "unshare").count' id
+    local count='[.denied[] | select(.target == "unshare").count] | add + 0' id
     id=$(id_of loose)
     guest systemctl restart containerd
     eventually in_pod loose true
