@@ -42,7 +42,6 @@ END
     check_profile custom 'lab-secret//&lazaret-default' $'denied /tmp/secret\ndenied /proc/self/oom_score_adj'
 }
 
-# bats test_tags=smoke
 @test "with hostUsers: false, root is nobody on the node, yet owns its volume through an id-mapped mount" {
     start_pod mapped <<'END'
 spec:

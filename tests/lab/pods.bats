@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # What people do with pods every day. Most tests look at one pod, since each takes many seconds to start.
 # shellcheck disable=SC2016 # single quotes are expanded in the pod
-# bats file_tags=smoke
 
 load helpers
 load install
@@ -33,6 +32,7 @@ spec:
 END
 }
 
+# bats test_tags=smoke
 @test "the pod's sandbox and container run under the lazaret-agent being tested" {
     for bundle in "$(sandbox_bundle_of web)" "$(bundle_of web)"; do
         runtime=$(guest cat "$bundle/runtime")
@@ -42,11 +42,13 @@ END
     done
 }
 
+# bats test_tags=smoke
 @test "logs has both streams" {
     eventually logged web main 'to stdout'
     eventually logged web main 'to stderr'
 }
 
+# bats test_tags=smoke
 @test "exec without a terminal carries input, both streams and the exit status" {
     run -7 --separate-stderr kubectl exec --stdin web --container main -- sh -c 'cat; tty >&2; exit 7' <<<hello
     [[ $output == hello ]]
@@ -54,6 +56,7 @@ END
     [[ $stderr == "not a tty"* ]]
 }
 
+# bats test_tags=smoke
 @test "exec with a terminal gets one of the container's, at the caller's size" {
     # kubectl asks for a terminal only if it has one. The size follows the start, so the command waits for it.
     command='until [ "$(stty size 2>&1)" = "31 97" ]; do usleep 100000; done; ls $(tty); exit 7'
@@ -70,6 +73,7 @@ END
     [[ $output == "from main" ]]
 }
 
+# bats test_tags=smoke
 @test "a ConfigMap is mounted read-only" {
     run -1 in_pod web 'cat /site/index.html; touch /site/new'
     [[ $output == *welcome* && $output == *"Read-only file system"* ]]
@@ -80,6 +84,7 @@ END
     [[ $output == welcome* && $output != *httpd* ]]
 }
 
+# bats test_tags=smoke
 @test "RuntimeDefault seccomp filters the first process and an exec, on top of the policy" {
     # The policy lets a process turn off address randomisation, and RuntimeDefault does not.
     in_pod web/side 'linux64 -R true'
@@ -88,6 +93,7 @@ END
     eventually logged web main 'personality(0x40000): Operation not permitted'
 }
 
+# bats test_tags=smoke
 @test "a pod that asks for nothing is confined, and its verdict counts an attempt that RuntimeDefault also denies" {
     run -1 in_pod web 'cat /proc/1/attr/current; grep CapBnd /proc/1/status; touch /workspace/file /file || pivot_root / /'
     [[ $output == *"lazaret-default (enforce)"* && $output == *$'CapBnd:\t0000000000000000'* ]]
