@@ -20,6 +20,12 @@ userns: auto
 
 on_escape: report
 
+# With no rules, nothing can be reached. A Service needs its full name, and the cluster's range for Services:
+#
+# egress:
+#   allow: ["pypi.org:443", "db.tools.svc.cluster.local:5432"]
+#   trusted_ranges: [10.96.0.0/12]
+
 # A pod picks a policy with the annotation io.lazaret.policy, and may pick only one that lists its namespace. This one
 # lists none, or a pod could name it to be rid of its namespace's. In a policy of your own:
 #

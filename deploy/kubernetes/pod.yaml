@@ -10,6 +10,7 @@ spec:
       automountServiceAccountToken: false
       hostPID: true # To enter the node's mount namespace.
       hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet # So its resolv.conf tells of the cluster's DNS.
       priorityClassName: system-node-critical
       tolerations:
         - operator: Exists # The label has chosen the node.

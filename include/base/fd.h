@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* Closes *fd if it is open, keeping errno. */
@@ -12,6 +13,9 @@ void lz_fd_clear(int *fd);
 
 /* Closes every fd from first up, but for those in keep (where -1 is ignored). */
 bool lz_fd_close_others(int first, const int *keep, size_t count, GError **error);
+
+/* Up to the hard one. out_before may be NULL. */
+bool lz_fd_raise_limit(struct rlimit *out_before, GError **error);
 
 /* The four below set errno, as system calls do. */
 bool lz_fd_write_all(int fd, const void *data, size_t size);

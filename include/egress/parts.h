@@ -1,6 +1,7 @@
 /* For src/egress only. */
 #pragma once
 
+#include "egress/cluster.h"
 #include "egress/names.h"
 #include "egress/proxy.h"
 #include "policy/policy.h"
@@ -19,13 +20,16 @@ typedef struct {
     int dns;
 } LzCapture;
 
-/* capture.c. In the sandbox's network namespace. */
-bool lz_capture_open(LzCapture *out, GError **error);
+/* capture.c. In the container's network namespace. */
+bool lz_capture_open(bool wired, LzCapture *out, GError **error);
 
 /* Where the workload meant this connection to go. */
 bool lz_capture_find_target(int fd, LzEndpoint *out);
 
-/* confine.c. For good. The first says whose ids to take, or to keep ours with -1. */
+/* firewall.c. ports are those of the two listeners, or 0 where there is none. */
+bool lz_firewall_load(bool wired, const uint16_t ports[2], GError **error);
+
+/* confine.c. For good. The first says whose ids to take, or to keep ours with 0. */
 bool lz_confine_drop_privileges(uid_t uid, gid_t gid, GError **error);
 bool lz_confine_calls(bool is_dialler, GError **error);
 
@@ -35,5 +39,5 @@ void lz_report_refusal(LzRuling ruling, const LzEndpoint *endpoint);
 /* relay.c and dialler.c. Each serves until the sandbox, the warden or the other has ended. */
 bool lz_relay_prepare(const LzPolicy *policy, const LzCapture *capture, int dialler_fd, GError **error);
 void lz_relay_serve(void);
-bool lz_dialler_prepare(const LzEgress *egress, int relay_fd, GError **error);
+bool lz_dialler_prepare(const LzEgress *egress, const LzCluster *cluster, bool wired, int relay_fd, GError **error);
 void lz_dialler_serve(void);

@@ -1,7 +1,7 @@
-/* Looks names up as the machine would, through c-ares. For src/egress only. */
+/* Looks names up as the machine would, or for a cluster's own in its DNS, through c-ares. For src/egress only. */
 #pragma once
 
-#include "policy/endpoint.h"
+#include "egress/cluster.h"
 
 enum { LZ_MAX_ADDRESSES = 16 };
 
@@ -13,7 +13,7 @@ typedef struct {
 } LzLookup;
 
 /* Its sockets join poll_fd, each with its own number as data. */
-bool lz_resolver_open(int poll_fd, GError **error);
+bool lz_resolver_open(const LzCluster *cluster, int poll_fd, GError **error);
 
 /* Starts a lookup unless there is a fresh one. NULL for one name too many. */
 const LzLookup *lz_resolver_look_up(const char *name);

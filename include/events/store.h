@@ -25,5 +25,6 @@ void lz_store_forget(int data_fd, time_t until);
 
 /* journal.c. Each appends one event about the run. */
 bool lz_journal_start(int data_fd, const LzVerdict *run, GError **error);
-bool lz_journal_count(int data_fd, const LzVerdict *run, const char *event, const LzTally *news, GError **error);
+bool lz_journal_count(int data_fd, const LzVerdict *run, const char *event, const LzTally *news, const char *hint,
+                      GError **error);
 bool lz_journal_end(int data_fd, const LzVerdict *run, GError **error);

@@ -30,3 +30,9 @@ bool lz_namespaces_unshare(uint32_t types, GError **error);
 
 /* Makes a time namespace with the config's offsets, and moves into it. */
 bool lz_namespaces_new_time(int proc_fd, const LzConfig *config, GError **error);
+
+/* Whether two processes are in one network namespace. False if either cannot be looked at. */
+bool lz_namespaces_share_network(pid_t one, pid_t other);
+
+/* Finds another process in the network namespace of pid, among those that we may look at. 0 if there is none. */
+bool lz_namespaces_find_neighbour(pid_t pid, pid_t *out, GError **error);

@@ -15,6 +15,7 @@ typedef struct {
     uint32_t role;        /* LzRole. */
     const char *apparmor; /* The profile, or NULL. */
     bool landlock;
+    bool egress; /* False only for a pod that began under a lazaret that did not filter its traffic. */
 } LzTerms;
 
 /* apply.c */

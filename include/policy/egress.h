@@ -54,5 +54,8 @@ LzDecision lz_egress_decide(const LzEgress *egress, const LzEndpoint *endpoint, 
 /* For each address that an allowed name has. */
 LzDecision lz_egress_decide_found(const LzEgress *egress, const LzAddress *address, uint16_t port, bool is_own);
 
-/* Why, and what to do about it. target is the endpoint's text. To be freed. */
-char *lz_egress_advise(LzRuling ruling, const char *target);
+/* The IPv4 address that an IPv6 one stands for, if it does. */
+bool lz_egress_find_carried(const LzAddress *address, LzAddress *out);
+
+/* Why, and what to do about it. target is the endpoint's text, and has_flag whether there is --allow. To be freed. */
+char *lz_egress_advise(LzRuling ruling, const char *target, bool has_flag);

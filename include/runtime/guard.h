@@ -21,6 +21,9 @@ struct LzGuard {
 
     /* This one runs in the runtime, before the process that the fd is from runs the workload. */
     bool (*take)(LzGuard *guard, const LzContainer *container, LzGuardFd kind, int fd, GError **error);
+
+    /* So does this one, which may be NULL: when all is made, and before the container counts as created. */
+    bool (*secure)(LzGuard *guard, LzContainer *container, GError **error);
 };
 
 /* To be freed. */

@@ -61,6 +61,7 @@ void lz_launch_abort(LzLaunch *launch);
 
 /* guard.c. Starts the guard's process, if there is to be one, and waits until it is ready. */
 bool lz_guard_launch(LzLaunch *launch, GError **error);
+bool lz_guard_secure(LzLaunch *launch, GError **error);
 
 /* monitor.c. Serves the child's requests until it sends this kind of message, which is left unanswered. */
 bool lz_monitor_serve(LzLaunch *launch, LzSyncKind until, GError **error);

@@ -1,11 +1,13 @@
 /* What lazaret-agent does for an OCI caller. The functions stand in for those of runtime/runtime.h. */
 #pragma once
 
-#include "policy/policy.h"
+#include "policy/apply.h"
 #include "runtime/runtime.h"
 
+#define LZ_CLUSTER "/etc/lazaret/cluster.yaml"
+
 typedef struct {
-    const char *data, *policies;
+    const char *data, *policies, *cluster;
 } LzPlaces;
 
 /* agent.c */
@@ -23,6 +25,7 @@ typedef struct {
     const char *namespace, *uid, *sandbox_id; /* NULL if the container is not part of a pod. */
     const char *container_id;
     bool is_pause;
+    int64_t cpu_quota; /* Of the whole pod, in a tenth of a second, or 0. Only the pause container is told. */
 } LzPod;
 
 /* admit.c. Refuses what no policy allows, and what this one does not. */

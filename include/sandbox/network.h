@@ -1,11 +1,24 @@
-/* Gives a sandbox its way out. For src/sandbox only. */
+/* Gives a sandbox or a container its only way out. For src/sandbox only. */
 #pragma once
 
-#include "policy/policy.h"
-#include "runtime/container.h"
+#include "sandbox/agent.h"
 #include "sandbox/lease.h"
 
-/* Starts lazaret-proxy, if the policy allows anything, and waits until it is ready. It is our child, and exits soon
- * after the sandbox's process 1. */
+/* Starts lazaret-proxy, if the policy allows anything, and waits until it is ready. It is our child, and
+ * exits soon after the sandbox's process 1. */
 bool lz_network_start_proxy(LzContainer *container, const LzPolicy *policy, const LzLease *lease, pid_t *out_pid,
                             GError **error);
+
+/* The network of an OCI caller's container. */
+typedef struct {
+    const LzPlaces *places;
+    const LzTerms *terms;
+    const LzPod *pod;
+    const LzContainer *pause; /* For a pod's other containers. */
+} LzWiring;
+
+/* Has the container ask the proxy for names, where there is to be one. */
+bool lz_network_prepare(LzArena *arena, const LzWiring *wiring, LzConfig *config, GError **error);
+
+/* Once the first process is in its namespace, and before it runs the workload. */
+bool lz_network_close(LzContainer *container, const LzWiring *wiring, GError **error);

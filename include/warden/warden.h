@@ -32,8 +32,12 @@ LzWarden lz_warden_new(const LzTerms *terms, const char *data, const LzVerdict *
 /* The deadline counts from here. Fails if the warden is gone. */
 bool lz_warden_start(const LzContainer *container, GError **error);
 
-/* Gives it the socket on which the egress proxy reports. */
-bool lz_warden_hear_proxy(const LzContainer *container, int fd, GError **error);
+/* Opens a line to it. egress/proxy.h says what goes over these two. */
+typedef enum { LZ_LINE_REPORTS, LZ_LINE_SOCKETS } LzLine;
+bool lz_warden_connect(const LzContainer *container, LzLine line, int *out_fd, GError **error);
+
+/* Has it hear from the pause container's warden what their pod's proxy refuses. */
+bool lz_warden_follow(const LzContainer *container, const LzContainer *pause, GError **error);
 
 /* Once the first process has exited. */
 bool lz_warden_end(const LzContainer *container, const LzEnding *ending, LzVerdict *out, GError **error);

@@ -1,18 +1,40 @@
 /* The warden's process. For src/warden only. */
 #pragma once
 
+#include "egress/proxy.h"
 #include "policy/calls.h"
 #include "warden/warden.h"
 
+#include <poll.h>
+
 /* In the container's directory. Each connection carries one request, and the answer is text. */
 #define LZ_WARDEN_SOCKET "warden.sock"
+typedef enum {
+    LZ_ASK_LISTENER,
+    LZ_ASK_WORKSPACE,
+    LZ_ASK_START,
+    LZ_ASK_END,
+    LZ_ASK_PROXY,
+    LZ_ASK_SOCKETS,
+    LZ_ASK_LEAD,
+    LZ_ASK_FOLLOW,
+} LzWardenAsk; /* New ones go last: a warden may be older than who asks. */
+
 typedef struct {
-    enum { LZ_ASK_LISTENER, LZ_ASK_WORKSPACE, LZ_ASK_START, LZ_ASK_END, LZ_ASK_PROXY } kind;
+    LzWardenAsk kind;
     LzEnding ending;
 } LzWardenRequest;
 
 /* The first rows of what the warden polls. The listeners follow. */
-enum { LZ_WATCH_SOCKET, LZ_WATCH_INIT, LZ_WATCH_OWNER, LZ_WATCH_PROXY, LZ_WATCH_FIXED };
+enum {
+    LZ_WATCH_SOCKET,
+    LZ_WATCH_INIT,
+    LZ_WATCH_OWNER,
+    LZ_WATCH_PROXY,
+    LZ_WATCH_DIALLER,
+    LZ_WATCH_FOLLOWERS,
+    LZ_WATCH_FIXED
+};
 
 typedef struct {
     LzArena *arena;
@@ -24,18 +46,22 @@ typedef struct {
     uint64_t oom_kills;
 
     /* Monotonic times, or 0. */
-    int64_t started, ended, last_oom;
+    int64_t started, ended, last_oom, proxy_ended;
     LzReason cause; /* Why we killed it. */
     bool froze;
+    bool follows; /* Whether it hears of the proxy from another warden: see pod.c. */
+    GArray *followers;
 
     LzVerdict verdict;
     LzTallies told; /* How much of each count the journal has. */
     unsigned events_left[LZ_CALL_ESCAPE + 1];
     unsigned targets; /* How many different ones of egress the verdict names. */
     bool unsaved;
-    const char *advice;      /* For the first denial. */
+    LzPairs hints;           /* By the name of what was denied. */
     int64_t workspace_bytes; /* The most that was seen in use. */
 } LzWatch;
+
+#define lz_watch_row(watch, index) (&g_array_index((watch)->polled, struct pollfd, index))
 
 /* watch.c */
 bool lz_watch_open(LzGuard *guard, LzContainer *container, GError **error);
@@ -45,14 +71,28 @@ void lz_watch_kill(LzWatch *watch, LzReason cause);
 /* Does what on_escape says. A container that cannot be frozen is killed. */
 void lz_watch_react(LzWatch *watch);
 
-/* traffic.c. Counts one report, and returns what recv() does. */
-ssize_t lz_watch_hear_proxy(LzWatch *watch, int fd);
+/* traffic.c. The first counts one report, and is false if there was none. */
+bool lz_watch_hear_proxy(LzWatch *watch);
+void lz_watch_drain_proxy(LzWatch *watch);
+void lz_watch_drop_proxy(LzWatch *watch);
+bool lz_watch_enter_network(LzWatch *watch);
+void lz_watch_give_socket(LzWatch *watch);
+
+/* pod.c. The first four are for the pause container's warden, and the others for those that follow it. */
+bool lz_watch_lead(LzWatch *watch, int *fd);
+void lz_watch_pass_on(LzWatch *watch, const LzProxyReport *report);
+void lz_watch_hear_followers(LzWatch *watch);
+void lz_watch_dismiss_followers(LzWatch *watch);
+void lz_watch_greet_leader(LzWatch *watch);
+void lz_watch_leave_leader(LzWatch *watch);
 
 /* calls.c. Denies one call that the listener has heard of. */
 void lz_watch_answer(LzWatch *watch, int listener);
 
 /* tally.c */
 void lz_watch_count(LzWatch *watch, LzCallClass class, const char *kind, const char *name);
+void lz_watch_deny(LzWatch *watch, const char *kind, const char *name, const char *advice); /* That may be NULL. */
+const char *lz_watch_explain(const LzWatch *watch, const char *name);
 void lz_watch_hit(LzWatch *watch, const char *limit);
 void lz_watch_look(LzWatch *watch);
 void lz_watch_tell_rest(LzWatch *watch);

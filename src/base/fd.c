@@ -102,3 +102,13 @@ bool lz_fd_deliver(const char *path, const char *text, int fd, GError **error) {
     return lz_fd_connect(path, SOCK_STREAM, &socket_fd, error)
         && (lz_fd_send(socket_fd, text, strlen(text), fd) || lz_fail(error, errno, "send to '%s'", path));
 }
+
+bool lz_fd_raise_limit(struct rlimit *out_before, GError **error) {
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) < 0
+        || setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) < 0)
+        return lz_fail(error, errno, "raise the limit on open files");
+    if (out_before)
+        *out_before = files;
+    return true;
+}

@@ -17,6 +17,7 @@ static const LzCommand forwarded[] = {
 
 const LzFlag lz_global_flags[] = {
     LZ_PLACE_FLAGS,
+    {"cluster", 0, "FILE", "where a pod's proxy learns of the cluster's DNS"},
     {"log", 0, "FILE", "append the log to this file, not to stderr"},
     {"log-format", 0, "FORMAT", "text or json"},
     {"debug", 0, NULL, "log debug records too"},

@@ -70,13 +70,23 @@ static bool check_images(const LzCall *call, const char **out_found, GError **er
     return (skopeo && umoci) || lz_fail(error, 0, "%s is not in PATH", skopeo ? "umoci" : "skopeo");
 }
 
-static bool check_sandbox(const LzCall *call, const char **out_found, GError **error) {
+/* flag may be NULL. */
+static bool run_true(const LzCall *call, const char *flag, GError **error) {
     g_autofree char *agent = lz_self_sibling("lazaret-agent", error);
     const char *policies = lz_flag_text(call, "policies");
     LzStrings argv = LZ_STRINGS(agent, "--root", call->root, "--data", lz_places_read(call).data, "--policies",
-                                policies ? policies : "", "sandbox", "run", "true");
-    *out_found = "'true' ran under the default policy";
+                                policies ? policies : "", "sandbox", "run", flag ? flag : "--", "true");
     return agent && lz_process_run(&(LzProgram){.path = agent, .argv = argv.items}, NULL, error);
+}
+
+static bool check_sandbox(const LzCall *call, const char **out_found, GError **error) {
+    *out_found = "'true' ran under the default policy";
+    return run_true(call, NULL, error);
+}
+
+static bool check_egress(const LzCall *call, const char **out_found, GError **error) {
+    *out_found = "the proxy started";
+    return run_true(call, "--allow=doctor.invalid:443", error);
 }
 
 static const struct {
@@ -97,6 +107,8 @@ static const struct {
      "add apparmor to lsm= on the kernel's command line, install the package apparmor, and run this as root"},
     {"images", check_images, false, "for 'root: {image: ...}', install the packages skopeo and umoci"},
     {"sandbox", check_sandbox, true, "mend what is named above"},
+    {"egress", check_egress, false,
+     "for egress rules and lazaret-agent, use a kernel with nftables, NAT and conntrack"},
 };
 
 static bool run(LzCall *call, GError **error) {

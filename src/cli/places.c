@@ -20,7 +20,9 @@ static const char *find_data(LzArena *arena) {
 
 LzPlaces lz_places_read(const LzCall *call) {
     const char *data = lz_flag_text(call, "data"), *policies = lz_flag_text(call, "policies");
-    return (LzPlaces){data ? data : find_data(call->arena), policies ? policies : LZ_POLICIES};
+    const char *cluster = lz_flag_text(call, "cluster");
+    return (LzPlaces){data ? data : find_data(call->arena), policies ? policies : LZ_POLICIES,
+                      cluster ? cluster : LZ_CLUSTER};
 }
 
 /* An empty value, as from a variable that is not set, is a mistake: the default may be far looser than was meant. */

@@ -42,7 +42,7 @@ static bool explain(LzCall *call, GError **error) {
         return false;
     LzDecision decision = lz_egress_decide(&policy.egress, &endpoint, false);
     g_autofree char *target = lz_endpoint_format(&endpoint);
-    g_autofree char *advice = lz_egress_advise(decision.ruling, target);
+    g_autofree char *advice = lz_egress_advise(decision.ruling, target, true);
     call->exit_status = decision.ruling != LZ_EGRESS_ALLOWED;
     if (!decision.rule)
         return lz_print(g_strdup_printf("%s is denied: %s\n", target, advice), error);

@@ -1,4 +1,5 @@
-/* Every address becomes a local one. So UDP to it is refused at once, and TCP to it is redirected to our listeners. */
+/* Our listeners, and the routes that lead to them. In a sandbox's own network every address becomes a local one, so
+ * that UDP to it is refused at once. In a wired one only those do that stand for names. */
 #include "base/fd.h"
 #include "egress/parts.h"
 #include "linux/network.h"
@@ -6,13 +7,11 @@
 #include <arpa/inet.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
-#include <nftables/libnftables.h>
-#include <string.h>
 #include <sys/ioctl.h>
 
 enum { ORIGINAL_DESTINATION = 80, DNS_PORT = 53 }; /* The first is netfilter's, whose header clashes with libc's. */
 
-#define RULE "add rule inet lazaret output %s meta l4proto 6 redirect to :%u\n"
+enum { NAMES_BITS = 15 };
 
 typedef union {
     struct sockaddr any;
@@ -31,18 +30,21 @@ static bool add_address(GError **error) {
         || lz_fail(error, errno, "add " LZ_PROXY_ADDRESS);
 }
 
-static bool add_route(unsigned char family, GError **error) {
+/* For all addresses, or with bits for those around ours. */
+static bool add_route(unsigned char family, unsigned char bits, GError **error) {
     struct {
         struct nlmsghdr header;
         struct rtmsg route;
-        struct rtattr attribute;
-        uint32_t interface;
+        struct {
+            struct rtattr attribute;
+            uint32_t value;
+        } interface, destination;
     } request = {
-        {sizeof request, RTM_NEWROUTE, NLM_F_REQUEST | NLM_F_CREATE | NLM_F_ACK, 0, 0},
-        {family, .rtm_table = RT_TABLE_LOCAL, .rtm_protocol = RTPROT_STATIC, .rtm_scope = RT_SCOPE_HOST,
+        {sizeof request, RTM_NEWROUTE, NLM_F_REQUEST | NLM_F_CREATE | NLM_F_REPLACE | NLM_F_ACK, 0, 0},
+        {family, bits, .rtm_table = RT_TABLE_LOCAL, .rtm_protocol = RTPROT_STATIC, .rtm_scope = RT_SCOPE_HOST,
          .rtm_type = RTN_LOCAL},
-        {RTA_LENGTH(sizeof request.interface), RTA_OIF},
-        if_nametoindex("lo"),
+        {{sizeof request.interface, RTA_OIF}, if_nametoindex("lo")},
+        {{sizeof request.destination, bits ? RTA_DST : RTA_UNSPEC}, inet_addr(LZ_PROXY_ADDRESS) & ~htonl(1)},
     };
     struct {
         struct nlmsghdr header;
@@ -60,43 +62,29 @@ static bool open_socket(SocketAddress address, int type, int *out_fd, uint16_t *
     lz_autofd int fd = socket(address.any.sa_family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0 || bind(fd, &address.any, size) < 0 || getsockname(fd, &address.any, &size) < 0
         || (type == SOCK_STREAM && listen(fd, SOMAXCONN) < 0))
-        return lz_fail(error, errno, "listen in the sandbox");
+        return lz_fail(error, errno, "listen in its network");
     *out_port = ntohs(address.four.sin_port); /* It is at the same place in both. */
     *out_fd = g_steal_fd(&fd);
     return true;
 }
 
-static bool load_rules(const char *rules, GError **error) {
-    struct nft_ctx *context = nft_ctx_new(NFT_CTX_DEFAULT);
-    if (!context)
-        return lz_fail(error, 0, "this kernel lacks nftables");
-    /* It is not freed, since closing its socket waits for the kernel's garbage collection. */
-    if (nft_ctx_buffer_error(context) == 0 && nft_run_cmd_from_buffer(context, rules) == 0)
-        return true;
-    const char *cause = nft_ctx_get_error_buffer(context);
-    return lz_fail(error, 0, "load the rules, which need nftables with NAT: %.*s", (int) strcspn(cause, "\n"), cause);
-}
-
-bool lz_capture_open(LzCapture *out, GError **error) {
+bool lz_capture_open(bool wired, LzCapture *out, GError **error) {
     SocketAddress dns = {.four = {AF_INET, htons(DNS_PORT), {inet_addr(LZ_PROXY_ADDRESS)}, {0}}};
     SocketAddress four = {.four = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}}};
     SocketAddress six = {.six = {AF_INET6, .sin6_addr = IN6ADDR_LOOPBACK_INIT}};
-    g_autoptr(GString) rules =
-        g_string_new("add table inet lazaret\n"
-                     /* The table of connections is the whole machine's, and nothing else needs a place there. */
-                     "add chain inet lazaret raw { type filter hook output priority -300; }\n"
-                     "add rule inet lazaret raw meta l4proto != 6 notrack\n"
-                     "add chain inet lazaret output { type nat hook output priority -100; }\n");
-    uint16_t port = 0;
+    uint16_t ports[2] = {0}, dns_port = 0;
     *out = (LzCapture){{-1, -1}, -1};
-    if (!add_address(error) || !add_route(AF_INET, error) || !open_socket(dns, SOCK_DGRAM, &out->dns, &port, error)
-        || !open_socket(four, SOCK_STREAM, &out->tcp[0], &port, error))
-        return false;
-    g_string_append_printf(rules, RULE, "ip daddr != 127.0.0.0/8 ip daddr != " LZ_PROXY_ADDRESS, port);
-    if (!open_socket(six, SOCK_STREAM, &out->tcp[1], &port, error)) /* Then IPv6 is off, and leads nowhere. */
-        return (lz_forgive(error, EAFNOSUPPORT) || lz_forgive(error, EADDRNOTAVAIL)) && load_rules(rules->str, error);
-    g_string_append_printf(rules, RULE, "ip6 daddr != ::1", port);
-    return add_route(AF_INET6, error) && load_rules(rules->str, error);
+    /* clang-format off */
+    return (!wired || lz_network_raise_loopback(error))
+        && add_address(error)
+        && add_route(AF_INET, wired ? NAMES_BITS : 0, error)
+        && open_socket(dns, SOCK_DGRAM, &out->dns, &dns_port, error)
+        && open_socket(four, SOCK_STREAM, &out->tcp[0], &ports[0], error)
+        && (open_socket(six, SOCK_STREAM, &out->tcp[1], &ports[1], error)
+            || lz_forgive(error, EAFNOSUPPORT) || lz_forgive(error, EADDRNOTAVAIL)) /* IPv6 is off. */
+        && (wired || !ports[1] || add_route(AF_INET6, 0, error))
+        && lz_firewall_load(wired, ports, error);
+    /* clang-format on */
 }
 
 bool lz_capture_find_target(int fd, LzEndpoint *out) {

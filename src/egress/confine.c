@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <seccomp.h>
+#include <sys/capability.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
@@ -15,9 +16,11 @@
     "bind connect fcntl fstat getpid getrandom getsockname lseek newfstatat sendmsg sendto stat time writev"
 
 bool lz_confine_drop_privileges(uid_t uid, gid_t gid, GError **error) {
-    return (uid == (uid_t) -1
-            || lz_credentials_apply(&(LzUser){.uid = uid, .gid = gid}, &(LzCapabilitySets){0}, false, error))
-        && (prctl(PR_SET_DUMPABLE, 0) == 0 || lz_fail(error, errno, "make the process undumpable"));
+    cap_t none = cap_init();
+    bool dropped = uid ? lz_credentials_apply(&(LzUser){.uid = uid, .gid = gid}, &(LzCapabilitySets){0}, false, error)
+                       : cap_set_proc(none) == 0 || lz_fail(error, errno, "drop the capabilities");
+    cap_free(none);
+    return dropped && (prctl(PR_SET_DUMPABLE, 0) == 0 || lz_fail(error, errno, "make the process undumpable"));
 }
 
 static int allow_if_clear(scmp_filter_ctx filter, int call, unsigned index, uint64_t flags) {

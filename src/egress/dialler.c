@@ -13,6 +13,8 @@ enum { TICK_MS = 200 };
 
 typedef struct {
     LzDial dial;
+    LzEndpoint meant; /* What is being tried. In a pod, a name may be short for another. */
+    size_t turn;
     const LzLookup *awaited;
     LzAddress addresses[LZ_MAX_ADDRESSES]; /* Those that have passed. */
     size_t count, next;
@@ -21,16 +23,27 @@ typedef struct {
 } Attempt;
 
 static const LzEgress *egress;
+static const LzCluster *cluster;
+static bool wired;
 static int poll_fd, relay_fd;
 static GPtrArray *attempts;
 
 static void finish(Attempt *attempt, LzRuling ruling) {
     if (ruling != LZ_EGRESS_ALLOWED)
-        lz_report_refusal(ruling, &attempt->dial.endpoint);
+        lz_report_refusal(ruling, &attempt->meant);
     epoll_ctl(poll_fd, EPOLL_CTL_DEL, attempt->fd, NULL); /* The relay's copy would keep it there. */
     lz_fd_send(relay_fd, &attempt->dial.ticket, sizeof attempt->dial.ticket, attempt->fd);
     lz_fd_clear(&attempt->fd);
     g_ptr_array_remove_fast(attempts, attempt);
+}
+
+static int open_socket(uint8_t family) {
+    int fd = -1;
+    if (!wired)
+        return socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (write(LZ_PROXY_SOCKETS_FD, &family, 1) != 1 || lz_fd_receive(LZ_PROXY_SOCKETS_FD, &family, 1, &fd) != 1)
+        _exit(1);
+    return fd;
 }
 
 static bool start_connection(Attempt *attempt, const LzAddress *address) {
@@ -38,7 +51,7 @@ static bool start_connection(Attempt *attempt, const LzAddress *address) {
     struct sockaddr_in four = {AF_INET, port, {address->s6_addr32[3]}, {0}};
     struct sockaddr_in6 six = {AF_INET6, port, .sin6_addr = *address};
     bool is_four = IN6_IS_ADDR_V4MAPPED(address);
-    int fd = attempt->fd = socket(is_four ? AF_INET : AF_INET6, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int fd = attempt->fd = open_socket(is_four ? AF_INET : AF_INET6);
     attempt->deadline = g_get_monotonic_time() + CONNECT_TIMEOUT;
     return fd >= 0 && setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) == 0
         && (connect(fd, is_four ? (void *) &four : (void *) &six, is_four ? sizeof four : sizeof six) == 0
@@ -54,6 +67,14 @@ static void try_next(Attempt *attempt) {
     finish(attempt, LZ_EGRESS_ALLOWED);
 }
 
+static void look_up_next(Attempt *attempt) {
+    const LzEndpoint *asked = &attempt->dial.endpoint;
+    if (!lz_cluster_next_meaning(cluster, egress, asked, &attempt->turn, &attempt->meant))
+        finish(attempt, lz_cluster_explain(cluster, egress, asked, &attempt->meant));
+    else if (!(attempt->awaited = lz_resolver_look_up(attempt->meant.name)))
+        finish(attempt, LZ_EGRESS_MANY_NAMES);
+}
+
 static void take_addresses(Attempt *attempt) {
     const LzLookup *lookup = g_steal_pointer(&attempt->awaited);
     LzRuling refusal = LZ_EGRESS_UNRESOLVED;
@@ -66,34 +87,33 @@ static void take_addresses(Attempt *attempt) {
         else if (refusal != LZ_EGRESS_METADATA)
             refusal = ruling;
     }
-    if (attempt->count && refusal != LZ_EGRESS_METADATA)
+    if (!lookup->count)
+        look_up_next(attempt);
+    else if (attempt->count && refusal != LZ_EGRESS_METADATA)
         try_next(attempt);
     else
         finish(attempt, refusal);
 }
 
-static LzRuling decide(LzEndpoint *endpoint) {
-    char name[LZ_HOST_SIZE] = "";
-    if (*endpoint->name && !lz_host_normalize(endpoint->name, strnlen(endpoint->name, LZ_HOST_SIZE), name))
-        _exit(1);
-    memcpy(endpoint->name, name, sizeof name);
-    return lz_egress_decide(egress, endpoint, !*name && lz_resolver_is_own_address(&endpoint->address)).ruling;
+static void take_address(Attempt *attempt) {
+    const LzEndpoint *endpoint = &attempt->meant;
+    LzRuling ruling = lz_egress_decide(egress, endpoint, lz_resolver_is_own_address(&endpoint->address)).ruling;
+    attempt->addresses[attempt->count++] = endpoint->address;
+    ruling == LZ_EGRESS_ALLOWED ? try_next(attempt) : finish(attempt, ruling);
 }
 
 static bool hear_relay(void) {
     LzDial dial;
-    if (read(relay_fd, &dial, sizeof dial) != sizeof dial || attempts->len >= LZ_MAX_CONNECTIONS)
+    char name[LZ_HOST_SIZE] = "";
+    if (read(relay_fd, &dial, sizeof dial) != sizeof dial || attempts->len >= LZ_MAX_CONNECTIONS
+        || (*dial.endpoint.name
+            && !lz_host_normalize(dial.endpoint.name, strnlen(dial.endpoint.name, LZ_HOST_SIZE), name)))
         return false;
-    LzRuling ruling = decide(&dial.endpoint);
+    memcpy(dial.endpoint.name, name, sizeof name);
     Attempt *attempt = g_new(Attempt, 1);
-    *attempt = (Attempt){dial, .addresses = {dial.endpoint.address}, .count = !*dial.endpoint.name, .fd = -1};
+    *attempt = (Attempt){dial, dial.endpoint, .fd = -1};
     g_ptr_array_add(attempts, attempt);
-    if (ruling != LZ_EGRESS_ALLOWED)
-        finish(attempt, ruling);
-    else if (attempt->count)
-        try_next(attempt);
-    else if (!(attempt->awaited = lz_resolver_look_up(dial.endpoint.name)))
-        finish(attempt, LZ_EGRESS_MANY_NAMES);
+    *name ? look_up_next(attempt) : take_address(attempt);
     return true;
 }
 
@@ -120,14 +140,17 @@ static void move_on(void) {
     }
 }
 
-bool lz_dialler_prepare(const LzEgress *given, int given_relay_fd, GError **error) {
+bool lz_dialler_prepare(const LzEgress *given, const LzCluster *given_cluster, bool is_wired, int given_relay_fd,
+                        GError **error) {
     egress = given;
+    cluster = given_cluster;
+    wired = is_wired;
     relay_fd = given_relay_fd;
     attempts = g_ptr_array_new_with_free_func(g_free);
     poll_fd = epoll_create1(EPOLL_CLOEXEC);
     return (epoll_ctl(poll_fd, EPOLL_CTL_ADD, relay_fd, &(struct epoll_event){EPOLLIN, {.fd = relay_fd}}) == 0
             || lz_fail(error, errno, "watch the relay"))
-        && lz_resolver_open(poll_fd, error);
+        && lz_resolver_open(cluster, poll_fd, error);
 }
 
 /* One event at a time: serving it may close a socket, whose number a later event would then mean another by. */

@@ -1,37 +1,64 @@
 /* lazaret-proxy: see egress/proxy.h. */
 #include "base/file.h"
 #include "base/process.h"
-#include "base/text.h"
 #include "egress/parts.h"
 
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/pidfd.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 
 typedef struct {
+    LzProxyOrders orders;
     LzPolicy policy;
-    uint64_t uid, gid;
+    LzCluster cluster;
     LzCapture capture;
 } Proxy;
 
-static bool read_orders(LzArena *arena, int argc, char **argv, Proxy *out, GError **error) {
+static const LzField order_fields[] = {
+    {"uid", &lz_u32, offsetof(LzProxyOrders, uid), LZ_MAYBE},
+    {"gid", &lz_u32, offsetof(LzProxyOrders, gid), LZ_MAYBE},
+    {"wired", &lz_bool, offsetof(LzProxyOrders, wired), LZ_MAYBE},
+    {"namespace", &lz_string, offsetof(LzProxyOrders, namespace), LZ_MAYBE},
+    {"cluster", &lz_string, offsetof(LzProxyOrders, cluster), LZ_MAYBE},
+    {"close", &lz_i32, offsetof(LzProxyOrders, close), LZ_MAYBE},
+    {0},
+};
+
+static bool read_orders(LzArena *arena, int argc, char **argv, LzProxyOrders *out, GError **error) {
+    g_autoptr(GError) mistake = NULL;
+    return (argc == 2
+            && lz_schema_read(arena, LZ_OBJECT(LzProxyOrders, order_fields), argv[1], strlen(argv[1]), out, &mistake))
+        || lz_fail(error, 0, "this program is run by lazaret-agent, not by hand");
+}
+
+static bool read_policy(LzArena *arena, LzPolicy *out, GError **error) {
     size_t size = 0;
-    if (argc != 3 || !lz_text_unsigned(argv[1], UINT32_MAX - 1, &out->uid)
-        || !lz_text_unsigned(argv[2], UINT32_MAX - 1, &out->gid))
-        return lz_fail(error, 0, "this program is run by lazaret sandbox, not by hand");
     g_autofree char *text = lz_file_read_fd(STDIN_FILENO, "stdin", &size, error);
-    return text && lz_policy_parse(arena, text, size, &out->policy, error);
+    return text && lz_policy_parse(arena, text, size, out, error);
+}
+
+static bool read_cluster(LzArena *arena, const LzProxyOrders *orders, LzCluster *out, GError **error) {
+    size_t size = 0;
+    g_autofree char *text = orders->cluster ? lz_file_read(AT_FDCWD, orders->cluster, &size, error) : NULL;
+    if (orders->cluster && !text)
+        return false;
+    return lz_cluster_parse(arena, text ? text : "{}", text ? size : strlen("{}"), orders->namespace, out, error)
+        || lz_wrap(error, "%s", orders->cluster);
 }
 
 static bool allow_files(GError **error) {
     struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) < 0
-        || setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) < 0)
-        return lz_fail(error, errno, "raise the limit on open files");
-    return files.rlim_max >= LZ_MAX_FILES
-        || lz_fail(error, 0, "the hard limit on open files must be at least %d", LZ_MAX_FILES);
+    return lz_fd_raise_limit(&files, error)
+        && (files.rlim_max >= LZ_MAX_FILES
+            || lz_fail(error, 0, "the hard limit on open files must be at least %d", LZ_MAX_FILES));
+}
+
+static bool enter_network(int pidfd, GError **error) {
+    return setns(pidfd, CLONE_NEWNET | (geteuid() == 0 ? 0 : CLONE_NEWUSER)) == 0
+        || lz_fail(error, errno, "enter the container's network");
 }
 
 static void let_go_of_stdio(void) {
@@ -43,8 +70,8 @@ static bool be_dialler(const Proxy *proxy, int relay_fd, GError **error) {
     prctl(PR_SET_NAME, "lazaret-dialler");
     close(LZ_PROXY_INIT_FD);
     /* clang-format off */
-    bool ready = lz_confine_drop_privileges(geteuid() == 0 ? (uid_t) proxy->uid : (uid_t) -1, (gid_t) proxy->gid, error)
-        && lz_dialler_prepare(&proxy->policy.egress, relay_fd, error)
+    bool ready = lz_confine_drop_privileges(geteuid() == 0 ? proxy->orders.uid : 0, proxy->orders.gid, error)
+        && lz_dialler_prepare(&proxy->policy.egress, &proxy->cluster, proxy->orders.wired, relay_fd, error)
         && lz_confine_calls(true, error)
         && (lz_fd_write_all(relay_fd, "", 1) || lz_fail(error, errno, "talk to the relay"));
     /* clang-format on */
@@ -56,13 +83,13 @@ static bool be_dialler(const Proxy *proxy, int relay_fd, GError **error) {
 }
 
 static bool be_relay(Proxy *proxy, int dialler_fd, GError **error) {
-    int namespaces = CLONE_NEWNET | (geteuid() == 0 ? 0 : CLONE_NEWUSER);
     char byte = 0;
+    close(LZ_PROXY_SOCKETS_FD);
     /* clang-format off */
-    bool ready = (setns(LZ_PROXY_INIT_FD, namespaces) == 0 || lz_fail(error, errno, "enter the sandbox's network"))
-        && lz_capture_open(&proxy->capture, error)
+    bool ready = enter_network(LZ_PROXY_INIT_FD, error)
+        && lz_capture_open(proxy->orders.wired, &proxy->capture, error)
         && lz_relay_prepare(&proxy->policy, &proxy->capture, dialler_fd, error)
-        && lz_confine_drop_privileges((uid_t) proxy->uid, (gid_t) proxy->gid, error)
+        && lz_confine_drop_privileges(proxy->orders.uid, proxy->orders.gid, error)
         && lz_confine_calls(false, error)
         && (read(dialler_fd, &byte, 1) == 1 || lz_fail(error, 0, "the dialler did not start"))
         && (lz_fd_write_all(STDOUT_FILENO, LZ_PROXY_READY, 1) || lz_fail(error, errno, "say that we are ready"));
@@ -74,8 +101,11 @@ static bool be_relay(Proxy *proxy, int dialler_fd, GError **error) {
     return ready;
 }
 
-static bool run(Proxy *proxy, GError **error) {
+static bool serve(LzArena *arena, Proxy *proxy, GError **error) {
     int ends[2];
+    if (!read_policy(arena, &proxy->policy, error) || !read_cluster(arena, &proxy->orders, &proxy->cluster, error)
+        || !allow_files(error))
+        return false;
     pid_t dialler = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0 ? -1 : fork();
     if (dialler < 0)
         return lz_fail(error, errno, "start the dialler");
@@ -88,11 +118,17 @@ static bool run(Proxy *proxy, GError **error) {
     return served;
 }
 
+static bool close_network(pid_t pid, GError **error) {
+    return enter_network(pidfd_open(pid, 0), error) && lz_firewall_load(true, (uint16_t[2]){0}, error);
+}
+
 int main(int argc, char **argv) {
     static Proxy proxy;
+    LzArena *arena = lz_arena_new();
     GError *error = NULL;
     (void) signal(SIGPIPE, SIG_IGN);
-    if (read_orders(lz_arena_new(), argc, argv, &proxy, &error) && allow_files(&error) && run(&proxy, &error))
+    if (read_orders(arena, argc, argv, &proxy.orders, &error)
+        && (proxy.orders.close ? close_network(proxy.orders.close, &error) : serve(arena, &proxy, &error)))
         _exit(0);
     dprintf(STDERR_FILENO, "%s\n", error->message);
     _exit(1);

@@ -1,7 +1,9 @@
 sources = files(
   'capture.c',
+  'cluster.c',
   'confine.c',
   'dialler.c',
+  'firewall.c',
   'flow.c',
   'hello.c',
   'http.c',

@@ -8,7 +8,8 @@
 
 #define FRESH_FOR (30 * G_TIME_SPAN_SECOND)
 
-static ares_channel channel;
+static const LzCluster *cluster;
+static ares_channel of_machine, of_cluster; /* The second may be NULL. */
 static GHashTable *lookups;
 static int poll_fd;
 
@@ -19,18 +20,25 @@ static void on_socket(void *data, ares_socket_t fd, int readable, int writable) 
         epoll_ctl(poll_fd, EPOLL_CTL_ADD, fd, &event);
 }
 
-/* With no search domains, so that the name that was matched is the one that is asked for. */
-bool lz_resolver_open(int given_poll_fd, GError **error) {
+/* With no search domains, so that the name that was matched is the one that is asked for. servers may be NULL. */
+static bool open_channel(const char *servers, ares_channel *out, GError **error) {
     struct ares_options options = {
         .flags = ARES_FLAG_NOSEARCH | ARES_FLAG_NOALIASES, .sock_state_cb = on_socket, .timeout = 2000, .tries = 2};
     int given = ARES_OPT_FLAGS | ARES_OPT_DOMAINS | ARES_OPT_SOCK_STATE_CB | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES;
 #ifdef ARES_OPT_QUERY_CACHE
     given |= ARES_OPT_QUERY_CACHE; /* For no time, since we keep the answers ourselves. */
 #endif
-    int result = ares_init_options(&channel, &options, given);
+    int result = ares_init_options(out, &options, given);
+    result = result == ARES_SUCCESS && servers ? ares_set_servers_csv(*out, servers) : result;
+    return result == ARES_SUCCESS || lz_fail(error, 0, "read the resolver's settings: %s", ares_strerror(result));
+}
+
+bool lz_resolver_open(const LzCluster *given_cluster, int given_poll_fd, GError **error) {
+    cluster = given_cluster;
     poll_fd = given_poll_fd;
     lookups = g_hash_table_new(g_str_hash, g_str_equal);
-    return result == ARES_SUCCESS || lz_fail(error, 0, "read the resolver's settings: %s", ares_strerror(result));
+    g_autofree char *servers = cluster->dns.count ? g_strjoinv(",", (char **) cluster->dns.items) : NULL;
+    return open_channel(NULL, &of_machine, error) && (!servers || open_channel(servers, &of_cluster, error));
 }
 
 static bool read_address(const struct sockaddr *address, int family, LzAddress *out) {
@@ -63,7 +71,7 @@ const LzLookup *lz_resolver_look_up(const char *name) {
         g_hash_table_insert(lookups, g_strdup(name), lookup = g_new0(LzLookup, 1));
     if (lookup->state != LZ_LOOKUP_BUSY && g_get_monotonic_time() >= lookup->expires) {
         lookup->state = LZ_LOOKUP_BUSY;
-        ares_getaddrinfo(channel, name, NULL,
+        ares_getaddrinfo(of_cluster && lz_cluster_has(cluster, name) ? of_cluster : of_machine, name, NULL,
                          &(struct ares_addrinfo_hints){.ai_flags = ARES_AI_NOSORT, .ai_family = AF_UNSPEC}, on_answer,
                          lookup);
     }
@@ -71,8 +79,9 @@ const LzLookup *lz_resolver_look_up(const char *name) {
 }
 
 void lz_resolver_serve(int fd, uint32_t events) {
-    ares_process_fd(channel, events & (EPOLLIN | EPOLLERR | EPOLLHUP) ? fd : ARES_SOCKET_BAD,
-                    events & EPOLLOUT ? fd : ARES_SOCKET_BAD);
+    for (ares_channel *channel = (ares_channel[]){of_machine, of_cluster, NULL}; *channel; channel++)
+        ares_process_fd(*channel, events & (EPOLLIN | EPOLLERR | EPOLLHUP) ? fd : ARES_SOCKET_BAD,
+                        events & EPOLLOUT ? fd : ARES_SOCKET_BAD);
 }
 
 /* In doubt it is. */
@@ -85,10 +94,12 @@ bool lz_resolver_is_own_address(const LzAddress *address) {
         if (getifaddrs(&interfaces) < 0)
             return true;
     }
+    LzAddress carried = *address;
+    lz_egress_find_carried(address, &carried);
     for (const struct ifaddrs *each = interfaces; each; each = each->ifa_next) {
         LzAddress own;
         if ((read_address(each->ifa_addr, AF_INET, &own) || read_address(each->ifa_addr, AF_INET6, &own))
-            && IN6_ARE_ADDR_EQUAL(&own, address))
+            && (IN6_ARE_ADDR_EQUAL(&own, address) || IN6_ARE_ADDR_EQUAL(&own, &carried)))
             return true;
     }
     return false;

@@ -64,11 +64,13 @@ bool lz_journal_start(int data_fd, const LzVerdict *run, GError **error) {
     return append(data_fd, begin(run, "start"), error);
 }
 
-bool lz_journal_count(int data_fd, const LzVerdict *run, const char *event, const LzTally *news, GError **error) {
+bool lz_journal_count(int data_fd, const LzVerdict *run, const char *event, const LzTally *news, const char *hint,
+                      GError **error) {
     LzWriter *writer = begin(run, event);
     lz_writer_string(writer, "kind", news->kind);
     lz_writer_string(writer, g_str_equal(event, "escape") ? "syscall" : "target", news->name);
     lz_writer_number(writer, "count", news->count);
+    lz_writer_string(writer, "hint", hint);
     return append(data_fd, writer, error);
 }
 

@@ -1,5 +1,7 @@
 #include "linux/namespaces.h"
+#include "base/file.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "linux/procfs.h"
 
 #include <inttypes.h>
@@ -120,4 +122,27 @@ bool lz_namespaces_new_time(int proc_fd, const LzConfig *config, GError **error)
     }
     lz_autofd int fd = openat(proc_fd, "self/ns/time_for_children", O_RDONLY | O_CLOEXEC);
     return (fd >= 0 && setns(fd, CLONE_NEWTIME) == 0) || lz_fail(error, errno, "enter the time namespace");
+}
+
+static bool stat_network(pid_t pid, struct stat *out, GError **error) {
+    g_autofree char *process = g_strdup_printf("%d", pid);
+    return stat_namespace(process, CLONE_NEWNET, out, error);
+}
+
+bool lz_namespaces_share_network(pid_t one, pid_t other) {
+    struct stat first, second;
+    return stat_network(one, &first, NULL) && stat_network(other, &second, NULL) && lz_path_same_file(&first, &second);
+}
+
+bool lz_namespaces_find_neighbour(pid_t pid, pid_t *out, GError **error) {
+    struct stat ours, theirs;
+    g_auto(GStrv) names = stat_network(pid, &ours, error) ? lz_file_list(AT_FDCWD, "/proc", DT_DIR, error) : NULL;
+    *out = 0;
+    for (char **name = names; name && *name && !*out; name++) {
+        uint64_t other = 0;
+        if (lz_text_unsigned(*name, INT32_MAX, &other) && (pid_t) other != pid
+            && stat_namespace(*name, CLONE_NEWNET, &theirs, NULL) && lz_path_same_file(&ours, &theirs))
+            *out = (pid_t) other;
+    }
+    return names != NULL;
 }

@@ -45,10 +45,8 @@ bool lz_rootfs_prepare(LzRootfs *rootfs, GError **error) {
     rootfs->shares_namespace = rootfs->fd >= 0;
     rootfs->sealed_later = g_array_new(false, false, sizeof(int));
     rootfs->behind_links = g_array_new(false, false, sizeof(LzHeldMount));
-    struct rlimit *files = &rootfs->file_limit;
-    if (getrlimit(RLIMIT_NOFILE, files) < 0
-        || setrlimit(RLIMIT_NOFILE, &(struct rlimit){files->rlim_max, files->rlim_max}) < 0)
-        return lz_fail(error, errno, "raise the limit on open files");
+    if (!lz_fd_raise_limit(&rootfs->file_limit, error))
+        return false;
     lz_rootfs_clone_shared_volumes(rootfs);
     bool done = open_directory(AT_FDCWD, rootfs->path, &fd, error)
         && (rootfs->shares_namespace

@@ -117,9 +117,6 @@ static const LzStrings *list_writable(LzArena *arena, const LzConfig *config) {
 bool lz_terms_apply(LzArena *arena, const LzTerms *terms, LzConfig *config, GError **error) {
     if (config->seccomp && config->seccomp->notifies)
         return lz_fail(error, 0, "linux.seccomp: a process can have one listener, and that is the warden's");
-    if (terms->role != LZ_FOR_SANDBOX && terms->policy.egress.allow.count + terms->policy.egress.deny.count > 0)
-        return lz_fail(error, 0, "policy '%s' has egress rules, which this lazaret applies only to its own sandboxes",
-                       terms->policy.name);
     const LzNamespace *pids = lz_config_namespace(config, CLONE_NEWPID);
     if (pids && pids->path && !terms->landlock) /* It could move into a neighbour that has no deadline. */
         return lz_fail(error, 0,

@@ -74,17 +74,24 @@ static LzDecision decide_address(const LzEgress *egress, const LzAddress *addres
     return (LzDecision){rule || (by_name && refusal == LZ_EGRESS_UNLISTED) ? LZ_EGRESS_ALLOWED : refusal, rule};
 }
 
+bool lz_egress_find_carried(const LzAddress *address, LzAddress *out) {
+    LzRange range;
+    const LzName *carrier = IN6_IS_ADDR_LOOPBACK(address) ? NULL : find_range(carriers, address, &range);
+    struct in_addr carried;
+    if (carrier) {
+        memcpy(&carried, address->s6_addr + carrier->value, sizeof carried);
+        *out = lz_address_from_ipv4(carried);
+    }
+    return carrier;
+}
+
 /* An address that carries another must pass as both. */
 static LzDecision decide_both(const LzEgress *egress, const LzAddress *address, uint16_t port, bool is_own,
                               bool by_name) {
     LzDecision outer = decide_address(egress, address, port, is_own, by_name);
-    LzRange range;
-    const LzName *carrier = IN6_IS_ADDR_LOOPBACK(address) ? NULL : find_range(carriers, address, &range);
-    if (!carrier)
+    LzAddress inner;
+    if (!lz_egress_find_carried(address, &inner))
         return outer;
-    struct in_addr carried;
-    memcpy(&carried, address->s6_addr + carrier->value, sizeof carried);
-    LzAddress inner = lz_address_from_ipv4(carried);
     LzDecision decision = decide_address(egress, &inner, port, is_own, by_name);
     return decision.ruling == LZ_EGRESS_ALLOWED || decision.ruling == LZ_EGRESS_UNLISTED ? outer : decision;
 }
@@ -104,7 +111,7 @@ LzDecision lz_egress_decide_found(const LzEgress *egress, const LzAddress *addre
     return decide_both(egress, address, port, is_own, true);
 }
 
-char *lz_egress_advise(LzRuling ruling, const char *target) {
+char *lz_egress_advise(LzRuling ruling, const char *target, bool has_flag) {
     static const char *const advice[LZ_EGRESS_RULINGS] = {
         [LZ_EGRESS_DENIED] = "a rule in egress.deny forbids it",
         [LZ_EGRESS_INTERNAL] =
@@ -120,6 +127,8 @@ char *lz_egress_advise(LzRuling ruling, const char *target) {
         [LZ_EGRESS_MANY_CONNECTIONS] = "too many connections are open at once",
         [LZ_EGRESS_UPLOAD] = "the run has sent all that egress.upload allows",
     };
-    return advice[ruling] ? g_strdup(advice[ruling])
-                          : g_strdup_printf("no rule allows it; add --allow %s, or that rule to egress.allow", target);
+    if (advice[ruling])
+        return g_strdup(advice[ruling]);
+    return has_flag ? g_strdup_printf("no rule allows it; add --allow %s, or that rule to egress.allow", target)
+                    : g_strdup_printf("no rule allows it; add %s to the policy's egress.allow", target);
 }

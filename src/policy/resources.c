@@ -43,8 +43,7 @@ bool lz_terms_cap_resources(LzArena *arena, const LzTerms *terms, LzResources *r
     const LzLimits *limits = &terms->policy.limits;
     cap_memory(limits, &resources->memory);
     cap_pids(arena, limits, resources);
-    if (terms->role != LZ_FOR_PAUSE) /* It only sleeps, and cgroup v1 refuses a quota above the pod's. */
-        cap_cpu(limits, &resources->cpu);
+    cap_cpu(limits, &resources->cpu);
     return close_side_doors(resources, error);
 }
 

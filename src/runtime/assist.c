@@ -20,6 +20,7 @@ G_GNUC_NORETURN static void become(LzContainer *container, LzStrings argv, const
     LzCgroupDoors doors = {0};
     GError *error = NULL;
     lz_process_reset_signals();
+    setsid();
     if (lz_sync_hear(sync_fd, &error)
         && lz_cgroup_open_doors(container->arena, &container->state.cgroup, &doors, &error)
         && lz_cgroup_enter(doors, &error) && place_fds(fds, count, &sync_fd, &error)) {

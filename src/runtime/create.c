@@ -74,6 +74,7 @@ static bool build(LzLaunch *launch, const LzBundle *bundle, GError **error) {
         && lz_guard_launch(launch, error)                    /* While the child makes its mounts. */
         && lz_container_draft(container, launch->pid, error)
         && lz_monitor_serve(launch, LZ_SYNC_READY, error)
+        && lz_guard_secure(launch, error)
         && lz_container_commit(container, error)
         && lz_launch_announce(launch, error)
         && lz_sync_answer(launch->sync_fd, -1, error);

@@ -96,3 +96,8 @@ bool lz_guard_launch(LzLaunch *launch, GError **error) {
     const LzGuard *guard = launch->options->guard;
     return !guard || launch_beside(launch, error) || lz_wrap(error, "start %s", guard->name);
 }
+
+bool lz_guard_secure(LzLaunch *launch, GError **error) {
+    LzGuard *guard = launch->options->guard;
+    return !guard || !guard->secure || guard->secure(guard, launch->container, error);
+}

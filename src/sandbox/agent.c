@@ -1,66 +1,94 @@
 #include "sandbox/agent.h"
 #include "base/fd.h"
 #include "events/store.h"
+#include "sandbox/network.h"
 #include "sandbox/terms.h"
 #include "warden/warden.h"
 
-/* The pause container chose for the whole pod. The policies may have changed since. */
-static bool inherit_policy(const LzContainer *container, const LzPod *pod, LzPolicy *out, GError **error) {
-    g_autoptr(LzContainer) pause = lz_container_find(container->root, pod->sandbox_id, error);
-    LzTerms terms;
-    if (!pause || !lz_terms_load(container->arena, pause, &terms, error))
-        return lz_wrap(error, "find the pod's policy");
-    *out = terms.policy;
-    return terms.role == LZ_FOR_PAUSE || lz_fail(error, 0, "container '%s' is not a pod's sandbox", pod->sandbox_id);
-}
-
-static bool choose_policy(const char *dir, const LzContainer *container, const LzConfig *config, const LzPod *pod,
-                          LzPolicy *out, GError **error) {
-    const char *named = lz_pairs_get(config->annotations, LZ_POLICY_ANNOTATION);
-    if (!pod->namespace)
-        return lz_policy_find(container->arena, dir, named ? named : "pod", out, error);
-    return pod->is_pause ? lz_policy_for_pod(container->arena, dir, pod->namespace, named, out, error)
-                         : inherit_policy(container, pod, out, error);
-}
-
-static bool agree(const LzPlaces *places, const LzContainer *container, LzConfig *config, LzTerms *out,
-                  LzVerdict *verdict, GError **error) {
+typedef struct {
+    LzWarden warden; /* First, so that the guard leads back here. */
+    const LzPlaces *places;
     LzPod pod;
-    LzPolicy policy;
+    LzContainer *pause; /* For a pod's other containers. */
+    LzTerms terms;
+    LzVerdict verdict;
+} Creation;
+
+static LzWiring wiring_of(const Creation *creation) {
+    return (LzWiring){creation->places, &creation->terms, &creation->pod, creation->pause};
+}
+
+/* The pause container chose for the whole pod. The policies may have changed since. */
+static bool inherit_terms(Creation *creation, const LzContainer *container, LzTerms *out, GError **error) {
+    const char *id = creation->pod.sandbox_id;
+    creation->pause = lz_container_find(container->root, id, error);
+    if (!creation->pause || !lz_terms_load(container->arena, creation->pause, out, error))
+        return lz_wrap(error, "find the pod's policy");
+    return out->role == LZ_FOR_PAUSE || lz_fail(error, 0, "container '%s' is not a pod's sandbox", id);
+}
+
+/* Of out, only the policy and egress are set. */
+static bool choose_policy(Creation *creation, const LzContainer *container, const LzConfig *config, LzTerms *out,
+                          GError **error) {
+    const char *named = lz_pairs_get(config->annotations, LZ_POLICY_ANNOTATION), *dir = creation->places->policies;
+    const LzPod *pod = &creation->pod;
+    out->egress = true;
+    if (!pod->namespace)
+        return lz_policy_find(container->arena, dir, named ? named : "pod", &out->policy, error);
+    return pod->is_pause ? lz_policy_for_pod(container->arena, dir, pod->namespace, named, &out->policy, error)
+                         : inherit_terms(creation, container, out, error);
+}
+
+static bool agree(Creation *creation, const LzContainer *container, LzConfig *config, GError **error) {
+    LzArena *arena = container->arena;
+    const LzPod *pod = &creation->pod;
+    LzWiring wiring = wiring_of(creation);
+    LzTerms chosen;
     bool has_userns = false;
-    if (!lz_pod_read(config, container->id, &pod, error))
+    if (!lz_pod_read(config, container->id, &creation->pod, error))
         return false;
-    verdict->namespace = pod.namespace;
-    if (!choose_policy(places->policies, container, config, &pod, &policy, error))
+    creation->verdict.namespace = pod->namespace;
+    if (!choose_policy(creation, container, config, &chosen, error))
         return false;
-    verdict->policy = policy.name;
-    if (!lz_admit(container->arena, config, &policy, &pod, &has_userns, error)
-        || !lz_terms_settle(&policy, pod.is_pause ? LZ_FOR_PAUSE : LZ_FOR_CALLER, out, error))
+    creation->verdict.policy = chosen.policy.name;
+    if (!lz_admit(arena, config, &chosen.policy, pod, &has_userns, error)
+        || !lz_terms_settle(&chosen.policy, pod->is_pause ? LZ_FOR_PAUSE : LZ_FOR_CALLER, &creation->terms, error))
         return false;
-    verdict->enforced = lz_terms_enforced(container->arena, out, has_userns);
-    return lz_terms_apply(container->arena, out, config, error);
+    creation->terms.egress = chosen.egress;
+    creation->verdict.enforced = lz_terms_enforced(arena, &creation->terms, has_userns);
+    if (pod->is_pause) /* It shares its cgroup with the proxy, and v1 refuses a quota above the pod's. */
+        config->resources.cpu.quota = pod->cpu_quota;
+    return lz_terms_apply(arena, &creation->terms, config, error) && lz_network_prepare(arena, &wiring, config, error);
+}
+
+static bool secure(LzGuard *guard, LzContainer *container, GError **error) {
+    LzWiring wiring = wiring_of((Creation *) guard);
+    return lz_network_close(container, &wiring, error);
+}
+
+static bool create(Creation *creation, LzContainer *container, const LzBundle *bundle, LzOptions options,
+                   LzAttachment *out, GError **error) {
+    creation->warden = lz_warden_new(&creation->terms, creation->places->data, &creation->verdict);
+    options.guard = &creation->warden.guard;
+    options.guard->record = lz_terms_format(container->arena, &creation->terms);
+    options.guard->secure = secure;
+    return lz_runtime_create(container, bundle, &options, out, error);
 }
 
 bool lz_agent_create(const LzPlaces *places, LzContainer *container, const LzOptions *options, LzAttachment *out,
                      GError **error) {
     LzBundle *bundle = lz_bundle_read(container, options, NULL, error);
-    LzVerdict verdict = lz_verdict_new(container->arena, container->id);
-    LzTerms terms;
+    Creation creation = {.places = places, .verdict = lz_verdict_new(container->arena, container->id)};
     if (!bundle)
         return false;
-    bool agreed = agree(places, container, &bundle->config, &terms, &verdict, error);
-    if (agreed) {
-        LzWarden warden = lz_warden_new(&terms, places->data, &verdict);
-        LzOptions guarded = *options;
-        warden.guard.record = lz_terms_format(container->arena, &terms);
-        guarded.guard = &warden.guard;
-        if (lz_runtime_create(container, bundle, &guarded, out, error))
-            return true;
-    }
+    bool agreed = agree(&creation, container, &bundle->config, error);
+    g_autoptr(LzContainer) pause = creation.pause;
+    if (agreed && create(&creation, container, bundle, *options, out, error))
+        return true;
     g_autofree char *path = g_build_filename(container->root, container->id, NULL);
     if (access(path, F_OK) < 0) /* Or else the id, and its verdict, are another container's. */
-        lz_store_failure(container->arena, places->data, &verdict, agreed ? LZ_REASON_SETUP_FAILED : LZ_REASON_REFUSED,
-                         (*error)->message);
+        lz_store_failure(container->arena, places->data, &creation.verdict,
+                         agreed ? LZ_REASON_SETUP_FAILED : LZ_REASON_REFUSED, (*error)->message);
     return false;
 }
 

@@ -1,12 +1,37 @@
 #include "sandbox/network.h"
 #include "base/file.h"
+#include "base/process.h"
 #include "egress/proxy.h"
+#include "events/store.h"
+#include "linux/namespaces.h"
 #include "linux/self.h"
-#include "runtime/runtime.h"
 #include "warden/warden.h"
 
 #include <string.h>
-#include <sys/socket.h>
+#include <sys/stat.h>
+
+#define RESOLV_CONF "resolv.conf"
+
+/* Just above the ids that sandboxes get by default. The kernel has limits for each user, so proxies spread over many.
+ */
+enum { FIRST_PROXY_ID = 1900065536, PROXY_IDS = 65536 };
+
+static LzStrings find_command(LzArena *arena, const LzProxyOrders *orders, GError **error) {
+    const char *program = lz_arena_keep(arena, lz_self_sibling("lazaret-proxy", error));
+    LzStrings argv = {0};
+    LzWriter *writer = lz_writer_new(LZ_COMPACT);
+    lz_writer_object(writer, NULL);
+    lz_writer_number(writer, "uid", orders->uid);
+    lz_writer_number(writer, "gid", orders->gid);
+    lz_writer_bool(writer, "wired", orders->wired);
+    lz_writer_string(writer, "namespace", orders->namespace);
+    lz_writer_string(writer, "cluster", orders->cluster);
+    lz_writer_number(writer, "close", (uint64_t) orders->close);
+    lz_writer_object_end(writer);
+    lz_list_append(arena, argv, program);
+    lz_list_append(arena, argv, lz_arena_keep(arena, lz_writer_finish(writer)));
+    return program ? argv : (LzStrings){0};
+}
 
 static bool await_ready(int fd, GError **error) {
     g_autofree char *said = lz_file_read_fd(fd, "its output", NULL, error);
@@ -16,34 +41,88 @@ static bool await_ready(int fd, GError **error) {
                        *said ? said : "it ended before it was ready"));
 }
 
-static bool start(LzContainer *container, const LzPolicy *policy, const LzLease *lease, pid_t *out_pid,
+static bool start(LzContainer *container, const LzPolicy *policy, const LzProxyOrders *orders, pid_t *out_pid,
                   GError **error) {
-    LzArena *arena = container->arena;
-    int reports[2], output[2];
+    int output[2];
     g_autofree char *text = lz_policy_format(policy);
-    g_autofree char *program = lz_self_sibling("lazaret-proxy", error);
+    LzStrings argv = find_command(container->arena, orders, error);
     lz_autofd int policy_fd = lz_fd_from_text(text);
-    if (!program)
+    lz_autofd int reports_fd = -1;
+    lz_autofd int sockets_fd = -1;
+    if (!argv.count || !lz_warden_connect(container, LZ_LINE_REPORTS, &reports_fd, error)
+        || (orders->wired && !lz_warden_connect(container, LZ_LINE_SOCKETS, &sockets_fd, error)))
         return false;
-    if (policy_fd < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, reports) < 0
-        || pipe2(output, O_CLOEXEC) < 0)
+    if (policy_fd < 0 || pipe2(output, O_CLOEXEC) < 0)
         return lz_fail(error, errno, "make its files");
     lz_autofd int said_fd = output[0];
-    /* An ordinary user can take the leased ids only in the sandbox's user namespace. */
-    LzStrings argv = LZ_STRINGS(program, lz_arena_printf(arena, "%u", geteuid() == 0 ? lease->uid : LZ_SANDBOX_ID),
-                                lz_arena_printf(arena, "%u", geteuid() == 0 ? lease->gid : LZ_SANDBOX_ID));
-    const int fds[LZ_PROXY_FDS] = {policy_fd, output[1],
-                                   output[1], [LZ_PROXY_WARDEN_FD] = reports[1], [LZ_PROXY_INIT_FD] = container->pidfd};
-    bool started = lz_runtime_assist(container, argv, fds, LZ_PROXY_FDS, out_pid, error)
-        && lz_warden_hear_proxy(container, reports[0], error);
-    close(reports[0]);
-    close(reports[1]);
+    const int fds[LZ_PROXY_FDS] = {policy_fd,  output[1],        output[1],
+                                   reports_fd, container->pidfd, orders->wired ? sockets_fd : policy_fd};
+    bool started = lz_runtime_assist(container, argv, fds, LZ_PROXY_FDS, out_pid, error);
     close(output[1]);
     return started && await_ready(said_fd, error);
 }
 
+/* An ordinary user can take the leased ids only in the sandbox's user namespace. */
 bool lz_network_start_proxy(LzContainer *container, const LzPolicy *policy, const LzLease *lease, pid_t *out_pid,
                             GError **error) {
-    return !policy->egress.allow.count || start(container, policy, lease, out_pid, error)
+    LzProxyOrders orders = {.uid = geteuid() == 0 ? lease->uid : LZ_SANDBOX_ID,
+                            .gid = geteuid() == 0 ? lease->gid : LZ_SANDBOX_ID};
+    return !policy->egress.allow.count || start(container, policy, &orders, out_pid, error)
         || lz_wrap(error, "egress: start lazaret-proxy");
+}
+
+/* A pod has one even with nothing allowed, so that its operator hears of what it tries. */
+static bool has_proxy(const LzWiring *wiring) {
+    return wiring->terms->egress && (wiring->terms->policy.egress.allow.count || wiring->pod->namespace);
+}
+
+/* With search domains, a client would take the first of them that resolves, and here every name does. */
+bool lz_network_prepare(LzArena *arena, const LzWiring *wiring, LzConfig *config, GError **error) {
+    lz_autofd int data_fd = -1;
+    if (!has_proxy(wiring) || wiring->pod->is_pause)
+        return true;
+    g_autofree char *path = g_build_filename(wiring->places->data, RESOLV_CONF, NULL);
+    LzMount mount = {.destination = "/etc/" RESOLV_CONF,
+                     .source = lz_arena_keep(arena, g_canonicalize_filename(path, NULL))};
+    lz_list_append(arena, mount.options, "bind,rprivate,ro,nosuid,nodev,noexec");
+    if (!lz_store_open(wiring->places->data, &data_fd, error) || !lz_mount_finish(arena, &mount, error))
+        return false;
+    lz_list_append(arena, config->mounts, mount);
+    umask(022);
+    return faccessat(data_fd, RESOLV_CONF, F_OK, 0) == 0
+        || lz_file_publish(data_fd, RESOLV_CONF, LZ_PROXY_RESOLV_CONF, strlen(LZ_PROXY_RESOLV_CONF), 0644, error);
+}
+
+static bool check_unshared(const LzContainer *container, GError **error) {
+    const LzNamespace *network = lz_config_namespace(container->config, CLONE_NEWNET);
+    pid_t other = 0;
+    if (network->path && !lz_namespaces_find_neighbour(container->state.init.pid, &other, error))
+        return false;
+    return !other
+        || lz_fail(error, 0, "the network namespace '%s' is shared with process %d, which the rules would bind too",
+                   network->path, other);
+}
+
+static bool load_rules_only(LzContainer *container, GError **error) {
+    LzStrings argv = find_command(container->arena, &(LzProxyOrders){.close = container->state.init.pid}, error);
+    return argv.count
+        && lz_process_run(&(LzProgram){argv.items[0], argv.items, .env = (const char *[]){NULL}}, NULL, error);
+}
+
+static bool start_wired(LzContainer *container, const LzWiring *wiring, GError **error) {
+    uint32_t id = lz_self_is_rootless() ? 0 : FIRST_PROXY_ID + g_str_hash(container->id) % PROXY_IDS;
+    const char *cluster = wiring->places->cluster;
+    bool has_cluster = wiring->pod->namespace && (!g_str_equal(cluster, LZ_CLUSTER) || access(cluster, F_OK) == 0);
+    LzProxyOrders orders = {id, id, true, wiring->pod->namespace, has_cluster ? cluster : NULL, 0};
+    pid_t pid = 0;
+    return start(container, &wiring->terms->policy, &orders, &pid, error);
+}
+
+bool lz_network_close(LzContainer *container, const LzWiring *wiring, GError **error) {
+    const LzContainer *pause = wiring->pause;
+    if (pause && pause->pidfd >= 0 && lz_namespaces_share_network(pause->state.init.pid, container->state.init.pid))
+        return !wiring->terms->egress || lz_warden_follow(container, pause, error) || lz_wrap(error, "egress");
+    return (check_unshared(container, error)
+            && (has_proxy(wiring) ? start_wired(container, wiring, error) : load_rules_only(container, error)))
+        || lz_wrap(error, "egress");
 }

@@ -28,7 +28,8 @@ bool lz_terms_load_profile(const char *name, bool refresh, GError **error) {
 }
 
 bool lz_terms_settle(const LzPolicy *policy, LzRole role, LzTerms *out, GError **error) {
-    *out = (LzTerms){*policy, role, .landlock = policy->landlock != LZ_DISABLED && lz_landlock_is_usable()};
+    *out = (LzTerms){*policy, role, .egress = true,
+                     .landlock = policy->landlock != LZ_DISABLED && lz_landlock_is_usable()};
     if (policy->apparmor != LZ_DISABLED && lz_apparmor_is_on())
         out->apparmor = lz_calls_profile(policy) == LZ_CALLS_BROWSER ? "lazaret-browser" : "lazaret-default";
     if (policy->landlock == LZ_NEEDED && !out->landlock)
@@ -49,6 +50,7 @@ const char *lz_terms_format(LzArena *arena, const LzTerms *terms) {
     lz_writer_string(writer, "role", lz_name_of(roles, terms->role));
     lz_writer_string(writer, "apparmor", terms->apparmor);
     lz_writer_bool(writer, "landlock", terms->landlock);
+    lz_writer_bool(writer, "egress", terms->egress);
     lz_writer_object_end(writer);
     return lz_arena_keep(arena, lz_writer_finish(writer));
 }
@@ -67,6 +69,7 @@ static const LzField record_fields[] = {
     {"role", LZ_ENUM(roles), offsetof(Record, terms.role), LZ_REQUIRED},
     {"apparmor", &lz_string, offsetof(Record, terms.apparmor), LZ_MAYBE},
     {"landlock", &lz_bool, offsetof(Record, terms.landlock), LZ_REQUIRED},
+    {"egress", &lz_bool, offsetof(Record, terms.egress), LZ_MAYBE},
     {0},
 };
 

@@ -13,7 +13,7 @@ static const LzFile generated[] = {
     {"/etc/group", "root:x:0:\nagent:x:1000:\nnogroup:x:65534:\n", false},
     {"/etc/hostname", "sandbox\n", false},
     {"/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n", false},
-    {"/etc/resolv.conf", "nameserver " LZ_PROXY_ADDRESS "\n", false},
+    {"/etc/resolv.conf", LZ_PROXY_RESOLV_CONF, false},
     {"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n", false},
 };
 

@@ -50,9 +50,7 @@ static LzCallClass count(LzWatch *watch, int listener, const struct seccomp_noti
         lz_watch_count(watch, LZ_CALL_ESCAPE, rule->note, name);
         return LZ_CALL_ESCAPE;
     }
-    if (!watch->verdict.denied.count)
-        watch->advice = rule ? rule->note : NULL;
-    lz_watch_count(watch, LZ_CALL_DENIED, "syscall", name);
+    lz_watch_deny(watch, "syscall", name, rule ? rule->note : NULL);
     return LZ_CALL_DENIED;
 }
 

@@ -52,9 +52,27 @@ bool lz_warden_start(const LzContainer *container, GError **error) {
     return answer != NULL;
 }
 
-bool lz_warden_hear_proxy(const LzContainer *container, int fd, GError **error) {
-    g_autofree char *answer = ask(container, &(LzWardenRequest){.kind = LZ_ASK_PROXY}, fd, error);
+static bool hand_over(const LzContainer *container, LzWardenAsk kind, int fd, GError **error) {
+    g_autofree char *answer = ask(container, &(LzWardenRequest){.kind = kind}, fd, error);
     return answer != NULL;
+}
+
+static bool open_line(const LzContainer *container, LzWardenAsk kind, int *out_fd, GError **error) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return lz_fail(error, errno, "make a socket pair");
+    lz_autofd int its_fd = ends[0];
+    *out_fd = ends[1];
+    return hand_over(container, kind, its_fd, error);
+}
+
+bool lz_warden_connect(const LzContainer *container, LzLine line, int *out_fd, GError **error) {
+    return open_line(container, line == LZ_LINE_REPORTS ? LZ_ASK_PROXY : LZ_ASK_SOCKETS, out_fd, error);
+}
+
+bool lz_warden_follow(const LzContainer *container, const LzContainer *pause, GError **error) {
+    lz_autofd int fd = -1;
+    return open_line(pause, LZ_ASK_LEAD, &fd, error) && hand_over(container, LZ_ASK_FOLLOW, fd, error);
 }
 
 bool lz_warden_end(const LzContainer *container, const LzEnding *ending, LzVerdict *out, GError **error) {

@@ -72,9 +72,11 @@ static const char *find_hint(const LzWatch *watch) {
                                verdict->reason == LZ_REASON_ESCAPE ? ", and the run was stopped" : "");
     if (verdict->limits_hit.count)
         return hint_for_limit(watch, *verdict->limits_hit.items);
+    /* It also goes when a whole cgroup is killed, a moment before the first process is seen to. */
+    if (watch->proxy_ended && (verdict->exit_code >= 0 || watch->ended - watch->proxy_ended > G_TIME_SPAN_SECOND))
+        return "the egress proxy was killed, and from then on no connection could be made";
     if (verdict->denied.count)
-        return lz_arena_printf(watch->arena, "%s was denied: %s", verdict->denied.items->name,
-                               watch->advice ? watch->advice : "the policy does not allow it");
+        return lz_watch_explain(watch, verdict->denied.items->name);
     if (verdict->reason == LZ_REASON_SIGNALED)
         return lz_arena_printf(watch->arena, "the command was ended by signal %d (%s), not by a limit",
                                (int) verdict->signal, strsignal((int) verdict->signal));

@@ -20,13 +20,19 @@ static LzTally *find(LzWatch *watch, LzTallies *tallies, const char *kind, const
     return &tallies->items[tallies->count - 1];
 }
 
+/* The journal has these once, from the pause container. */
+static bool is_hearsay(const LzWatch *watch, const char *kind) {
+    return watch->follows && g_strv_contains((const char *[]){"egress", "metadata", "upload", NULL}, kind);
+}
+
 static void tell(LzWatch *watch, LzCallClass class, const LzTally *tally, uint64_t growth) {
     LzTally *told = find(watch, &watch->told, tally->kind, tally->name);
-    if (tally->count == told->count || tally->count < told->count * growth)
+    if (is_hearsay(watch, tally->kind) || tally->count == told->count || tally->count < told->count * growth)
         return;
     watch->events_left[class] -= watch->events_left[class] > 0;
     LzTally news = {tally->kind, tally->name, tally->count - told->count};
-    if (lz_journal_count(watch->data_fd, &watch->verdict, event_names[class], &news, NULL))
+    const char *hint = class == LZ_CALL_DENIED ? lz_watch_explain(watch, tally->name) : NULL;
+    if (lz_journal_count(watch->data_fd, &watch->verdict, event_names[class], &news, hint, NULL))
         told->count = tally->count;
 }
 
@@ -36,6 +42,20 @@ void lz_watch_count(LzWatch *watch, LzCallClass class, const char *kind, const c
     watch->unsaved = true;
     if (watch->events_left[class] > 0)
         tell(watch, class, tally, 10);
+}
+
+void lz_watch_deny(LzWatch *watch, const char *kind, const char *name, const char *advice) {
+    if (!lz_watch_explain(watch, name))
+        lz_list_append(watch->arena, watch->hints,
+                       ((LzPair){name,
+                                 lz_arena_printf(watch->arena, "%s was denied: %s", name,
+                                                 advice ? advice : "the policy does not allow it")}));
+    watch->verdict.hint = watch->hints.items->value; /* For whoever looks before the end. */
+    lz_watch_count(watch, LZ_CALL_DENIED, kind, name);
+}
+
+const char *lz_watch_explain(const LzWatch *watch, const char *name) {
+    return lz_pairs_get(watch->hints, name);
 }
 
 void lz_watch_tell_rest(LzWatch *watch) {
@@ -49,7 +69,8 @@ void lz_watch_hit(LzWatch *watch, const char *limit) {
         return;
     lz_list_append(watch->arena, watch->verdict.limits_hit, limit);
     watch->unsaved = true;
-    lz_journal_count(watch->data_fd, &watch->verdict, "limit", &(LzTally){limit, NULL, 1}, NULL);
+    if (!is_hearsay(watch, limit))
+        lz_journal_count(watch->data_fd, &watch->verdict, "limit", &(LzTally){limit, NULL, 1}, NULL, NULL);
 }
 
 static void look_at_workspace(LzWatch *watch) {

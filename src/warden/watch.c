@@ -6,11 +6,9 @@
 #include "events/store.h"
 
 #include <malloc.h>
-#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/pidfd.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -19,10 +17,6 @@
 enum { EVENTS_PER_CLASS = 64 };
 
 static LzWatch the_watch;
-
-static struct pollfd *polled(const LzWatch *watch, size_t index) {
-    return &g_array_index(watch->polled, struct pollfd, index);
-}
 
 static void poll_too(LzWatch *watch, int fd) {
     g_array_append_vals(watch->polled, &(struct pollfd){fd, POLLIN, 0}, 1);
@@ -37,18 +31,14 @@ static bool listen_in(int dir_fd, int *out_fd, GError **error) {
         || lz_fail(error, errno, "listen on '" LZ_WARDEN_SOCKET "'");
 }
 
-/* Each process that is started in the container brings a listener. */
-static bool allow_many_files(GError **error) {
-    struct rlimit files;
-    return (getrlimit(RLIMIT_NOFILE, &files) == 0
-            && setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) == 0)
-        || lz_fail(error, errno, "raise the limit on open files");
-}
-
 bool lz_watch_open(LzGuard *guard, LzContainer *container, GError **error) {
     const LzWarden *warden = (LzWarden *) guard;
     LzWatch *watch = &the_watch;
-    int fds[LZ_WATCH_FIXED] = {[LZ_WATCH_INIT] = container->pidfd, [LZ_WATCH_OWNER] = -1, [LZ_WATCH_PROXY] = -1};
+    int fds[LZ_WATCH_FIXED] = {[LZ_WATCH_INIT] = container->pidfd,
+                               [LZ_WATCH_OWNER] = -1,
+                               [LZ_WATCH_PROXY] = -1,
+                               [LZ_WATCH_DIALLER] = -1,
+                               [LZ_WATCH_FOLLOWERS] = -1};
     *watch = (LzWatch){
         .arena = container->arena,
         .warden = warden,
@@ -62,7 +52,8 @@ bool lz_watch_open(LzGuard *guard, LzContainer *container, GError **error) {
     };
     if (warden->owner && ((fds[LZ_WATCH_OWNER] = pidfd_open(warden->owner, 0)) < 0 || getppid() != warden->owner))
         return lz_fail(error, errno, "watch the sandbox's owner");
-    bool opened = allow_many_files(error) && listen_in(container->dir_fd, &fds[LZ_WATCH_SOCKET], error)
+    /* Each process that is started in the container brings a listener. */
+    bool opened = lz_fd_raise_limit(NULL, error) && listen_in(container->dir_fd, &fds[LZ_WATCH_SOCKET], error)
         && lz_store_open(warden->data, &watch->data_fd, error)
         && lz_store_put(watch->data_fd, &watch->verdict, &watch->verdict_fd, error);
     for (size_t i = 0; i < LZ_WATCH_FIXED; i++)
@@ -92,6 +83,7 @@ static void note_start(LzWatch *watch) {
     watch->started = g_get_monotonic_time();
     watch->verdict.started_at = lz_arena_keep(watch->arena, lz_log_timestamp());
     watch->unsaved = true;
+    lz_watch_greet_leader(watch);
     lz_journal_start(watch->data_fd, &watch->verdict, NULL);
 }
 
@@ -99,16 +91,16 @@ static void note_end(LzWatch *watch) {
     if (watch->ended)
         return;
     watch->ended = g_get_monotonic_time();
-    polled(watch, LZ_WATCH_INIT)->fd = -1;
+    lz_watch_row(watch, LZ_WATCH_INIT)->fd = -1;
     if (!watch->container->state.own_pid_namespace) /* The others would be left without a deadline. */
         lz_watch_kill(watch, LZ_REASON_NONE);
 }
 
 static void conclude(LzWatch *watch, const LzEnding *ending) {
     note_end(watch);
-    shutdown(polled(watch, LZ_WATCH_PROXY)->fd, SHUT_RDWR); /* What is queued can still be read. */
-    while (lz_watch_hear_proxy(watch, polled(watch, LZ_WATCH_PROXY)->fd) > 0)
-        continue;
+    lz_watch_leave_leader(watch);
+    shutdown(lz_watch_row(watch, LZ_WATCH_PROXY)->fd, SHUT_RDWR); /* What is queued can still be read. */
+    lz_watch_drain_proxy(watch);
     lz_watch_look(watch);
     lz_watch_judge(watch, ending);
     lz_watch_tell_rest(watch);
@@ -116,26 +108,36 @@ static void conclude(LzWatch *watch, const LzEnding *ending) {
     lz_journal_end(watch->data_fd, &watch->verdict, NULL);
 }
 
+/* Takes *fd if it keeps it. */
+static bool take_fd(LzWatch *watch, LzWardenAsk kind, int *fd) {
+    watch->follows |= kind == LZ_ASK_FOLLOW;
+    if (kind == LZ_ASK_LISTENER)
+        poll_too(watch, g_steal_fd(fd));
+    else if (kind == LZ_ASK_WORKSPACE)
+        watch->workspace_fd = g_steal_fd(fd);
+    else if (kind == LZ_ASK_PROXY || kind == LZ_ASK_FOLLOW)
+        lz_watch_row(watch, LZ_WATCH_PROXY)->fd = g_steal_fd(fd);
+    else if (kind == LZ_ASK_SOCKETS && lz_watch_enter_network(watch) && fcntl(*fd, F_SETFL, O_NONBLOCK) == 0)
+        lz_watch_row(watch, LZ_WATCH_DIALLER)->fd = g_steal_fd(fd);
+    else
+        return kind == LZ_ASK_LEAD && lz_watch_lead(watch, fd);
+    return true;
+}
+
 /* Only the owner of the container's directory can connect. To hang up without an answer refuses. */
 static void answer_request(LzWatch *watch) {
     LzWardenRequest request;
     struct timeval patience = {.tv_sec = 1};
-    lz_autofd int peer = accept4(polled(watch, LZ_WATCH_SOCKET)->fd, NULL, NULL, SOCK_CLOEXEC);
+    lz_autofd int peer = accept4(lz_watch_row(watch, LZ_WATCH_SOCKET)->fd, NULL, NULL, SOCK_CLOEXEC);
     lz_autofd int fd = -1;
     if (peer < 0 || setsockopt(peer, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) < 0
         || lz_fd_receive(peer, &request, sizeof request, &fd) != sizeof request)
         return;
-    if (request.kind == LZ_ASK_LISTENER && fd >= 0)
-        poll_too(watch, g_steal_fd(&fd));
-    else if (request.kind == LZ_ASK_WORKSPACE && fd >= 0)
-        watch->workspace_fd = g_steal_fd(&fd);
-    else if (request.kind == LZ_ASK_PROXY && fd >= 0)
-        polled(watch, LZ_WATCH_PROXY)->fd = g_steal_fd(&fd);
-    else if (request.kind == LZ_ASK_START)
+    if (request.kind == LZ_ASK_START)
         note_start(watch);
     else if (request.kind == LZ_ASK_END)
         conclude(watch, &request.ending);
-    else
+    else if (fd < 0 || !take_fd(watch, request.kind, &fd))
         return;
     g_autofree char *answer = request.kind == LZ_ASK_END ? lz_verdict_format(&watch->verdict) : g_strdup("done");
     lz_fd_write_all(peer, answer, strlen(answer));
@@ -144,10 +146,10 @@ static void answer_request(LzWatch *watch) {
 /* One call from each, so that a flood holds up neither another process nor the deadline. */
 static void answer_listeners(LzWatch *watch) {
     for (guint i = watch->polled->len; i-- > LZ_WATCH_FIXED;)
-        if (polled(watch, i)->revents & POLLIN) {
-            lz_watch_answer(watch, polled(watch, i)->fd);
-        } else if (polled(watch, i)->revents & POLLHUP) {
-            close(polled(watch, i)->fd);
+        if (lz_watch_row(watch, i)->revents & POLLIN) {
+            lz_watch_answer(watch, lz_watch_row(watch, i)->fd);
+        } else if (lz_watch_row(watch, i)->revents & POLLHUP) {
+            close(lz_watch_row(watch, i)->fd);
             g_array_remove_index_fast(watch->polled, i);
         }
 }
@@ -184,17 +186,20 @@ void lz_watch_serve(LzGuard *guard) {
     malloc_trim(0);
     while (watch->verdict.reason == LZ_REASON_NONE) {
         int64_t left = MIN(next_look, watch->cause ? INT64_MAX : deadline(watch)) - g_get_monotonic_time();
-        if (poll(polled(watch, 0), watch->polled->len, (int) MAX(0, (left + 999) / 1000)) < 0)
+        if (poll(lz_watch_row(watch, 0), watch->polled->len, (int) MAX(0, (left + 999) / 1000)) < 0)
             continue;
         answer_listeners(watch);
-        if (polled(watch, LZ_WATCH_PROXY)->revents
-            && lz_watch_hear_proxy(watch, polled(watch, LZ_WATCH_PROXY)->fd) <= 0)
-            lz_fd_clear(&polled(watch, LZ_WATCH_PROXY)->fd);
-        if (polled(watch, LZ_WATCH_INIT)->revents)
+        if (lz_watch_row(watch, LZ_WATCH_INIT)->revents)
             note_end(watch);
-        if (polled(watch, LZ_WATCH_SOCKET)->revents)
+        if (lz_watch_row(watch, LZ_WATCH_DIALLER)->revents)
+            lz_watch_give_socket(watch);
+        if (lz_watch_row(watch, LZ_WATCH_PROXY)->revents)
+            lz_watch_hear_proxy(watch);
+        if (lz_watch_row(watch, LZ_WATCH_FOLLOWERS)->revents)
+            lz_watch_hear_followers(watch);
+        if (lz_watch_row(watch, LZ_WATCH_SOCKET)->revents)
             answer_request(watch);
-        else if (polled(watch, LZ_WATCH_OWNER)->revents)
+        else if (lz_watch_row(watch, LZ_WATCH_OWNER)->revents)
             outlive_owner(watch);
         else if (watch->ended && !watch->warden->owner)
             conclude(watch, NULL);

@@ -7,8 +7,6 @@ load helpers
 load sandbox
 load agent
 
-POD_UID=0b7c1d52-6a43-4e0f-9d18-3f5a2c8e7b61
-
 setup() {
     make_agent_scratch
     POD_DIR=$SCRATCH/kubelet/pods/$POD_UID
@@ -20,25 +18,6 @@ teardown() {
     local status=0
     ((${#BINDS[@]} == 0)) || umount "${BINDS[@]}" || status=1
     clear_scratch && return "$status"
-}
-
-# Usage: annotate TYPE NAMESPACE [POLICY]. Starts from a fresh config.
-annotate() {
-    cp "$TEMPLATE/config.json" "$CONFIG"
-    edit_config --arg type "$1" --arg namespace "$2" --arg uid "$POD_UID" '.annotations = ({"container-type": $type,
-        "sandbox-id": "pause", "sandbox-namespace": $namespace, "sandbox-uid": $uid}
-        | with_entries(.key |= "io.kubernetes.cri." + .))'
-    [[ -z ${3:-} ]] || name_policy "$3"
-}
-
-# Usage: start_pod NAMESPACE [POLICY]. Starts the pause container, and leaves the config of a sibling.
-start_pod() {
-    annotate sandbox "$@"
-    detach pause run --detach
-    annotate container "$@"
-    edit_config --arg pid "$PID" 'del(.hostname) | .linux.namespaces = [{type: "pid"}, {type: "mount"}]
-        + ({network: "net", ipc: "ipc", uts: "uts"} | to_entries
-            | map({type: .key, path: "/proc/\($pid)/ns/\(.value)"}))'
 }
 
 # Usage: pod_gets POLICY NAMESPACE [NAMED]

@@ -44,3 +44,36 @@ verdict_holds() {
 await_verdict() {
     verdict_becomes '.reason != null' "${1:-box}"
 }
+
+# Usage: join_network PATH
+join_network() {
+    # shellcheck disable=SC2016 # jq expands it.
+    edit_config --arg path "$1" '(.linux.namespaces[] | select(.type == "network")).path = $path'
+}
+
+## Pods. The pause container is called "pause".
+
+POD_UID=0b7c1d52-6a43-4e0f-9d18-3f5a2c8e7b61
+
+# shellcheck disable=SC2016 # jq expands them.
+# Usage: annotate TYPE NAMESPACE [POLICY]. Starts from a fresh config.
+annotate() {
+    cp "$TEMPLATE/config.json" "$CONFIG"
+    edit_config --arg type "$1" --arg namespace "$2" --arg uid "$POD_UID" '.annotations = ({"container-type": $type,
+        "sandbox-id": "pause", "sandbox-namespace": $namespace, "sandbox-uid": $uid}
+        | with_entries(.key |= "io.kubernetes.cri." + .))'
+    [[ -z ${3:-} ]] || name_policy "$3"
+}
+
+# shellcheck disable=SC2016 # jq expands it.
+# Usage: start_pod NAMESPACE [POLICY]. Starts the pause container, and leaves the config of a sibling. The pod
+# gets the network namespace at $POD_NETWORK, if that is set.
+start_pod() {
+    annotate sandbox "$@"
+    [[ -z ${POD_NETWORK-} ]] || join_network "$POD_NETWORK"
+    detach pause run --detach
+    annotate container "$@"
+    edit_config --arg pid "$PID" 'del(.hostname) | .linux.namespaces = [{type: "pid"}, {type: "mount"}]
+        + ({network: "net", ipc: "ipc", uts: "uts"} | to_entries
+            | map({type: .key, path: "/proc/\($pid)/ns/\(.value)"}))'
+}

@@ -437,8 +437,3 @@ use_allow_list() {
     await_verdict
     verdict_is '.enforced | contains(["userns"])'
 }
-
-@test "a policy with egress rules is refused, since they would not be applied" {
-    write_policy pod <<<'egress: {allow: ["good.test:443"]}'
-    refused "policy 'pod' has egress rules"
-}

@@ -58,7 +58,7 @@ for host in "mirror.test", "mapped.test", "loop.test", "self.test", "10.9.0.7", 
 
 @test "of a name's addresses only one that has passed is dialled" {
     run -0 in_python --allow mixed.test:7 'talk("mixed.test", 7)'
-    [[ $(<"$SEEN") == "connected 198.51.100.7" ]]
+    [[ $(grep connected "$SEEN") == "connected 198.51.100.7" ]]
 }
 
 @test "trusted_ranges opens a private range to allowed names alone, and deny closes it again" {

@@ -42,6 +42,7 @@ class Echo(socketserver.BaseRequestHandler):
 
     def handle(self) -> None:
         log("connected", self.request.getsockname()[0].removeprefix("::ffff:"))
+        log("from", self.client_address[0].removeprefix("::ffff:"))
         self.request.sendall(b"ready\n")
         while data := self.request.recv(1 << 16):
             log("got", data[:40])
@@ -49,7 +50,7 @@ class Echo(socketserver.BaseRequestHandler):
 
 
 class Resolver(socketserver.BaseRequestHandler):
-    """Has an address for every name but those that start with "absent"."""
+    """Gives its own address for every name that does not start with "absent". The private one is a cluster's DNS."""
 
     def handle(self) -> None:
         query, channel = self.request
@@ -57,9 +58,10 @@ class Resolver(socketserver.BaseRequestHandler):
         while query[end]:
             labels.append(query[end + 1:end + 1 + query[end]].decode())
             end += 1 + query[end]
-        log("dns", ".".join(labels))
+        address = channel.getsockname()[0]
+        log("dns" if address == ADDRESS else "cluster", ".".join(labels))
         found = query[end + 2] == 1 and labels[0] != "absent"
-        record = bytes([192, 12, 0, 1, 0, 1, 0, 0, 0, 60, 0, 4]) + socket.inet_aton(ADDRESS)
+        record = bytes([192, 12, 0, 1, 0, 1, 0, 0, 0, 60, 0, 4]) + socket.inet_aton(address)
         header = query[:2] + bytes([0x81, 0x80, 0, 1, 0, found, 0, 0, 0, 0])
         channel.sendto(header + query[12:end + 5] + record * found, self.client_address)
 
@@ -81,7 +83,8 @@ def main() -> None:
     for server in secure:
         server.socket = tls.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
     plain = [Server(("::", 80), Web), Server(("::", 8080), Web), Server(("::", 7), Echo)]
-    for each in [*secure, *plain, socketserver.UDPServer((ADDRESS, 53), Resolver)]:
+    resolvers = [socketserver.UDPServer((address, 53), Resolver) for address in (ADDRESS, "10.9.0.7")]
+    for each in [*secure, *plain, *resolvers]:
         threading.Thread(target=each.serve_forever).start()
     log("listening")
 

@@ -24,8 +24,8 @@ TEST(event_is_one_versioned_line) {
     assert_ok(lz_journal_start(data_fd, &run, &error));
     run.namespace = "n";
     run.hint = "two\nlines";
-    assert_ok(lz_journal_count(data_fd, &run, "escape", &(LzTally){"keyring", "keyctl", 9}, &error));
-    assert_ok(lz_journal_count(data_fd, &run, "denied", &(LzTally){"syscall", "chroot", 1}, &error));
+    assert_ok(lz_journal_count(data_fd, &run, "escape", &(LzTally){"keyring", "keyctl", 9}, NULL, &error));
+    assert_ok(lz_journal_count(data_fd, &run, "denied", &(LzTally){"syscall", "chroot", 1}, "do without", &error));
     assert_ok(lz_journal_end(data_fd, &run, &error));
     LzStrings events = lines();
     ck_assert_uint_eq(events.count, 4);
@@ -33,7 +33,7 @@ TEST(event_is_one_versioned_line) {
     ck_assert_str_eq(events.items[1],
                      "{'version':1,TIME,'event':'escape','id':'box','policy':'pod','namespace':'n',"
                      "'kind':'keyring','syscall':'keyctl','count':9}");
-    ck_assert(g_str_has_suffix(events.items[2], "'kind':'syscall','target':'chroot','count':1}"));
+    ck_assert(g_str_has_suffix(events.items[2], "'kind':'syscall','target':'chroot','count':1,'hint':'do without'}"));
     ck_assert(strstr(events.items[3], "'event':'end'") && strstr(events.items[3], "'verdict':{'version':1,"));
 }
 

@@ -57,12 +57,6 @@ TEST(shorter_period_cannot_stretch_the_quota) {
                  "linux.resources.cpu: under a policy, a new period needs its quota");
 }
 
-TEST(pause_container_gets_no_quota) {
-    terms.role = LZ_FOR_PAUSE;
-    assert_ok(cap("{}"));
-    ck_assert_str_eq(summary(), "8000/8000 0/0 10");
-}
-
 static bool (*const ways[])(const char *) = {cap, cap_update};
 TEST_EACH(other_settings_do_not_lead_around_a_limit, ways) {
     assert_ok(ways[_i]("{'memory': {'disableOOMKiller': true}, 'cpu': {'burst': 9}, 'devices': [{'allow': true}],"

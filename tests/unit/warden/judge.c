@@ -55,8 +55,8 @@ TEST(hint_tells_of_the_gravest_thing) {
     LzEnding killed = {.status = SIGKILL};
     ck_assert_ptr_null(hint(&watch, (LzEnding){.status = EXIT(1)}));
     ck_assert_pstr_eq(hint(&watch, killed), "the command was ended by signal 9 (Killed), not by a limit");
-    lz_watch_count(&watch, LZ_CALL_DENIED, "syscall", "chroot");
-    watch.advice = "do without";
+    lz_watch_deny(&watch, "syscall", "chroot", "do without");
+    lz_watch_deny(&watch, "egress", "a.test:80", "later");
     ck_assert_pstr_eq(hint(&watch, killed), "chroot was denied: do without");
     lz_watch_hit(&watch, "pids");
     ck_assert_pstr_eq(hint(&watch, killed), "fork failed: the sandbox allows 128 processes");
