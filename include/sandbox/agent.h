@@ -25,7 +25,7 @@ typedef struct {
     const char *namespace, *uid, *sandbox_id; /* NULL if the container is not part of a pod. */
     const char *container_id;
     bool is_pause;
-    int64_t cpu_quota; /* Of the whole pod, in a tenth of a second, or 0. Only the pause container is told. */
+    uint64_t cpu_quota, cpu_period; /* Of the whole pod, or 0. Only the pause container is told. */
 } LzPod;
 
 /* admit.c. Refuses what no policy allows, and what this one does not. */

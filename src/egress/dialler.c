@@ -67,21 +67,30 @@ static void try_next(Attempt *attempt) {
     finish(attempt, LZ_EGRESS_ALLOWED);
 }
 
+static bool is_spelt_out(const LzEndpoint *allowed) {
+    LZ_EACH (rule, egress->allow)
+        if (g_strcmp0(rule->name, allowed->name) == 0)
+            return true;
+    return false;
+}
+
 static void look_up_next(Attempt *attempt) {
     const LzEndpoint *asked = &attempt->dial.endpoint;
     if (!lz_cluster_next_meaning(cluster, egress, asked, &attempt->turn, &attempt->meant))
         finish(attempt, lz_cluster_explain(cluster, egress, asked, &attempt->meant));
-    else if (!(attempt->awaited = lz_resolver_look_up(attempt->meant.name)))
+    else if (!(attempt->awaited = lz_resolver_look_up(attempt->meant.name, is_spelt_out(&attempt->meant))))
         finish(attempt, LZ_EGRESS_MANY_NAMES);
 }
 
 static void take_addresses(Attempt *attempt) {
     const LzLookup *lookup = g_steal_pointer(&attempt->awaited);
     LzRuling refusal = LZ_EGRESS_UNRESOLVED;
+    /* A cluster's DNS gives any address for 1-2-3-4.NAMESPACE.pod, so there even a public one must be trusted. */
+    bool is_inside = lz_cluster_has(cluster, attempt->meant.name);
     for (const LzAddress *address = lookup->addresses; address < lookup->addresses + lookup->count; address++) {
-        LzRuling ruling =
-            lz_egress_decide_found(egress, address, attempt->dial.endpoint.port, lz_resolver_is_own_address(address))
-                .ruling;
+        LzRuling ruling = lz_egress_decide_found(egress, address, attempt->dial.endpoint.port,
+                                                 is_inside || lz_resolver_is_own_address(address))
+                              .ruling;
         if (ruling == LZ_EGRESS_ALLOWED)
             attempt->addresses[attempt->count++] = *address;
         else if (refusal != LZ_EGRESS_METADATA)

@@ -32,8 +32,8 @@ static const char for_wired[] =
     RULE("leave", "meta mark " MARK " accept")
     RULE("leave", OPENS "drop")
     RULE("leave", "ct direction reply ct mark " MARK " accept")
-    /* What IPv6 has for ARP. Only the kernel can send these. */
-    RULE("leave", "icmpv6 type { nd-router-solicit, nd-neighbor-solicit, nd-neighbor-advert, mld2-listener-report } accept");
+    /* What IPv6 has for ARP. Not MLD's reports, which would carry any group that a workload joins. */
+    RULE("leave", "icmpv6 type { nd-router-solicit, nd-neighbor-solicit, nd-neighbor-advert} accept");
 /* clang-format on */
 
 /* By family, and then for an own network and for a wired one. */

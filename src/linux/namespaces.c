@@ -134,14 +134,24 @@ bool lz_namespaces_share_network(pid_t one, pid_t other) {
     return stat_network(one, &first, NULL) && stat_network(other, &second, NULL) && lz_path_same_file(&first, &second);
 }
 
+/* Programs in Go enter a namespace with one thread. */
+static bool has_thread_in(const char *process, const struct stat *network) {
+    g_autofree char *tasks = g_strdup_printf("/proc/%s/task", process);
+    g_auto(GStrv) threads = lz_file_list(AT_FDCWD, tasks, DT_DIR, NULL);
+    struct stat theirs;
+    for (char **thread = threads; thread && *thread; thread++)
+        if (stat_namespace(*thread, CLONE_NEWNET, &theirs, NULL) && lz_path_same_file(network, &theirs))
+            return true;
+    return false;
+}
+
 bool lz_namespaces_find_neighbour(pid_t pid, pid_t *out, GError **error) {
-    struct stat ours, theirs;
+    struct stat ours;
     g_auto(GStrv) names = stat_network(pid, &ours, error) ? lz_file_list(AT_FDCWD, "/proc", DT_DIR, error) : NULL;
     *out = 0;
     for (char **name = names; name && *name && !*out; name++) {
         uint64_t other = 0;
-        if (lz_text_unsigned(*name, INT32_MAX, &other) && (pid_t) other != pid
-            && stat_namespace(*name, CLONE_NEWNET, &theirs, NULL) && lz_path_same_file(&ours, &theirs))
+        if (lz_text_unsigned(*name, INT32_MAX, &other) && (pid_t) other != pid && has_thread_in(*name, &ours))
             *out = (pid_t) other;
     }
     return names != NULL;

@@ -115,7 +115,7 @@ char *lz_egress_advise(LzRuling ruling, const char *target, bool has_flag) {
     static const char *const advice[LZ_EGRESS_RULINGS] = {
         [LZ_EGRESS_DENIED] = "a rule in egress.deny forbids it",
         [LZ_EGRESS_INTERNAL] =
-            "its address is private or the machine's own; name that in egress.allow, or for a name in egress.trusted_ranges",
+            "its address is private, the machine's own or a cluster's; name that in egress.allow, or for a name in egress.trusted_ranges",
         [LZ_EGRESS_LINK_LOCAL] = "its address is link-local, which only a rule for that exact address opens",
         [LZ_EGRESS_METADATA] = "it is a cloud's metadata service",
         [LZ_EGRESS_UNRESOLVED] = "it is allowed, but the machine finds no address for it",

@@ -15,8 +15,9 @@ bool lz_pod_read(const LzConfig *config, const char *id, LzPod *out, GError **er
         .is_pause = g_strcmp0(type, "sandbox") == 0,
     };
     const char *quota = lz_pairs_get(config->annotations, CRI "sandbox-cpu-quota");
-    if (quota)
-        lz_text_signed(quota, 0, INT64_MAX, &out->cpu_quota);
+    const char *period = lz_pairs_get(config->annotations, CRI "sandbox-cpu-period");
+    if (quota && period && lz_text_unsigned(period, INT32_MAX, &out->cpu_period))
+        lz_text_unsigned(quota, INT64_MAX, &out->cpu_quota);
     /* To take one of its pods for a plain container would skip every check on pods. */
     if (g_strcmp0(lz_pairs_get(config->annotations, "io.container.manager"), "cri-o") == 0)
         return lz_fail(error, 0, "lazaret-agent knows the pods of containerd, and not those of CRI-O");

@@ -5,6 +5,8 @@
 #include "sandbox/terms.h"
 #include "warden/warden.h"
 
+enum { PROXY_SHARES = 1024 };
+
 typedef struct {
     LzWarden warden; /* First, so that the guard leads back here. */
     const LzPlaces *places;
@@ -56,8 +58,13 @@ static bool agree(Creation *creation, const LzContainer *container, LzConfig *co
         return false;
     creation->terms.egress = chosen.egress;
     creation->verdict.enforced = lz_terms_enforced(arena, &creation->terms, has_userns);
-    if (pod->is_pause) /* It shares its cgroup with the proxy, and v1 refuses a quota above the pod's. */
-        config->resources.cpu.quota = pod->cpu_quota;
+    /* It shares its cgroup with the proxy, which the others must not starve. v1 refuses a quota above the pod's. */
+    if (pod->is_pause)
+        config->resources.cpu = (LzCpu){.shares = PROXY_SHARES,
+                                        .quota = (int64_t) pod->cpu_quota,
+                                        .period = pod->cpu_period,
+                                        .cpus = config->resources.cpu.cpus,
+                                        .mems = config->resources.cpu.mems};
     return lz_terms_apply(arena, &creation->terms, config, error) && lz_network_prepare(arena, &wiring, config, error);
 }
 

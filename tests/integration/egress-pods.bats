@@ -167,6 +167,30 @@ print(*(index for index, passed in enumerate([
     journal_is 'map(.hint // empty) | (.[0] | contains("trusted_ranges")) and (.[1] | contains("finds no address"))'
 }
 
+@test "a name in the cluster leads to no public address either, and uses up no lookup of a name that is spelt out" {
+    echo '{dns: [198.51.100.7]}' >cluster.yaml
+    pod_with 'allow: ["*.cluster.local:80", "good.test:80"]'
+    run -1 get 198-51-100-7.team.pod.cluster.local
+    run -0 lazaret exec box sh -c 'for number in $(seq 260); do wget -q http://n$number/ 2>/dev/null; done; true'
+    never_seen http
+    run -0 get good.test
+}
+
+@test "a multicast group that a pod joins is not announced" {
+    pod_with ''
+    outside nft insert rule inet watch arrive iifname pod icmpv6 type mld2-listener-report @th,96,16 0xff15 counter name left
+    local join='import socket, time
+with socket.socket(socket.AF_INET6, socket.SOCK_DGRAM) as each:
+    group = socket.inet_pton(socket.AF_INET6, "ff15::1234") + socket.if_nametoindex("eth0").to_bytes(4, "little")
+    each.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_JOIN_GROUP, group)
+    time.sleep(1.2)'
+    as_workload "$join"
+    [[ $(packets_left) == 0 ]]
+    nsenter --net=$POD_NETWORK nft delete table inet lazaret
+    as_workload "$join"
+    [[ $(packets_left) != 0 ]]
+}
+
 @test "the pod's own resolv.conf and hosts lead nowhere" {
     write_policy team <<<'{egress: {allow: ["good.test:80", "hosts.test:80"]}, kubernetes: {default_for: [team]}}'
     start_pod team
@@ -235,9 +259,13 @@ print(*(index for index, passed in enumerate([
     [[ $(pgrep -cx 'lazaret-(proxy|dialler)') == 2 ]]
 }
 
-@test "no rules are loaded into a namespace that another process is in" {
-    background nsenter --net=$POD_NETWORK sleep 1000
-    wait_until test "/proc/$JOB/ns/net" -ef $POD_NETWORK
+@test "no rules are loaded into a namespace that another process is in, if only with one thread" {
+    background /usr/bin/python3 -c 'import ctypes, os, sys, threading, time
+def enter():
+    print("ready", ctypes.CDLL(None).setns(os.open(sys.argv[1], 0), 0), flush=True)
+    time.sleep(1000)
+threading.Thread(target=enter).start()' $POD_NETWORK >thread.out
+    wait_until has_printed 'ready 0' thread
     join_network $POD_NETWORK
     refused "is shared with process $JOB"
     annotate sandbox team
