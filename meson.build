@@ -46,9 +46,12 @@ executable('lazaret-agent', 'src/cli/main_agent.c', dependencies: runtime, link_
 
 executable('lazaret-proxy', 'src/egress/main.c', dependencies: egress, link_args: hardening + ['-pie'], install: true)
 
+executable('lazaret-manager', 'src/cli/main_manager.c', dependencies: manager, link_args: hardening + ['-pie'], install: true)
+
 # It runs in the sandbox, whatever is or is not in its root.
 executable(
   'lazaret-init', 'src/init/main.c',
+  include_directories: include,
   link_args: hardening + ['-static-pie'],
   override_options: ['b_sanitize=none'],
   c_args: '-fno-sanitize=all',
@@ -65,5 +68,6 @@ if systemd.found()
   )
 endif
 
+subdir('deploy/systemd')
 subdir('man')
 subdir('tests/unit')

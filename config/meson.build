@@ -1,6 +1,14 @@
-policies = files('policies/browser.yaml', 'policies/default.yaml', 'policies/pod.yaml', 'policies/strict.yaml')
+policies = files(
+  'policies/browser.yaml',
+  'policies/default.yaml',
+  'policies/pod.yaml',
+  'policies/python.yaml',
+  'policies/strict.yaml',
+)
+api = files('api/openapi.yaml')
 profiles = files('apparmor/lazaret-browser', 'apparmor/lazaret-default')
 
 # lazaret-agent has them built in. These copies are to read, and to start from.
 install_data(policies, install_dir: get_option('datadir') / 'lazaret/policies')
 install_data(profiles, install_dir: get_option('datadir') / 'lazaret/apparmor')
+install_data(api, install_dir: get_option('datadir') / 'lazaret')

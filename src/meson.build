@@ -11,6 +11,7 @@ version_header = vcs_tag(
 
 # One library per folder, which may call only those before it. Linking each whole, without the later ones, holds that.
 below = []
+objects = []
 libraries = [glib, yajl, seccomp, cap, apparmor, yaml, math]
 foreach folder : ['base', 'oci', 'linux', 'cgroup', 'runtime', 'policy', 'events', 'warden', 'sandbox', 'cli']
   subdir(folder)
@@ -25,6 +26,7 @@ foreach folder : ['base', 'oci', 'linux', 'cgroup', 'runtime', 'policy', 'events
     link_language: 'c',
   )
   below = [library] + below
+  objects += library.extract_all_objects(recursive: false)
 endforeach
 runtime = declare_dependency(link_with: below, include_directories: include, dependencies: libraries)
 
@@ -34,4 +36,16 @@ egress_libraries = [dependency('libcares'), dependency('libnftables'), cc.find_l
 egress = declare_dependency(
   link_with: static_library('egress', sources, dependencies: [runtime] + egress_libraries, pic: false),
   dependencies: [runtime] + egress_libraries,
+)
+
+# The same for lazaret-manager, with the commands that only it has.
+subdir('manager')
+sources += files('cli/mcp.c', 'cli/remote.c', 'cli/sandbox_cp.c', 'cli/sandbox_exec.c', 'cli/sandbox_lasting.c', 'cli/serve.c')
+shared_libraries = [dependency('libsoup-3.0', version: '>=3.2', include_type: 'system'), dependency('gio-unix-2.0', include_type: 'system')]
+# gio needs the shared glib, so the folders above are linked as their objects, which bring no static one along.
+shared_libraries += [yajl, seccomp, cap, apparmor, yaml, math]
+manager = declare_dependency(
+  link_with: static_library('manager', sources + [version_header], include_directories: [include, '.'], dependencies: shared_libraries, objects: objects, pic: false),
+  include_directories: include,
+  dependencies: shared_libraries,
 )

@@ -29,6 +29,9 @@ ssize_t lz_fd_receive(int socket_fd, void *data, size_t size, int *out_fd);
 /* Returns a memory file that holds text, positioned at its start, or -1. */
 int lz_fd_from_text(const char *text);
 
+/* Listens on a new socket for messages in a directory, without blocking. */
+bool lz_fd_listen(int dir_fd, const char *name, int *out_fd, GError **error);
+
 /* Connects to the unix socket at path, which may be of any length, or start with "@" for an abstract one. */
 bool lz_fd_connect(const char *path, int type, int *out_fd, GError **error);
 

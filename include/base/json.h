@@ -22,3 +22,6 @@ struct LzJson {
 #define LZ_EACH_CHILD(child, json) for (const LzJson *(child) = (json)->first; (child); (child) = (child)->next)
 
 const LzJson *lz_json_parse(LzArena *arena, const char *text, size_t size, GError **error);
+
+/* The member of an object, or NULL. json may be NULL. */
+const LzJson *lz_json_member(const LzJson *json, const char *key);

@@ -24,6 +24,9 @@ void lz_writer_bool(LzWriter *writer, const char *key, bool value);
 void lz_writer_null(LzWriter *writer, const char *key);
 void lz_writer_strings(LzWriter *writer, const char *key, LzStrings strings);
 
+/* A value that is JSON already, on one line. */
+void lz_writer_raw(LzWriter *writer, const char *key, const char *json);
+
 /* An object, or nothing if there are no pairs. */
 void lz_writer_pairs(LzWriter *writer, const char *key, LzPairs pairs);
 

@@ -38,6 +38,7 @@ typedef struct {
     bool rootless; /* Whether to do without what we may not make. */
     bool systemd;
     int64_t memory_limit;
+    LzStrings controllers; /* If any, other v1 hierarchies are left alone. */
     LzPairs annotations;
 } LzCgroupRequest;
 
@@ -50,6 +51,9 @@ bool lz_cgroup_belongs_to_systemd(void);
 
 /* The directory that has this controller, or NULL. On v2 that is the only one. "" asks for the v2 directory. */
 const LzCgroupDir *lz_cgroup_find(const LzCgroup *cgroup, const char *controller);
+
+/* Whether a hierarchy is v2's, or has one of these. */
+bool lz_cgroup_is_among(const char *hierarchy, LzStrings controllers);
 
 /* Whether a cgroup that has only been planned could have this controller. */
 bool lz_cgroup_offers(const LzCgroup *cgroup, const char *controller);
@@ -114,6 +118,8 @@ typedef struct {
     int64_t memory_limit, pids_limit;
 } LzUsage;
 LzUsage lz_cgroup_usage(const LzCgroup *cgroup);
+int64_t lz_cgroup_memory_in_use(const LzCgroup *cgroup);
+int64_t lz_cgroup_pids_in_use(const LzCgroup *cgroup);
 
 /* oom.c */
 typedef struct {

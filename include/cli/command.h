@@ -23,13 +23,14 @@ typedef struct {
 } LzCall;
 
 typedef struct LzCommand {
-    const char *name, *usage, *summary;      /* The name of a command in a group has both words. */
+    const char *name, *usage,
+        *summary; /* The name of a command in a group has both words. Without a summary it is not listed. */
     const struct LzCommand *const *commands; /* Of a group, which has no run. Ends with NULL. */
     const LzFlag *flags, *shared_flags;
     size_t min_args, max_args;
-    bool passes_rest; /* Whether all that follows the first argument is for another program. */
-    bool forwards;    /* Whether even its flags are. */
-    bool enters;      /* Whether it puts a process into a container. */
+    bool passes_rest;    /* Whether all that follows the first argument is for another program. */
+    const char *program; /* The one beside ours that has this command, which then needs no more than a summary. */
+    bool enters;         /* Whether it puts a process into a container. */
     int failure_status;
     bool (*run)(LzCall *call, GError **error);
 } LzCommand;
@@ -55,6 +56,16 @@ extern const LzCommand lz_command_doctor, lz_command_policy, lz_command_sandbox,
 #define LZ_SANDBOX_SUMMARY "Run a command in a sandbox, and say how it went"
 #define LZ_POLICY_SUMMARY "Check, show or explain a policy"
 #define LZ_DOCTOR_SUMMARY "Say what this machine can enforce, and how to fix what it cannot"
+
+/* And only lazaret-manager these. */
+extern const LzCommand lz_command_serve_elsewhere, lz_command_mcp_elsewhere;
+#define LZ_SERVE_SUMMARY "Serve the API for sandboxes, with warm pools"
+#define LZ_MCP_SUMMARY "Give a model a sandbox, as an MCP server on stdio"
+#define LZ_CREATE_SUMMARY "Have the manager make a sandbox that keeps its workspace, and print its id"
+#define LZ_EXEC_SUMMARY "Run a command in such a sandbox"
+#define LZ_CP_SUMMARY "Copy a file or a directory into or out of such a sandbox"
+#define LZ_LS_SUMMARY "List such sandboxes"
+#define LZ_RM_SUMMARY "Remove such sandboxes"
 
 /* commands.c. The first stands for lazaret itself. */
 extern const LzCommand lz_command_global;

@@ -3,22 +3,31 @@
 
 #include "cli/command.h"
 #include "sandbox/agent.h"
+#include "sandbox/sandbox.h"
 
 extern const LzFlag lz_place_flags[];
 
 LzPlaces lz_places_read(const LzCall *call);
 
 /* The flags that change a policy, as rows for a table. */
-#define LZ_POLICY_FLAGS                                                                                                \
-    {"policy", 'p', "NAME|FILE", "the policy, if not 'default'"},                                                      \
-        {"timeout", 0, "DURATION", "the time limit, such as 90s or 2m"},                                               \
-        {"memory", 'm', "SIZE", "the memory limit, such as 512M or 1.5G"},                                             \
-        {"cpus", 0, "N", "the CPU limit, such as 2 or 0.5"}, {"pids", 0, "N", "the most processes and threads"},       \
-        {"workspace", 0, "SIZE", "the room in /workspace and /tmp"},                                                   \
-        {"output", 0, "SIZE", "the most that stdout and stderr may carry"},                                            \
-        {"env", 'e', "NAME=VALUE", "set a variable; may be repeated"}, {                                               \
-        "allow", 0, "HOST:PORT", "let it connect there; may be repeated"                                               \
-    }
+/* clang-format off */
+#define LZ_LIMIT_FLAGS \
+    {"timeout", 0, "DURATION", "the time limit, such as 90s or 2m"}, \
+    {"memory", 'm', "SIZE", "the memory limit, such as 512M or 1.5G"}, \
+    {"cpus", 0, "N", "the CPU limit, such as 2 or 0.5"}, \
+    {"pids", 0, "N", "the most processes and threads"}, \
+    {"workspace", 0, "SIZE", "the room in /workspace and /tmp"}, \
+    {"output", 0, "SIZE", "the most that stdout and stderr may carry"}, \
+    {"env", 'e', "NAME=VALUE", "set a variable; may be repeated"}
+#define LZ_POLICY_FLAGS \
+    {"policy", 'p', "NAME|FILE", "the policy, if not 'default'"}, \
+    LZ_LIMIT_FLAGS, \
+    {"allow", 0, "HOST:PORT", "let it connect there; may be repeated"}
+/* clang-format on */
 
 /* The policy name_or_path, or if that is NULL the one of --policy, as those flags change it. */
 bool lz_places_open_policy(const LzCall *call, const char *name_or_path, LzPolicy *out, GError **error);
+
+/* sandbox_run.c. Prints the hint where a person would want it, and returns the exit status. */
+enum { LZ_OUR_FAILURE = 125 };
+int lz_outcome_tell(const LzOutcome *outcome);

@@ -20,6 +20,9 @@ void lz_store_failure(LzArena *arena, const char *path, LzVerdict *verdict, LzRe
 /* id may be the start of one. */
 bool lz_store_get(LzArena *arena, const char *path, const char *id, LzVerdict *out, GError **error);
 
+/* For a sandbox that nobody has used. */
+void lz_store_drop(int data_fd, const char *id);
+
 /* Removes the verdicts of the runs that had ended by then. */
 void lz_store_forget(int data_fd, time_t until);
 

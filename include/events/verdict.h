@@ -23,6 +23,7 @@ typedef enum {
     LZ_REASON_LOST,
     LZ_REASON_SETUP_FAILED,
 } LzReason;
+extern const LzName lz_reason_names[];
 
 typedef struct {
     const char *kind, *name;
@@ -34,18 +35,22 @@ typedef LZ_LIST(LzTally) LzTallies;
 typedef struct {
     const char *id, *policy, *started_at;
     const char *namespace; /* Of a pod. */
+    const char *agent;     /* Who asked the manager for it. */
     uint32_t reason;       /* LzReason. */
     int64_t exit_code, signal, wall_ms, cpu_ms, peak_memory_bytes;
-    bool truncated;
+    bool pooled, truncated;
     LzStrings limits_hit, enforced;
     LzTallies escape_attempts, denied;
     const char *hint;
 } LzVerdict;
 
+extern const LzVerdict lz_verdict_unknown;
+
 /* Nothing has happened yet. */
 LzVerdict lz_verdict_new(LzArena *arena, const char *id);
 
 void lz_verdict_write(const LzVerdict *verdict, const char *key, LzWriter *writer);
+void lz_verdict_write_members(const LzVerdict *verdict, LzWriter *writer);
 char *lz_verdict_format(const LzVerdict *verdict);
 bool lz_verdict_parse(LzArena *arena, const char *text, LzVerdict *out, GError **error);
 

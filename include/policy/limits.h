@@ -1,6 +1,7 @@
 /* The keys of "limits", as people write them. */
 #pragma once
 
+#include "base/writer.h"
 #include "policy/policy.h"
 
 extern const LzField lz_limit_fields[];
@@ -11,3 +12,9 @@ bool lz_limits_set(LzLimits *limits, const char *key, const char *text, GError *
 
 /* "90s", "512Mi", "0.5". To be freed. */
 char *lz_limits_format(const LzLimits *limits, const char *key);
+
+/* As a JSON object, without those that are 0. */
+void lz_limits_write(const LzLimits *limits, const char *key, LzWriter *writer);
+
+/* Takes each of asked that is not 0, and fails if one is above what it replaces. */
+bool lz_limits_tighten(LzLimits *limits, const LzLimits *asked, GError **error);

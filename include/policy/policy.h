@@ -26,6 +26,13 @@ typedef struct {
     const char *dir, *image;
 } LzPolicyRoot;
 
+/* Only the manager keeps one. */
+typedef struct {
+    uint32_t size;
+    LzStrings command;    /* Started ahead, if there is one. */
+    LzStrings stands_for; /* The first words of the commands that it serves too, given the rest on fd 3. */
+} LzPolicyPool;
+
 typedef struct {
     const char *name;
     LzPolicyRoot root;
@@ -37,6 +44,7 @@ typedef struct {
     uint32_t apparmor, landlock, userns; /* LzNeed. */
     uint32_t on_escape;                  /* LzReaction. */
     LzEgress egress;
+    LzPolicyPool pool;
     LzStrings namespaces, default_for;
 
     /* If syscalls names an installed profile. */
@@ -66,6 +74,9 @@ char *lz_policy_format(const LzPolicy *policy);
 
 /* find.c. By name, in dir and then among the shipped ones. */
 bool lz_policy_find(LzArena *arena, const char *dir, const char *name, LzPolicy *out, GError **error);
+
+/* The names of those in dir, each once. */
+bool lz_policy_list(LzArena *arena, const char *dir, LzStrings *out, GError **error);
 
 /* For the command line alone: by name or by path. */
 bool lz_policy_open(LzArena *arena, const char *dir, const char *name_or_path, LzPolicy *out, GError **error);

@@ -16,6 +16,7 @@ typedef struct {
     /* For create. */
     const char *bundle, *notify_socket;
     bool no_pivot, rootless_cgroup, systemd_cgroup;
+    LzStrings controllers; /* As for LzCgroupRequest. */
 
     /* For exec. */
     LzStrings sub_cgroups;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sandbox/lease.h"
+#include "sandbox/line.h"
 #include "sandbox/sandbox.h"
 
 typedef struct {
@@ -9,6 +10,13 @@ typedef struct {
     int userns_fd; /* Through which an ordinary user reaches the sandbox's files. -1 for root. */
     LzLease lease;
 } LzWorkspace;
+
+/* Does work with the access that it needs to the workspace, which may be in a child. */
+typedef bool LzFileWork(const LzWorkspace *workspace, const void *data, GError **error);
+bool lz_files_with_access(LzFileWork *work, const LzWorkspace *workspace, const void *data, GError **error);
+
+/* Gives the workspace to the sandbox's user. */
+bool lz_files_adopt(const LzWorkspace *workspace, GError **error);
 
 /* Before anything is made. */
 bool lz_files_check(const LzJob *job, GError **error);
@@ -18,6 +26,10 @@ bool lz_files_put(const LzWorkspace *workspace, const LzJob *job, GError **error
 
 /* Into our directory. Warns about an output that is missing, and about what it leaves behind. */
 bool lz_files_get(const LzWorkspace *workspace, const LzJob *job, GError **error);
+
+/* parcels.c. The same for an errand, whose files' bytes are in from_fd. Each output goes to line_fd as an open file. */
+bool lz_files_unpack(const LzWorkspace *workspace, const LzErrand *errand, int from_fd, GError **error);
+bool lz_files_offer(const LzWorkspace *workspace, const LzErrand *errand, int line_fd, GError **error);
 
 /* copy.c. For src/sandbox only. */
 typedef struct {
@@ -29,6 +41,11 @@ typedef struct {
     unsigned warnings;
     GError *failure; /* Outward, the first. The other files are copied all the same, since they would be lost. */
 } LzCopy;
+
+LzCopy lz_copy_inward(const LzWorkspace *workspace);
+
+/* The workspace takes no file from an id that the sandbox's user namespace lacks. Keeps errno. */
+void lz_copy_act_as(const LzCopy *copy, bool maker);
 
 /* Copies the entry name of from_fd to new_name in to_fd, and follows no link on either side. shown is for messages. */
 bool lz_copy(LzCopy *copy, int from_fd, const char *name, int to_fd, const char *new_name, const char *shown,

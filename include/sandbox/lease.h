@@ -21,5 +21,8 @@ bool lz_lease_find_pool(LzIdPool *out, GError **error);
 /* Deletes whatever container an earlier holder left, so that no process has the id. */
 bool lz_lease_take(const char *data, const char *root, const char *id, LzLease *out, GError **error);
 
+/* Does that for every lease whose holder is dead. */
+void lz_lease_sweep(const char *data);
+
 /* Once the container is gone. */
 void lz_lease_return(LzLease *lease);

@@ -1,19 +1,12 @@
-/* Between the caller's process and the owner. For src/sandbox only. */
+/* The owner is the process that makes a sandbox, starts its commands and removes it. For src/sandbox only.
+ * once.c and keeper.c tell its two stories, with the steps below. */
 #pragma once
 
-#include "runtime/relay.h"
-#include "sandbox/sandbox.h"
-
-/* The first byte of a message. To hang up on the owner cancels. */
-enum {
-    LZ_SAY_CANCEL = 'c',
-    LZ_SAY_TRUNCATED = 't',
-    LZ_SAY_DRAINED = 'd', /* All output has been passed on. */
-    /* From the owner. */
-    LZ_SAY_TERMINAL = 'T', /* With the master. */
-    LZ_SAY_ERROR = 'E',
-    LZ_SAY_VERDICT = 'V',
-};
+#include "base/fd.h"
+#include "runtime/runtime.h"
+#include "sandbox/files.h"
+#include "sandbox/line.h"
+#include "warden/warden.h"
 
 typedef struct {
     const char *id;
@@ -23,6 +16,50 @@ typedef struct {
     int caller_fd;
 } LzOrder;
 
+typedef struct {
+    const LzJob *job;
+    LzOrder *order;
+    LzContainer *container;
+    LzTerms terms;
+    LzWarden warden;
+    LzOptions options;
+    LzWorkspace workspace;
+    int init_fd;                               /* The socket on which lazaret-init waits. */
+    int children_fd;                           /* For SIGCHLD. */
+    pid_t command, proxy;                      /* The second is 0 again once it has ended. */
+    bool created, drained, emptied, unwatched; /* The last two: whether process 1 and the warden have ended. */
+    LzEnding ending;
+    LzVerdict verdict;
+} LzOwner;
+
 /* owner.c */
+LzOwner lz_owner_new(const LzJob *job, LzOrder *order);
+void lz_owner_say(const LzOwner *owner, char kind, const char *text, int fd);
+void lz_owner_hear(LzOwner *owner);
+
+/* All but the command. */
+bool lz_owner_make(LzOwner *owner, GError **error);
+
+/* With the order's stdio, which it closes. A command that cannot be run has simply ended. */
+bool lz_owner_start(LzOwner *owner, const LzProcess *process, GError **error);
+
+/* Reaps what has ended. */
+void lz_owner_reap(LzOwner *owner);
+
+/* Until it or the warden has ended, the caller ends it, or the monotonic time has come. */
+bool lz_owner_await(LzOwner *owner, int64_t deadline, GError **error);
+
+/* Makes the error the run's ending. */
+void lz_owner_fail(LzOwner *owner, GError **error);
+
+/* Each kills every process. The first leaves process 1 and the proxy, and is false if that could not be done. */
+bool lz_owner_sweep(LzOwner *owner);
+bool lz_owner_empty(LzOwner *owner, GError **error);
+
+/* Sets the verdict. */
+void lz_owner_conclude(LzOwner *owner);
+bool lz_owner_remove(LzOwner *owner, GError **error);
+
+/* once.c */
 void lz_owner_run(const LzJob *job, LzOrder *order);
 bool lz_owner_write_result(const LzJob *job, const LzVerdict *verdict, GError **error);

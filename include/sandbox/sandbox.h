@@ -1,7 +1,7 @@
 /* lazaret's own sandboxes.
  *
  *   the caller's process      passes on stdio and signals (front.c)
- *   `- the owner              makes, runs and removes the sandbox, even if the caller is killed (owner.c)
+ *   `- the owner              makes, runs and removes the sandbox, even if the caller is killed (once.c)
  *      |- the warden
  *      |- lazaret-init        process 1, which exits when the owner does
  *      `- the command */
@@ -25,6 +25,12 @@ typedef struct {
 
 /* front.c. There is a verdict even on failure, which is ours and not the command's. */
 bool lz_sandbox_run(LzArena *arena, const LzJob *job, LzOutcome *out, GError **error);
+
+/* To be freed. */
+char *lz_sandbox_new_id(void);
+
+/* files.c. The path as one below the workspace, to be freed. NULL if it leads elsewhere. */
+char *lz_workspace_name(const char *path);
 
 /* The verdict for a job that could not even be read. */
 void lz_sandbox_give_up(LzArena *arena, const LzJob *job, const char *message);

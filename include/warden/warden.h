@@ -18,11 +18,24 @@ typedef struct {
     int workspace_fd;  /* For an owner, once the container has been created. */
 } LzWarden;
 
-/* What only an owner can know. */
+enum { LZ_AGENT_SIZE = 128 };
+
+/* What only an owner can know, before a command and after it. */
+typedef struct {
+    LzLimits limits;
+    bool pooled;
+    bool is_timed; /* Whether the owner keeps the deadline, so as to spare the sandbox. Ours then comes a little later.
+                    */
+    char agent[LZ_AGENT_SIZE];
+} LzBeginning;
+
+typedef enum { LZ_END_ALL, LZ_END_COMMAND, LZ_END_IDLE, LZ_END_LIFETIME, LZ_END_UNUSED } LzEndKind;
+
 typedef struct {
     uint32_t reason; /* LZ_REASON_NONE, unless it ended the run itself. */
     int32_t status;  /* As wait() gives it, or -1. */
     bool truncated;
+    uint8_t kind; /* LzEndKind. After the end of only a command, another may begin. */
     char hint[LZ_HINT_SIZE];
 } LzEnding;
 
@@ -32,6 +45,9 @@ LzWarden lz_warden_new(const LzTerms *terms, const char *data, const LzVerdict *
 /* The deadline counts from here. Fails if the warden is gone. */
 bool lz_warden_start(const LzContainer *container, GError **error);
 
+/* The same for an owner, whose sandbox may have been made long before. Usage counts from here too. */
+bool lz_warden_begin(const LzContainer *container, const LzBeginning *beginning, GError **error);
+
 /* Opens a line to it. egress/proxy.h says what goes over these two. */
 typedef enum { LZ_LINE_REPORTS, LZ_LINE_SOCKETS } LzLine;
 bool lz_warden_connect(const LzContainer *container, LzLine line, int *out_fd, GError **error);
@@ -39,5 +55,5 @@ bool lz_warden_connect(const LzContainer *container, LzLine line, int *out_fd, G
 /* Has it hear from the pause container's warden what their pod's proxy refuses. */
 bool lz_warden_follow(const LzContainer *container, const LzContainer *pause, GError **error);
 
-/* Once the first process has exited. */
+/* Once the command and all that it started are dead. */
 bool lz_warden_end(const LzContainer *container, const LzEnding *ending, LzVerdict *out, GError **error);

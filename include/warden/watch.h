@@ -18,11 +18,13 @@ typedef enum {
     LZ_ASK_SOCKETS,
     LZ_ASK_LEAD,
     LZ_ASK_FOLLOW,
+    LZ_ASK_BEGIN,
 } LzWardenAsk; /* New ones go last: a warden may be older than who asks. */
 
 typedef struct {
     LzWardenAsk kind;
     LzEnding ending;
+    LzBeginning beginning; /* Not sent with any other kind, so that the size stays what older wardens expect. */
 } LzWardenRequest;
 
 /* The first rows of what the warden polls. The listeners follow. */
@@ -37,22 +39,27 @@ enum {
 };
 
 typedef struct {
-    LzArena *arena;
+    LzArena *arena; /* Of one command. */
     const LzWarden *warden;
     const LzPolicy *policy;
+    LzLimits limits; /* Those of the command. */
+    int64_t grace;
     LzContainer *container;
     GArray *polled;
     int data_fd, verdict_fd, workspace_fd;
     uint64_t oom_kills;
+    LzUsage before; /* When the command began. */
 
     /* Monotonic times, or 0. */
     int64_t started, ended, last_oom, proxy_ended;
     LzReason cause; /* Why we killed it. */
     bool froze;
+    bool rests;   /* Whether the verdict is only of one command. */
     bool follows; /* Whether it hears of the proxy from another warden: see pod.c. */
     GArray *followers;
 
     LzVerdict verdict;
+    char agent[LZ_AGENT_SIZE];
     LzTallies told; /* How much of each count the journal has. */
     unsigned events_left[LZ_CALL_ESCAPE + 1];
     unsigned targets; /* How many different ones of egress the verdict names. */
@@ -89,7 +96,8 @@ void lz_watch_leave_leader(LzWatch *watch);
 /* calls.c. Denies one call that the listener has heard of. */
 void lz_watch_answer(LzWatch *watch, int listener);
 
-/* tally.c */
+/* tally.c. The first starts a new verdict. */
+void lz_watch_reset(LzWatch *watch);
 void lz_watch_count(LzWatch *watch, LzCallClass class, const char *kind, const char *name);
 void lz_watch_deny(LzWatch *watch, const char *kind, const char *name, const char *advice); /* That may be NULL. */
 const char *lz_watch_explain(const LzWatch *watch, const char *name);

@@ -112,3 +112,12 @@ bool lz_fd_raise_limit(struct rlimit *out_before, GError **error) {
         *out_before = files;
     return true;
 }
+
+bool lz_fd_listen(int dir_fd, const char *name, int *out_fd, GError **error) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", dir_fd, name);
+    *out_fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    return (*out_fd >= 0 && bind(*out_fd, (struct sockaddr *) &address, sizeof address) == 0
+            && listen(*out_fd, SOMAXCONN) == 0)
+        || lz_fail(error, errno, "listen on '%s'", name);
+}

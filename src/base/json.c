@@ -112,3 +112,11 @@ const LzJson *lz_json_parse(LzArena *arena, const char *text, size_t size, GErro
     yajl_free(parser);
     return whole ? builder.top.first : NULL;
 }
+
+const LzJson *lz_json_member(const LzJson *json, const char *key) {
+    for (const LzJson *member = json && json->kind == LZ_JSON_OBJECT ? json->first : NULL; member;
+         member = member->next)
+        if (g_str_equal(member->key, key))
+            return member;
+    return NULL;
+}

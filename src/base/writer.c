@@ -54,6 +54,11 @@ void lz_writer_number(LzWriter *writer, const char *key, uint64_t value) {
     yajl_gen_number(writer, digits, (size_t) g_snprintf(digits, sizeof digits, "%" PRIu64, value));
 }
 
+void lz_writer_raw(LzWriter *writer, const char *key, const char *json) {
+    put(writer, key);
+    yajl_gen_number(writer, json, strlen(json)); /* Which copies it unread. */
+}
+
 void lz_writer_bool(LzWriter *writer, const char *key, bool value) {
     put(writer, key);
     yajl_gen_bool(writer, value);

@@ -1,16 +1,22 @@
 #include "cgroup/files.h"
 #include "cgroup/settings.h"
 
-LzCgroup lz_cgroup_beside(LzArena *arena, const LzCgroup *cgroup) {
+static LzCgroup derive(LzArena *arena, const LzCgroup *cgroup, LzStrings controllers) {
     LzCgroup beside = {.v2 = cgroup->v2, .mark = cgroup->mark, .unit = cgroup->unit};
     /* Without the container's id in its name, by which monitors would take it for the container. */
     g_autofree char *unique = g_compute_checksum_for_string(G_CHECKSUM_SHA256, cgroup->mark, -1);
     LZ_EACH (dir, cgroup->dirs) {
         g_autofree char *parent = g_path_get_dirname(dir->path);
         const char *path = lz_arena_printf(arena, "%s/guard-%.16s", parent, unique);
-        lz_list_append(arena, beside.dirs, ((LzCgroupDir){.controllers = dir->controllers, .path = path}));
+        if (!controllers.count || lz_cgroup_is_among(dir->controllers, controllers))
+            lz_list_append(arena, beside.dirs, ((LzCgroupDir){.controllers = dir->controllers, .path = path}));
     }
     return beside;
+}
+
+/* For its limits, and to be out of its caller's service. */
+LzCgroup lz_cgroup_beside(LzArena *arena, const LzCgroup *cgroup) {
+    return derive(arena, cgroup, LZ_STRINGS("cpu", "memory", "pids", "name=systemd"));
 }
 
 bool lz_cgroup_make_beside(const LzCgroup *beside, const LzResources *resources, GError **error) {
@@ -26,7 +32,7 @@ bool lz_cgroup_make_beside(const LzCgroup *beside, const LzResources *resources,
 
 bool lz_cgroup_remove_beside(const LzCgroup *cgroup, GError **error) {
     g_autoptr(LzArena) arena = lz_arena_new();
-    LzCgroup beside = lz_cgroup_beside(arena, cgroup);
-    beside.unit = (LzUnit){0}; /* That goes with the container. */
+    LzCgroup beside = derive(arena, cgroup, (LzStrings){0}); /* An earlier lazaret made it in every hierarchy. */
+    beside.unit = (LzUnit){0};                               /* That goes with the container. */
     return lz_cgroup_remove(&beside, error);
 }

@@ -35,6 +35,13 @@ LzPairs lz_cgroup_mount_points(LzArena *arena, const LzCgroup *cgroup) {
     return points;
 }
 
+bool lz_cgroup_is_among(const char *hierarchy, LzStrings controllers) {
+    LZ_EACH (controller, controllers)
+        if (lz_text_has_word(hierarchy, ',', *controller))
+            return true;
+    return !*hierarchy;
+}
+
 bool lz_cgroup_offers(const LzCgroup *cgroup, const char *controller) {
     const LzCgroupDir *dir = lz_cgroup_find(cgroup, controller);
     if (!dir || !cgroup->v2)
@@ -113,7 +120,8 @@ static bool plan_dirs(LzArena *arena, const LzCgroupRequest *request, LzCgroup *
     if (!lz_cgroup_memberships(arena, "self", &own, error))
         return false;
     LZ_EACH (membership, own)
-        if (!plan_dir(arena, request, membership, out, error))
+        if ((!request->controllers.count || lz_cgroup_is_among(membership->key, request->controllers))
+            && !plan_dir(arena, request, membership, out, error))
             return false;
     if (out->dirs.count > 0 || (request->rootless && !path))
         return true;

@@ -15,3 +15,11 @@ LzUsage lz_cgroup_usage(const LzCgroup *cgroup) {
         .pids_limit = read_counter(cgroup, "pids.max", NULL, 1),
     };
 }
+
+int64_t lz_cgroup_memory_in_use(const LzCgroup *cgroup) {
+    return read_counter(cgroup, cgroup->v2 ? "memory.current" : "memory.usage_in_bytes", NULL, 1);
+}
+
+int64_t lz_cgroup_pids_in_use(const LzCgroup *cgroup) {
+    return read_counter(cgroup, "pids.current", NULL, 1);
+}

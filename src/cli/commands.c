@@ -1,19 +1,15 @@
 #include "cli/command.h"
-#include "linux/self.h"
 
 #include <string.h>
-#include <unistd.h>
-
-static bool forward(LzCall *call, GError **error) {
-    g_autofree char *path = lz_self_sibling("lazaret-agent", error);
-    return path && (execv(path, call->argv) == 0 || lz_fail(error, errno, "run '%s'", path));
-}
 
 static const LzCommand forwarded[] = {
-    {.name = "sandbox", .summary = LZ_SANDBOX_SUMMARY, .forwards = true, .failure_status = 125, .run = forward},
-    {.name = "policy", .summary = LZ_POLICY_SUMMARY, .forwards = true, .run = forward},
-    {.name = "doctor", .summary = LZ_DOCTOR_SUMMARY, .forwards = true, .run = forward},
+    {.name = "sandbox", .summary = LZ_SANDBOX_SUMMARY, .program = "lazaret-agent", .failure_status = 125},
+    {.name = "policy", .summary = LZ_POLICY_SUMMARY, .program = "lazaret-agent"},
+    {.name = "doctor", .summary = LZ_DOCTOR_SUMMARY, .program = "lazaret-agent"},
 };
+const LzCommand lz_command_serve_elsewhere = {
+    .name = "serve", .summary = LZ_SERVE_SUMMARY, .program = "lazaret-manager"};
+const LzCommand lz_command_mcp_elsewhere = {.name = "mcp", .summary = LZ_MCP_SUMMARY, .program = "lazaret-manager"};
 
 const LzFlag lz_global_flags[] = {
     LZ_PLACE_FLAGS,
@@ -33,7 +29,8 @@ const LzCommand lz_command_global = {
     .usage = "COMMAND [FLAGS] [ARGUMENTS]",
     .summary = "An OCI container runtime for code that AI agents wrote",
     .flags = lz_global_flags,
-    .commands = (const LzCommand *const[]){&forwarded[0], &forwarded[1], &forwarded[2], LZ_OCI_COMMANDS, NULL},
+    .commands = (const LzCommand *const[]){&forwarded[0], &lz_command_serve_elsewhere, &lz_command_mcp_elsewhere,
+                                           &forwarded[1], &forwarded[2], LZ_OCI_COMMANDS, NULL},
     .passes_rest = true,
 };
 
@@ -70,7 +67,8 @@ char *lz_command_help(const LzCommand *command) {
     if (command->commands) {
         g_string_append(text, "\nCommands:\n");
         for (const LzCommand *const *each = command->commands; *each; each++)
-            g_string_append_printf(text, "  %-10s %s\n", last_word(*each), (*each)->summary);
+            if ((*each)->summary)
+                g_string_append_printf(text, "  %-10s %s\n", last_word(*each), (*each)->summary);
     }
     if (command->flags || command->shared_flags)
         g_string_append(text, "\nFlags:\n");

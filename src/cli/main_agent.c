@@ -10,8 +10,13 @@ static bool create(const LzCall *call, LzContainer *container, const LzOptions *
 
 int main(int argc, char **argv) {
     LzCommand global = lz_command_global;
-    global.commands =
-        (const LzCommand *const[]){&lz_command_sandbox, &lz_command_policy, &lz_command_doctor, LZ_OCI_COMMANDS, NULL};
+    global.commands = (const LzCommand *const[]){&lz_command_sandbox,
+                                                 &lz_command_serve_elsewhere,
+                                                 &lz_command_mcp_elsewhere,
+                                                 &lz_command_policy,
+                                                 &lz_command_doctor,
+                                                 LZ_OCI_COMMANDS,
+                                                 NULL};
     return lz_cli_main(&global, &(LzDriver){create, lz_agent_exec, lz_agent_before_start, lz_agent_before_update}, argc,
                        argv);
 }

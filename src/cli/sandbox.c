@@ -1,7 +1,9 @@
 #include "cli/places.h"
 #include "events/store.h"
+#include "sandbox/line.h"
 
 #include <string.h>
+#include <unistd.h>
 
 static bool why(LzCall *call, GError **error) {
     const char *id = call->args.items[0], *scheme = strstr(id, "://"); /* As kubectl shows it. */
@@ -20,11 +22,26 @@ static const LzCommand command_why = {
     .run = why,
 };
 
+static bool serve_as_nursery(LzCall *call, GError **error) {
+    return lz_nursery_serve(call->root, lz_places_read(call).data, STDIN_FILENO, error);
+}
+
+static const LzCommand command_nursery = {
+    .name = "sandbox nursery", .usage = "", .enters = true, .run = serve_as_nursery};
+
+#define MANAGERS(word, text)                                                                                           \
+    &(const LzCommand) {                                                                                               \
+        .name = "sandbox " word, .summary = text, .program = "lazaret-manager"                                         \
+    }
+
 const LzCommand lz_command_sandbox = {
     .name = "sandbox",
     .usage = "COMMAND [FLAGS] [ARGUMENTS]",
     .summary = LZ_SANDBOX_SUMMARY,
-    .commands = (const LzCommand *const[]){&lz_command_sandbox_run, &command_why, NULL},
+    .commands = (const LzCommand *const[]){&lz_command_sandbox_run, MANAGERS("create", LZ_CREATE_SUMMARY),
+                                           MANAGERS("exec", LZ_EXEC_SUMMARY), MANAGERS("cp", LZ_CP_SUMMARY),
+                                           MANAGERS("ls", LZ_LS_SUMMARY), &command_why, MANAGERS("rm", LZ_RM_SUMMARY),
+                                           &command_nursery, NULL},
     .shared_flags = lz_place_flags,
     .passes_rest = true,
 };

@@ -2,9 +2,8 @@
 #include "base/path.h"
 #include "cli/places.h"
 #include "sandbox/reach.h"
-#include "sandbox/sandbox.h"
 
-enum { TIMED_OUT = 124, OUR_FAILURE = 125, NOT_EXECUTABLE = 126, NOT_FOUND = 127, SIGNALED = 128 };
+enum { TIMED_OUT = 124, NOT_EXECUTABLE = 126, NOT_FOUND = 127, SIGNALED = 128 };
 
 static const LzFlag flags[] = {
     {"in", 'i', "PATH", "copy a file or directory into /workspace; may be repeated"},
@@ -44,7 +43,18 @@ static int find_status(const LzOutcome *outcome) {
         return SIGNALED + outcome->signal;
     if (verdict->exit_code >= 0)
         return (int) verdict->exit_code;
-    return verdict->signal > 0 ? SIGNALED + (int) verdict->signal : OUR_FAILURE;
+    return verdict->signal > 0 ? SIGNALED + (int) verdict->signal : LZ_OUR_FAILURE;
+}
+
+/* A program reads the verdict. Like a shell, we do tell it of a command that could not be run. */
+int lz_outcome_tell(const LzOutcome *outcome) {
+    const LzVerdict *verdict = &outcome->verdict;
+    int status = find_status(outcome);
+    if (verdict->hint
+        && (isatty(STDERR_FILENO) || status == NOT_EXECUTABLE || status == NOT_FOUND
+            || verdict->reason == LZ_REASON_LOST))
+        lz_log_notice("%s", verdict->hint);
+    return status;
 }
 
 static bool run(LzCall *call, GError **error) {
@@ -71,11 +81,7 @@ static bool run(LzCall *call, GError **error) {
     }
     if (!lz_sandbox_run(call->arena, &job, &outcome, error))
         return false;
-    call->exit_status = find_status(&outcome);
-    /* A program reads the verdict. Like a shell, we do tell it of a command that could not be run. */
-    bool never_ran = call->exit_status == NOT_EXECUTABLE || call->exit_status == NOT_FOUND;
-    if (outcome.verdict.hint && (isatty(STDERR_FILENO) || never_ran || outcome.verdict.reason == LZ_REASON_LOST))
-        lz_log_notice("%s", outcome.verdict.hint);
+    call->exit_status = lz_outcome_tell(&outcome);
     return true;
 }
 
@@ -88,6 +94,6 @@ const LzCommand lz_command_sandbox_run = {
     .min_args = 1,
     .passes_rest = true,
     .enters = true,
-    .failure_status = OUR_FAILURE,
+    .failure_status = LZ_OUR_FAILURE,
     .run = run,
 };

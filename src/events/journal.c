@@ -40,6 +40,7 @@ static LzWriter *begin(const LzVerdict *run, const char *event) {
     lz_writer_string(writer, "id", run->id);
     lz_writer_string(writer, "policy", run->policy);
     lz_writer_string(writer, "namespace", run->namespace);
+    lz_writer_string(writer, "agent", run->agent);
     return writer;
 }
 

@@ -92,6 +92,11 @@ bool lz_store_get(LzArena *arena, const char *path, const char *id, LzVerdict *o
     }
 }
 
+void lz_store_drop(int data_fd, const char *id) {
+    g_autofree char *path = g_build_filename(VERDICTS, id, NULL);
+    unlinkat(data_fd, path, 0);
+}
+
 void lz_store_forget(int data_fd, time_t until) {
     lz_autofd int dir_fd = openat(data_fd, VERDICTS, O_PATH | O_DIRECTORY | O_CLOEXEC);
     g_auto(GStrv) ids = lz_file_list(dir_fd, ".", DT_REG, NULL);

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static const LzName reasons[] = {
+const LzName lz_reason_names[] = {
     {"exited", LZ_REASON_EXITED},
     {"signaled", LZ_REASON_SIGNALED},
     {"timeout", LZ_REASON_TIMEOUT},
@@ -17,10 +17,11 @@ static const LzName reasons[] = {
     {0},
 };
 
-static const LzVerdict unknown = {.exit_code = -1, .signal = -1, .wall_ms = -1, .cpu_ms = -1, .peak_memory_bytes = -1};
+const LzVerdict lz_verdict_unknown = {
+    .exit_code = -1, .signal = -1, .wall_ms = -1, .cpu_ms = -1, .peak_memory_bytes = -1};
 
 LzVerdict lz_verdict_new(LzArena *arena, const char *id) {
-    LzVerdict verdict = unknown;
+    LzVerdict verdict = lz_verdict_unknown;
     verdict.id = id;
     verdict.limits_hit.items = verdict.enforced.items = lz_arena_array(arena, const char *, 1);
     verdict.escape_attempts.items = verdict.denied.items = lz_arena_array(arena, LzTally, 1);
@@ -74,16 +75,16 @@ static void write_tallies(LzWriter *writer, const char *key, const char *name_ke
     lz_writer_array_end(writer);
 }
 
-void lz_verdict_write(const LzVerdict *verdict, const char *key, LzWriter *writer) {
-    lz_writer_object(writer, key);
+void lz_verdict_write_members(const LzVerdict *verdict, LzWriter *writer) {
     lz_writer_number(writer, "version", LZ_EVENTS_VERSION);
     write_text(writer, "id", verdict->id);
     write_text(writer, "policy", verdict->policy);
     lz_writer_string(writer, "namespace", verdict->namespace);
+    lz_writer_string(writer, "agent", verdict->agent);
     lz_writer_string(writer, "tier", "process");
-    lz_writer_bool(writer, "pooled", false);
+    lz_writer_bool(writer, "pooled", verdict->pooled);
     write_text(writer, "started_at", verdict->started_at);
-    write_text(writer, "reason", verdict->reason ? lz_name_of(reasons, verdict->reason) : NULL);
+    write_text(writer, "reason", verdict->reason ? lz_name_of(lz_reason_names, verdict->reason) : NULL);
     write_number(writer, "exit_code", verdict->exit_code);
     write_number(writer, "signal", verdict->signal);
     write_number(writer, "wall_ms", verdict->wall_ms);
@@ -95,6 +96,11 @@ void lz_verdict_write(const LzVerdict *verdict, const char *key, LzWriter *write
     write_tallies(writer, "denied", "target", verdict->denied);
     write_names(writer, "enforced", verdict->enforced);
     write_text(writer, "hint", verdict->hint);
+}
+
+void lz_verdict_write(const LzVerdict *verdict, const char *key, LzWriter *writer) {
+    lz_writer_object(writer, key);
+    lz_verdict_write_members(verdict, writer);
     lz_writer_object_end(writer);
 }
 
@@ -125,8 +131,10 @@ static const LzField verdict_fields[] = {
     {"id", &lz_string, offsetof(LzVerdict, id), LZ_REQUIRED},
     {"policy", &lz_string, offsetof(LzVerdict, policy), LZ_MAYBE},
     {"namespace", &lz_string, offsetof(LzVerdict, namespace), LZ_MAYBE},
+    {"agent", &lz_string, offsetof(LzVerdict, agent), LZ_MAYBE},
+    {"pooled", &lz_bool, offsetof(LzVerdict, pooled), LZ_MAYBE},
     {"started_at", &lz_string, offsetof(LzVerdict, started_at), LZ_MAYBE},
-    {"reason", LZ_ENUM(reasons), offsetof(LzVerdict, reason), LZ_MAYBE},
+    {"reason", LZ_ENUM(lz_reason_names), offsetof(LzVerdict, reason), LZ_MAYBE},
     {"exit_code", &lz_i64, offsetof(LzVerdict, exit_code), LZ_MAYBE},
     {"signal", &lz_i64, offsetof(LzVerdict, signal), LZ_MAYBE},
     {"wall_ms", &lz_i64, offsetof(LzVerdict, wall_ms), LZ_MAYBE},
@@ -142,6 +150,6 @@ static const LzField verdict_fields[] = {
 };
 
 bool lz_verdict_parse(LzArena *arena, const char *text, LzVerdict *out, GError **error) {
-    *out = unknown;
+    *out = lz_verdict_unknown;
     return lz_schema_read(arena, LZ_OBJECT(LzVerdict, verdict_fields), text, strlen(text), out, error);
 }

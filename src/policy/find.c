@@ -71,9 +71,10 @@ static bool find_in(LzArena *arena, Directory dir, const char *name, LzPolicy *o
         return read_file(arena, dir, dir.fd, found, out, error);
     const char *text = lz_shipped_find("policies", lz_arena_printf(arena, "%s.yaml", name));
     if (!text)
-        return lz_fail(error, 0,
-                       "there is no policy '%s' in '%s', and the shipped ones are default, pod, strict and browser",
-                       name, dir.path);
+        return lz_fail(
+            error, 0,
+            "there is no policy '%s' in '%s', and the shipped ones are default, pod, python, strict and browser", name,
+            dir.path);
     bool read = lz_policy_parse(arena, text, strlen(text), out, error);
     out->name = name;
     return read;
@@ -102,13 +103,29 @@ static bool cut_suffix(char *file) {
     return false;
 }
 
+static bool list_in(LzArena *arena, Directory dir, LzStrings *out, GError **error) {
+    g_auto(GStrv) files = dir.fd < 0 ? g_new0(char *, 1) : lz_file_list(dir.fd, ".", DT_UNKNOWN, error);
+    *out = (LzStrings){0};
+    for (char **file = files; file && *file; file++)
+        if (cut_suffix(*file) && !lz_strings_have(*out, *file))
+            lz_list_append(arena, *out, lz_arena_printf(arena, "%s", *file));
+    return files != NULL;
+}
+
+bool lz_policy_list(LzArena *arena, const char *dir, LzStrings *out, GError **error) {
+    lz_autofd int fd = -1;
+    return open_directory(dir, &fd, error) && list_in(arena, (Directory){dir, fd}, out, error);
+}
+
 /* Any file that cannot be read is an error, since it may be the one. */
 static bool find_default(LzArena *arena, Directory dir, const char *namespace, LzPolicy *out, GError **error) {
-    g_auto(GStrv) files = dir.fd < 0 ? g_new0(char *, 1) : lz_file_list(dir.fd, ".", DT_UNKNOWN, error);
+    LzStrings names = {0};
     *out = (LzPolicy){0};
-    for (char **file = files; file && *file; file++) {
+    if (!list_in(arena, dir, &names, error))
+        return false;
+    LZ_EACH (name, names) {
         LzPolicy policy = {0};
-        if (cut_suffix(*file) && !find_in(arena, dir, *file, &policy, error))
+        if (!find_in(arena, dir, *name, &policy, error))
             return false;
         if (!lz_strings_have(policy.default_for, namespace))
             continue;
@@ -116,7 +133,7 @@ static bool find_default(LzArena *arena, Directory dir, const char *namespace, L
             return lz_fail(error, 0, LZ_TWO_DEFAULTS, out->name, policy.name, namespace);
         *out = policy;
     }
-    return files && (out->name || find_in(arena, dir, "pod", out, error));
+    return out->name || find_in(arena, dir, "pod", out, error);
 }
 
 bool lz_policy_for_pod(LzArena *arena, const char *dir, const char *namespace, const char *named, LzPolicy *out,

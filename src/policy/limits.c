@@ -121,3 +121,26 @@ char *lz_limits_format(const LzLimits *limits, const char *key) {
     const LzField *field = find_field(key);
     return ((const Quantity *) field->type->detail)->format(G_STRUCT_MEMBER(int64_t, limits, field->offset));
 }
+
+void lz_limits_write(const LzLimits *limits, const char *key, LzWriter *writer) {
+    lz_writer_object(writer, key);
+    for (const LzField *field = lz_limit_fields; field->key; field++) {
+        g_autofree char *text =
+            G_STRUCT_MEMBER(int64_t, limits, field->offset) ? lz_limits_format(limits, field->key) : NULL;
+        lz_writer_string(writer, field->key, text);
+    }
+    lz_writer_object_end(writer);
+}
+
+bool lz_limits_tighten(LzLimits *limits, const LzLimits *asked, GError **error) {
+    for (const LzField *field = lz_limit_fields; field->key; field++) {
+        int64_t *limit = G_STRUCT_MEMBER_P(limits, field->offset),
+                wish = G_STRUCT_MEMBER(int64_t, asked, field->offset);
+        if (wish > *limit) {
+            g_autofree char *most = lz_limits_format(limits, field->key);
+            return lz_fail(error, 0, "limits.%s: the most that is allowed is %s", field->key, most);
+        }
+        *limit = wish ? wish : *limit;
+    }
+    return true;
+}

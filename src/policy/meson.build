@@ -14,7 +14,7 @@ sources = files(
   'yaml.c',
 )
 sources += custom_target(
-  input: policies + profiles,
+  input: policies + profiles + api,
   output: 'shipped.c',
   command: [find_program('embed'), '@INPUT@'],
   capture: true,

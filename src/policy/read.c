@@ -5,7 +5,7 @@
 #include <linux/seccomp.h>
 #include <string.h>
 
-enum { MAX_ITEMS = 256 };
+enum { MAX_ITEMS = 256, MAX_POOL = 10000 };
 
 const LzName lz_need_names[] = {{"auto", LZ_AUTO}, {"required", LZ_NEEDED}, {"disabled", LZ_DISABLED}, {0}};
 const LzName lz_reaction_names[] = {{"report", LZ_REPORT}, {"freeze", LZ_FREEZE}, {"kill", LZ_KILL}, {0}};
@@ -138,6 +138,20 @@ static const LzField egress_fields[] = {
     {0},
 };
 
+static const LzField pool_fields[] = {
+    {"size", &lz_u32, offsetof(LzPolicyPool, size), LZ_NEVER_NULL},
+    {"command", SHORT(&lz_strings, NULL), offsetof(LzPolicyPool, command), LZ_NEVER_NULL},
+    {"stands_for", SHORT(&lz_strings, NULL), offsetof(LzPolicyPool, stands_for), LZ_NEVER_NULL},
+    {0},
+};
+
+static bool finish_pool(LzArena *arena, void *out, GError **error) {
+    const LzPolicyPool *pool = out;
+    if (pool->size > MAX_POOL)
+        return lz_fail(error, 0, "size is more than the limit of %d", MAX_POOL);
+    return pool->command.count || !pool->stands_for.count || lz_fail(error, 0, "stands_for needs a command");
+}
+
 static const LzField kubernetes_fields[] = {
     {"namespaces", SHORT(LZ_ARRAY(CHECKED(finish_namespace)), NULL), offsetof(LzPolicy, namespaces), LZ_NEVER_NULL},
     {"default_for", SHORT(LZ_ARRAY(CHECKED(finish_name)), NULL), offsetof(LzPolicy, default_for), LZ_NEVER_NULL},
@@ -162,7 +176,7 @@ static const LzField policy_fields[] = {
     {"egress", LZ_OBJECT(LzPolicy, egress_fields), 0, LZ_MAYBE},
     {"approval", FIXED("never"), 0, LZ_MAYBE},
     {"breaker", FIXED(NULL), 0, LZ_MAYBE},
-    {"pool", FIXED(NULL), 0, LZ_MAYBE},
+    {"pool", LZ_FINISHED(LzPolicyPool, pool_fields, finish_pool), offsetof(LzPolicy, pool), LZ_MAYBE},
     {"kubernetes", LZ_OBJECT(LzPolicy, kubernetes_fields), 0, LZ_MAYBE},
     {0},
 };

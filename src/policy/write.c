@@ -82,7 +82,13 @@ char *lz_policy_format(const LzPolicy *policy) {
     put(out, "userns: ", lz_name_of(lz_need_names, policy->userns), "\n");
     put(out, "on_escape: ", lz_name_of(lz_reaction_names, policy->on_escape), "\n");
     put_egress(out, policy);
-    g_string_append(out, "approval: never\nkubernetes:\n");
+    g_string_append(out, "approval: never\n");
+    if (policy->pool.size || policy->pool.command.count) { /* Or a lazaret from before pools could not read it. */
+        g_string_append_printf(out, "pool:\n  size: %u\n", policy->pool.size);
+        put_list(out, "command", policy->pool.command);
+        put_list(out, "stands_for", policy->pool.stands_for);
+    }
+    g_string_append(out, "kubernetes:\n");
     put_list(out, "namespaces", policy->namespaces);
     put_list(out, "default_for", policy->default_for);
     return g_string_free(out, false);

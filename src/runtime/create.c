@@ -39,6 +39,7 @@ static bool plan(LzLaunch *launch, GError **error) {
         .rootless = launch->options->rootless_cgroup,
         .systemd = launch->options->systemd_cgroup,
         .memory_limit = config->resources.memory.limit,
+        .controllers = launch->options->controllers,
         .annotations = config->annotations,
     };
     if (!lz_cgroup_plan(container->arena, &request, &launch->cgroup, error))

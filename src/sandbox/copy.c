@@ -24,8 +24,17 @@ static bool leave(LzCopy *copy, const Entry *entry, const char *why) {
     return true;
 }
 
-/* The workspace takes no file from an id that the sandbox's user namespace lacks. Keeps errno. */
-static void act_as(const LzCopy *copy, bool maker) {
+LzCopy lz_copy_inward(const LzWorkspace *workspace) {
+    bool is_inside = workspace->userns_fd >= 0;
+    return (LzCopy){.inward = true,
+                    .uid = is_inside ? LZ_SANDBOX_ID : workspace->lease.uid,
+                    .gid = is_inside ? LZ_SANDBOX_ID : workspace->lease.gid,
+                    .own_uid = geteuid(),
+                    .own_gid = getegid(),
+                    .spared_fd = -1};
+}
+
+void lz_copy_act_as(const LzCopy *copy, bool maker) {
     int saved = errno;
     if (copy->inward) {
         setfsgid(maker ? copy->gid : copy->own_gid);
@@ -37,11 +46,11 @@ static void act_as(const LzCopy *copy, bool maker) {
 /* A new file, so that nothing is written through a link that is there. Of the mode, only "executable" is kept. */
 static int make_file(const LzCopy *copy, const Entry *entry) {
     mode_t mode = entry->st.st_mode & S_IXUSR ? 0777 : 0666;
-    act_as(copy, true);
+    lz_copy_act_as(copy, true);
     int fd = !copy->inward && unlinkat(entry->to_fd, entry->new_name, 0) < 0 && errno != ENOENT
         ? -1
         : openat(entry->to_fd, entry->new_name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    act_as(copy, false);
+    lz_copy_act_as(copy, false);
     return fd;
 }
 
@@ -70,9 +79,9 @@ static bool copy_file(LzCopy *copy, const Entry *entry, GError **error) {
 static bool copy_link(LzCopy *copy, const Entry *entry, GError **error) {
     g_autofree char *target = g_malloc0(PATH_MAX);
     bool read = readlinkat(entry->from_fd, entry->name, target, PATH_MAX - 1) > 0;
-    act_as(copy, true);
+    lz_copy_act_as(copy, true);
     bool made = read && symlinkat(target, entry->to_fd, entry->new_name) == 0;
-    act_as(copy, false);
+    lz_copy_act_as(copy, false);
     return made || lz_fail(error, errno, "copy '%s'", entry->shown);
 }
 
@@ -90,9 +99,9 @@ static bool copy_entry(LzCopy *copy, Entry entry, GError **error);
 static bool copy_directory(LzCopy *copy, const Entry *entry, GError **error) {
     if (entry->depth == MAX_DEPTH)
         return leave(copy, entry, "it is nested deeper than the limit of 64 levels");
-    act_as(copy, true);
+    lz_copy_act_as(copy, true);
     bool made = mkdirat(entry->to_fd, entry->new_name, 0777) == 0 || errno == EEXIST;
-    act_as(copy, false);
+    lz_copy_act_as(copy, false);
     int flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
     lz_autofd int to_fd = made ? openat(entry->to_fd, entry->new_name, flags) : -1;
     lz_autofd int from_fd = to_fd < 0 ? -1 : openat(entry->from_fd, entry->name, flags);

@@ -19,8 +19,7 @@ static char *name_of_input(const char *path) {
     return name;
 }
 
-/* Below the workspace, to be freed. */
-static char *name_of_output(const char *path) {
+char *lz_workspace_name(const char *path) {
     g_autofree char *whole = g_canonicalize_filename(path, LZ_WORKSPACE);
     if (!*path || !lz_text_path_within(whole, LZ_WORKSPACE))
         return NULL;
@@ -38,7 +37,7 @@ bool lz_files_check(const LzJob *job, GError **error) {
             return lz_fail(error, 0, "--in: '%s' is neither a file nor a directory; a pipe can be stdin", *input);
     }
     LZ_EACH (output, job->outputs) {
-        g_autofree char *name = name_of_output(*output);
+        g_autofree char *name = lz_workspace_name(*output);
         if (!name)
             return lz_fail(error, 0, "--out: '%s' is not a name in " LZ_WORKSPACE, *output);
     }
@@ -58,36 +57,25 @@ static bool put_one(LzCopy *copy, int workspace_fd, const LzJob *job, const char
     return lz_forgive(error, EEXIST) && lz_fail(error, 0, "'%s' has the name of an earlier input", path);
 }
 
-static bool put_all(const LzWorkspace *workspace, const LzJob *job, GError **error) {
-    bool is_inside = workspace->userns_fd >= 0;
-    LzCopy copy = {.inward = true, .spared_fd = -1};
-    copy.uid = is_inside ? LZ_SANDBOX_ID : workspace->lease.uid;
-    copy.gid = is_inside ? LZ_SANDBOX_ID : workspace->lease.gid;
-    copy.own_uid = geteuid();
-    copy.own_gid = getegid();
-    /* git and others mind whose it is. */
-    if (fchmodat(workspace->fd, ".", 0755, 0) < 0 || fchownat(workspace->fd, "", copy.uid, copy.gid, AT_EMPTY_PATH) < 0)
-        return lz_fail(error, errno, "give the workspace to its user");
+/* git and others mind whose it is. */
+static bool give_away(const LzWorkspace *workspace, const void *data, GError **error) {
+    LzCopy copy = lz_copy_inward(workspace);
+    return (fchmodat(workspace->fd, ".", 0755, 0) == 0
+            && fchownat(workspace->fd, "", copy.uid, copy.gid, AT_EMPTY_PATH) == 0)
+        || lz_fail(error, errno, "give the workspace to its user");
+}
+
+static bool put_all(const LzWorkspace *workspace, const void *data, GError **error) {
+    const LzJob *job = data;
+    LzCopy copy = lz_copy_inward(workspace);
     LZ_EACH (input, job->inputs)
         if (!put_one(&copy, workspace->fd, job, *input, error))
             return lz_wrap(error, "--in");
     return true;
 }
 
-/* Through no link: our directory may be one of the sandbox's writable mounts. */
-static int make_parent(const char *path) {
-    g_auto(GStrv) names = g_strsplit(path, "/", -1);
-    lz_autofd int fd = open(".", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    for (char **name = names; *name && fd >= 0; name++) {
-        lz_autofd int above_fd = g_steal_fd(&fd);
-        if (mkdirat(above_fd, *name, 0777) == 0 || errno == EEXIST)
-            fd = lz_path_open_directly(above_fd, *name, O_PATH | O_DIRECTORY);
-    }
-    return g_steal_fd(&fd);
-}
-
 static bool get_one(LzCopy *copy, int workspace_fd, const char *output, GError **error) {
-    g_autofree char *path = name_of_output(output);
+    g_autofree char *path = lz_workspace_name(output);
     g_autofree char *parent = g_path_get_dirname(path);
     g_autofree char *name = g_path_get_basename(path);
     lz_autofd int from_fd =
@@ -96,14 +84,15 @@ static bool get_one(LzCopy *copy, int workspace_fd, const char *output, GError *
         lz_log_notice("'%s' is not copied: the command made no directory '%s'", output, parent);
         return true;
     }
-    lz_autofd int to_fd = make_parent(parent);
+    lz_autofd int to_fd = lz_path_make_directly(AT_FDCWD, parent); /* It may be one of the sandbox's writable mounts. */
     return (to_fd >= 0
             || lz_fail(error, errno == ELOOP ? 0 : errno,
                        errno == ELOOP ? "'%s' leads through a symbolic link" : "make '%s'", parent))
         && lz_copy(copy, from_fd, name, to_fd, name, output, error);
 }
 
-static bool get_all(const LzWorkspace *workspace, const LzJob *job, GError **error) {
+static bool get_all(const LzWorkspace *workspace, const void *data, GError **error) {
+    const LzJob *job = data;
     LzCopy copy = {.spared_fd = job->result_fd};
     LZ_EACH (output, job->outputs) {
         copy.room = job->policy.limits.workspace + sysconf(_SC_PAGESIZE);
@@ -114,15 +103,13 @@ static bool get_all(const LzWorkspace *workspace, const LzJob *job, GError **err
     return !copy.failure || lz_wrap(error, "--out");
 }
 
-typedef bool Work(const LzWorkspace *workspace, const LzJob *job, GError **error);
-
 /* There is no way back out of a user namespace, so a child goes in. */
-static bool with_access(Work *work, const LzWorkspace *workspace, const LzJob *job, GError **error) {
+bool lz_files_with_access(LzFileWork *work, const LzWorkspace *workspace, const void *data, GError **error) {
     lz_autofd int our_fd = -1;
     lz_autofd int its_fd = -1;
     LzSyncMessage answer;
     if (workspace->userns_fd < 0)
-        return work(workspace, job, error);
+        return work(workspace, data, error);
     if (!lz_sync_pair(&our_fd, &its_fd, error))
         return false;
     pid_t pid = fork();
@@ -130,7 +117,7 @@ static bool with_access(Work *work, const LzWorkspace *workspace, const LzJob *j
         return lz_fail(error, errno, "fork");
     if (pid == 0) {
         if ((setns(workspace->userns_fd, CLONE_NEWUSER) == 0 || lz_fail(error, errno, "enter the user namespace"))
-            && work(workspace, job, error))
+            && work(workspace, data, error))
             _exit(0);
         lz_sync_report(its_fd, *error);
         _exit(1);
@@ -139,13 +126,18 @@ static bool with_access(Work *work, const LzWorkspace *workspace, const LzJob *j
     int status = lz_process_reap(pid);
     return status == 0
         || (lz_sync_receive(our_fd, &answer, error)
-            && lz_fail(error, 0, "%s", *answer.body.text ? answer.body.text : "the copying process was killed"));
+            && lz_fail(error, MIN((int) answer.body.value, 0), "%s",
+                       *answer.body.text ? answer.body.text : "the copying process was killed"));
+}
+
+bool lz_files_adopt(const LzWorkspace *workspace, GError **error) {
+    return lz_files_with_access(give_away, workspace, NULL, error);
 }
 
 bool lz_files_put(const LzWorkspace *workspace, const LzJob *job, GError **error) {
-    return with_access(put_all, workspace, job, error);
+    return !job->inputs.count || lz_files_with_access(put_all, workspace, job, error);
 }
 
 bool lz_files_get(const LzWorkspace *workspace, const LzJob *job, GError **error) {
-    return !job->outputs.count || with_access(get_all, workspace, job, error);
+    return !job->outputs.count || lz_files_with_access(get_all, workspace, job, error);
 }

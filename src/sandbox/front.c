@@ -12,7 +12,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-enum { MAX_MESSAGE = 64 << 10, INTERRUPTS_TO_CANCEL = 3 };
+enum { INTERRUPTS_TO_CANCEL = 3 };
 
 typedef struct {
     LzArena *arena;
@@ -38,9 +38,9 @@ static void start_relay(Front *front, LzRelayEnds ends) {
 
 /* False once the owner has hung up. */
 static bool hear_owner(Front *front) {
-    g_autofree char *message = g_malloc0(MAX_MESSAGE + 1);
+    g_autofree char *message = g_malloc0(LZ_MAX_MESSAGE + 1);
     lz_autofd int fd = -1;
-    ssize_t size = lz_fd_receive(front->owner_fd, message, MAX_MESSAGE, &fd);
+    ssize_t size = lz_fd_receive(front->owner_fd, message, LZ_MAX_MESSAGE, &fd);
     if (*message == LZ_SAY_TERMINAL)
         start_relay(front, (LzRelayEnds){{fcntl(fd, F_DUPFD_CLOEXEC, 0), fcntl(fd, F_DUPFD_CLOEXEC, 0), -1}, true});
     if (*message == LZ_SAY_ERROR && !front->failure)
@@ -151,11 +151,15 @@ static bool stand_in_for_owner(const Front *front, const char *id, GError **erro
     return removed && lz_fail(error, 0, "the process that ran the sandbox was killed");
 }
 
-static LzVerdict new_verdict(LzArena *arena, const LzJob *job) {
+char *lz_sandbox_new_id(void) {
     uint64_t number = 0;
     while (getrandom(&number, sizeof number, 0) != sizeof number && errno == EINTR)
         continue;
-    LzVerdict verdict = lz_verdict_new(arena, lz_arena_printf(arena, "%016" G_GINT64_MODIFIER "x", number));
+    return g_strdup_printf("%016" G_GINT64_MODIFIER "x", number);
+}
+
+static LzVerdict new_verdict(LzArena *arena, const LzJob *job) {
+    LzVerdict verdict = lz_verdict_new(arena, lz_arena_keep(arena, lz_sandbox_new_id()));
     verdict.policy = job->policy.name;
     return verdict;
 }

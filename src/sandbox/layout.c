@@ -1,13 +1,12 @@
 #include "sandbox/layout.h"
 #include "linux/self.h"
 #include "policy/apply.h"
+#include "sandbox/init.h"
 #include "sandbox/reach.h"
 
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define INIT "/dev/init"
 
 typedef struct {
     const char *destination, *type, *options;
@@ -98,7 +97,7 @@ static bool write_mounts(const LzLayoutDraft *draft, const LzPolicy *policy, con
     if (!lz_layout_tree(draft, order->tree, error))
         return lz_wrap(error, "root");
     write_new_mounts(draft->writer, device_mounts);
-    lz_layout_bind(draft, init, INIT);
+    lz_layout_bind(draft, init, LZ_INIT);
     LZ_EACH (mount, policy->mounts) {
         if (!lz_reach_check(policy, mount->source, LZ_NO_STEP, error)
             || (mount->writable && !bind_writable(draft->writer, mount, lease, error)))
@@ -122,7 +121,7 @@ static void write_rlimit(LzWriter *writer, int resource, uint64_t wanted) {
 
 static void write_init(LzWriter *writer) {
     lz_writer_object(writer, "process");
-    lz_writer_strings(writer, "args", LZ_STRINGS(INIT));
+    lz_writer_strings(writer, "args", LZ_STRINGS(LZ_INIT));
     lz_writer_string(writer, "cwd", LZ_WORKSPACE);
     lz_writer_number(writer, "oomScoreAdj", 1000); /* If the machine runs short, a sandbox goes first. */
     lz_writer_object(writer, "user");

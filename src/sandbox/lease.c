@@ -70,18 +70,30 @@ static char *path_of(const char *dir, const LzIdPool *pool, uint64_t turn) {
     return g_strdup_printf("%s/%" G_GUINT64_FORMAT, dir, pool->first_uid + turn % pool->count);
 }
 
+/* False if there is no such lease. */
+static bool sweep_one(int dir_fd, const char *path) {
+    lz_autofd int fd = openat(dir_fd, path, O_RDWR | O_CLOEXEC);
+    struct stat st;
+    return fd >= 0 && fstat(fd, &st) == 0
+        && (st.st_size == 0 || flock(fd, LOCK_EX | LOCK_NB) < 0 || !evict_holder(fd) || ftruncate(fd, 0) == 0);
+}
+
 /* Leases are taken in order, so those of other killed runs lie just ahead. */
 static void sweep_ahead(const char *dir, const LzIdPool *pool, uint64_t taken) {
     enum { REACH = 64 };
     for (uint64_t turn = taken + 1; turn <= taken + REACH; turn++) {
         g_autofree char *path = path_of(dir, pool, turn);
-        lz_autofd int fd = open(path, O_RDWR | O_CLOEXEC);
-        struct stat st;
-        if (fd < 0 || fstat(fd, &st) < 0)
-            return;
-        if (st.st_size > 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && evict_holder(fd) && ftruncate(fd, 0) < 0)
+        if (!sweep_one(AT_FDCWD, path))
             return;
     }
+}
+
+void lz_lease_sweep(const char *data) {
+    g_autofree char *dir = g_build_filename(data, "leases", NULL);
+    lz_autofd int dir_fd = open(dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    g_auto(GStrv) names = lz_file_list(dir_fd, ".", DT_REG, NULL);
+    for (char **name = names; name && *name; name++)
+        sweep_one(dir_fd, *name);
 }
 
 bool lz_lease_take(const char *data, const char *root, const char *id, LzLease *out, GError **error) {

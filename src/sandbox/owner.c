@@ -1,16 +1,12 @@
-/* The owner's life. lz_owner_run(), at the end, is the whole story. */
-#include "base/fd.h"
 #include "base/process.h"
 #include "events/store.h"
 #include "linux/program.h"
 #include "linux/self.h"
 #include "linux/userns.h"
-#include "runtime/runtime.h"
-#include "sandbox/files.h"
+#include "policy/calls.h"
 #include "sandbox/layout.h"
 #include "sandbox/network.h"
 #include "sandbox/terms.h"
-#include "warden/warden.h"
 
 #include <signal.h>
 #include <string.h>
@@ -21,27 +17,23 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-typedef struct {
-    const LzJob *job;
-    LzOrder *order;
-    LzContainer *container;
-    LzTerms terms;
-    LzWarden warden;
-    LzOptions options;
-    LzWorkspace workspace;
-    int init_fd;                               /* The socket on which lazaret-init waits. */
-    pid_t command, proxy;                      /* The second is 0 again once it has ended. */
-    bool created, drained, emptied, unwatched; /* The last two: whether process 1 and the warden have ended. */
-    LzEnding ending;
-    LzVerdict verdict;
-} Owner;
+enum { SWEEP_MS = 2000 };
 
-static void say(const Owner *owner, char kind, const char *text, int fd) {
+LzOwner lz_owner_new(const LzJob *job, LzOrder *order) {
+    LzOwner owner = {job, order, lz_container_new(job->root, order->id, NULL), .children_fd = -1, .ending.status = -1};
+    owner.workspace = (LzWorkspace){.fd = -1, .userns_fd = -1, .lease.fd = -1};
+    owner.verdict = lz_verdict_new(owner.container->arena, order->id);
+    owner.verdict.policy = job->policy.name;
+    prctl(PR_SET_NAME, "lazaret-owner");
+    return owner;
+}
+
+void lz_owner_say(const LzOwner *owner, char kind, const char *text, int fd) {
     g_autofree char *message = g_strdup_printf("%c%s", kind, text);
     lz_fd_send(owner->order->caller_fd, message, strlen(message), fd);
 }
 
-static bool create(Owner *owner, int its_fd, GError **error) {
+static bool create(LzOwner *owner, int its_fd, GError **error) {
     LzContainer *container = owner->container;
     LzExtras extras = {0};
     LzAttachment init;
@@ -49,6 +41,8 @@ static bool create(Owner *owner, int its_fd, GError **error) {
     options.bundle = owner->job->root;
     options.detach = true;
     options.stdio = (int[]){its_fd, its_fd, its_fd};
+    /* Java believes no limit unless cpuset is there too. */
+    options.controllers = LZ_STRINGS("cpu", "cpuacct", "cpuset", "devices", "freezer", "memory", "pids");
     options.rootless_cgroup = lz_self_is_rootless();
     options.systemd_cgroup = lz_cgroup_belongs_to_systemd();
     if (g_mkdir_with_parents(options.bundle, 0700) < 0)
@@ -59,15 +53,20 @@ static bool create(Owner *owner, int its_fd, GError **error) {
     if (!bundle)
         return false;
     bundle->config.extras = extras;
+    if (!lz_terms_apply(container->arena, &owner->terms, &bundle->config, error))
+        return lz_wrap(error, "make the sandbox");
+    LzExtras for_commands = bundle->config.extras;
+    bundle->config.extras.filters.count = 0;
+    lz_calls_add_inits_filter(container->arena, &bundle->config.extras);
     mode_t callers_umask = umask(022);
-    owner->created = lz_terms_apply(container->arena, &owner->terms, &bundle->config, error)
-        && lz_runtime_create(container, bundle, &options, &init, error);
+    owner->created = lz_runtime_create(container, bundle, &options, &init, error);
+    bundle->config.extras = for_commands;
     umask(callers_umask);
     owner->workspace.fd = owner->warden.workspace_fd;
     return owner->created || lz_wrap(error, "make the sandbox");
 }
 
-static bool start_init(Owner *owner, GError **error) {
+static bool start_init(LzOwner *owner, GError **error) {
     int ends[2];
     char ready = 0;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
@@ -80,7 +79,7 @@ static bool start_init(Owner *owner, GError **error) {
         && (geteuid() == 0 || lz_userns_open(owner->container->state.init.pid, &owner->workspace.userns_fd, error));
 }
 
-static bool hire_warden(Owner *owner, GError **error) {
+static bool hire_warden(LzOwner *owner, GError **error) {
     LzArena *arena = owner->container->arena;
     if (!lz_terms_settle(&owner->job->policy, LZ_FOR_SANDBOX, &owner->terms, error))
         return false;
@@ -92,7 +91,29 @@ static bool hire_warden(Owner *owner, GError **error) {
     return true;
 }
 
-static void hear_caller(Owner *owner) {
+static bool watch_children(LzOwner *owner, GError **error) {
+    sigset_t children;
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    return (sigprocmask(SIG_BLOCK, &children, NULL) == 0
+            && (owner->children_fd = signalfd(-1, &children, SFD_NONBLOCK | SFD_CLOEXEC)) >= 0)
+        || lz_fail(error, errno, "watch for children");
+}
+
+bool lz_owner_make(LzOwner *owner, GError **error) {
+    const LzJob *job = owner->job;
+    /* clang-format off */
+    return (setsid() >= 0 || lz_fail(error, errno, "start a session"))
+        && watch_children(owner, error)
+        && hire_warden(owner, error)
+        && lz_lease_take(job->data, job->root, owner->order->id, &owner->workspace.lease, error)
+        && start_init(owner, error)
+        && lz_network_start_proxy(owner->container, &job->policy, &owner->workspace.lease, &owner->proxy, error)
+        && lz_files_adopt(&owner->workspace, error);
+    /* clang-format on */
+}
+
+void lz_owner_hear(LzOwner *owner) {
     char kind = LZ_SAY_CANCEL;
     if (read(owner->order->caller_fd, &kind, 1) != 1)
         kind = LZ_SAY_CANCEL;
@@ -104,7 +125,7 @@ static void hear_caller(Owner *owner) {
 }
 
 /* That is the command's fault and not ours, and shells have a status for it. */
-static bool take_as_exit(Owner *owner, GError **error) {
+static bool take_as_exit(LzOwner *owner, GError **error) {
     int code = (*error)->code;
     if (code != LZ_PROGRAM_MISSING && code != LZ_PROGRAM_UNFIT)
         return false;
@@ -114,27 +135,22 @@ static bool take_as_exit(Owner *owner, GError **error) {
     return true;
 }
 
-static bool start_command(Owner *owner, GError **error) {
-    LzContainer *container = owner->container;
-    LzProcess process = lz_layout_command(container->arena, owner->job, owner->order, &container->config->process);
+bool lz_owner_start(LzOwner *owner, const LzProcess *process, GError **error) {
     LzAttachment attachment;
-    owner->options.stdio = process.terminal ? NULL : owner->order->stdio;
-    if (lz_process_await(owner->order->caller_fd, 0))
-        hear_caller(owner);
-    if (owner->ending.reason)
-        return true;
-    if (!lz_warden_start(container, error))
-        return false;
-    if (!lz_runtime_exec(container, &process, &owner->options, &attachment, error))
+    owner->options.stdio = process->terminal ? NULL : owner->order->stdio;
+    bool started = lz_runtime_exec(owner->container, process, &owner->options, &attachment, error);
+    for (int stream = 0; stream < LZ_STREAMS; stream++)
+        lz_fd_clear(&owner->order->stdio[stream]);
+    if (!started)
         return take_as_exit(owner, error);
     owner->command = attachment.pid;
-    if (process.terminal)
-        say(owner, LZ_SAY_TERMINAL, "", attachment.relay.fds[STDIN_FILENO]);
+    if (process->terminal)
+        lz_owner_say(owner, LZ_SAY_TERMINAL, "", attachment.relay.fds[STDIN_FILENO]);
     return true;
 }
 
 /* A thread of the command can make us its tracer, and then waits for us at each signal and at its end. */
-static pid_t reap_one(Owner *owner, int flags) {
+static pid_t reap_one(LzOwner *owner, int flags) {
     const LzState *state = &owner->container->state;
     int status = 0;
     pid_t pid = (pid_t) TEMP_FAILURE_RETRY(waitpid(-1, &status, flags | __WALL));
@@ -148,26 +164,52 @@ static pid_t reap_one(Owner *owner, int flags) {
     return pid;
 }
 
-static bool await_command(Owner *owner, GError **error) {
+void lz_owner_reap(LzOwner *owner) {
     struct signalfd_siginfo signal;
-    sigset_t children;
-    sigemptyset(&children);
-    sigaddset(&children, SIGCHLD);
-    lz_autofd int fd = sigprocmask(SIG_BLOCK, &children, NULL) < 0 ? -1 : signalfd(-1, &children, SFD_CLOEXEC);
-    struct pollfd entries[] = {{fd, POLLIN, 0}, {owner->order->caller_fd, POLLIN, 0}};
+    while (read(owner->children_fd, &signal, sizeof signal) > 0 || reap_one(owner, WNOHANG) > 0)
+        continue;
+}
+
+bool lz_owner_await(LzOwner *owner, int64_t deadline, GError **error) {
+    struct pollfd entries[] = {{owner->children_fd, POLLIN, 0}, {owner->order->caller_fd, POLLIN, 0}};
     while (owner->command && owner->ending.status < 0 && !owner->ending.reason && !owner->unwatched) {
-        if (lz_process_await(owner->order->caller_fd, 0))
-            hear_caller(owner);
-        else if (reap_one(owner, WNOHANG) <= 0
-                 && (fd < 0 || TEMP_FAILURE_RETRY(poll(entries, G_N_ELEMENTS(entries), -1)) < 0
-                     || (entries->revents && read(fd, &signal, sizeof signal) < 0)))
+        int64_t left = (deadline - g_get_monotonic_time()) / 1000;
+        if (left < 0)
+            owner->ending.reason = LZ_REASON_TIMEOUT;
+        else if (TEMP_FAILURE_RETRY(poll(entries, G_N_ELEMENTS(entries), (int) MIN(left + 1, INT_MAX))) < 0)
             return lz_fail(error, errno, "wait for the command");
+        else if (entries[1].revents)
+            lz_owner_hear(owner);
+        else
+            lz_owner_reap(owner);
     }
     return true;
 }
 
+void lz_owner_fail(LzOwner *owner, GError **error) {
+    owner->ending.reason = LZ_REASON_SETUP_FAILED;
+    g_strlcpy(owner->ending.hint, (*error)->message, sizeof owner->ending.hint);
+    g_clear_error(error);
+}
+
+static bool ask_init_to_kill(const LzOwner *owner) {
+    char byte = 0;
+    return write(owner->init_fd, &byte, 1) == 1 && lz_process_await(owner->init_fd, SWEEP_MS)
+        && read(owner->init_fd, &byte, 1) == 1;
+}
+
+/* The command's children become process 1's only as it dies, so if it was alive they must be waited for again. */
+bool lz_owner_sweep(LzOwner *owner) {
+    if (owner->command && owner->ending.status < 0 && ask_init_to_kill(owner))
+        while (owner->ending.status < 0 && lz_process_await(owner->children_fd, SWEEP_MS))
+            lz_owner_reap(owner);
+    bool swept = (!owner->command || owner->ending.status >= 0) && ask_init_to_kill(owner);
+    lz_owner_reap(owner);
+    return swept && !owner->emptied && !owner->unwatched;
+}
+
 /* Process 1 ends last, and not until we have reaped the command, or what there was of one that failed to start. */
-static bool empty_sandbox(Owner *owner, GError **error) {
+bool lz_owner_empty(LzOwner *owner, GError **error) {
     if (!lz_runtime_kill(owner->container, SIGKILL, true, error))
         return false;
     while (!owner->emptied || owner->proxy)
@@ -176,11 +218,15 @@ static bool empty_sandbox(Owner *owner, GError **error) {
     return true;
 }
 
-static void get_verdict(Owner *owner) {
+void lz_owner_conclude(LzOwner *owner) {
     LzArena *arena = owner->container->arena;
     LzVerdict verdict;
+    if (!owner->created) {
+        lz_store_failure(arena, owner->job->data, &owner->verdict, LZ_REASON_SETUP_FAILED, owner->ending.hint);
+        return;
+    }
     while (owner->command && !owner->drained) /* The last of the output may yet pass its limit. */
-        hear_caller(owner);
+        lz_owner_hear(owner);
     if (lz_warden_end(owner->container, &owner->ending, &verdict, NULL)) {
         owner->verdict = verdict;
         return;
@@ -191,66 +237,11 @@ static void get_verdict(Owner *owner) {
     lz_store_end(owner->job->data, &owner->verdict);
 }
 
-bool lz_owner_write_result(const LzJob *job, const LzVerdict *verdict, GError **error) {
-    g_autofree char *text = lz_verdict_format(verdict);
-    return job->result_fd < 0 || lz_fd_write_all(job->result_fd, text, strlen(text))
-        || lz_fail(error, errno, "--result: write the verdict");
-}
-
-/* The caller hears of the first failure. What is left to do is done all the same. */
-static bool report(const Owner *owner, bool done, GError **error) {
-    if (!done)
-        say(owner, LZ_SAY_ERROR, (*error)->message, -1);
-    g_clear_error(error);
-    return done;
-}
-
-static void close_stdio(LzOrder *order) {
-    for (int stream = 0; stream < LZ_STREAMS; stream++)
-        lz_fd_clear(&order->stdio[stream]);
-}
-
-static bool launch(Owner *owner, GError **error) {
-    const LzJob *job = owner->job;
-    /* clang-format off */
-    bool launched = (setsid() >= 0 || lz_fail(error, errno, "start a session"))
-        && hire_warden(owner, error)
-        && lz_lease_take(job->data, job->root, owner->order->id, &owner->workspace.lease, error)
-        && start_init(owner, error)
-        && lz_network_start_proxy(owner->container, &job->policy, &owner->workspace.lease, &owner->proxy, error)
-        && lz_files_put(&owner->workspace, job, error)
-        && start_command(owner, error);
-    /* clang-format on */
-    close_stdio(owner->order);
-    return launched;
-}
-
-void lz_owner_run(const LzJob *job, LzOrder *order) {
-    g_autoptr(GError) error = NULL;
-    Owner owner = {job, order, lz_container_new(job->root, order->id, NULL), .ending.status = -1};
-    owner.workspace = (LzWorkspace){.fd = -1, .userns_fd = -1, .lease.fd = -1};
-    owner.verdict = lz_verdict_new(owner.container->arena, order->id);
-    owner.verdict.policy = job->policy.name;
-    prctl(PR_SET_NAME, "lazaret-owner");
-
-    if (!launch(&owner, &error) || !await_command(&owner, &error)) {
-        owner.ending.reason = LZ_REASON_SETUP_FAILED;
-        g_strlcpy(owner.ending.hint, error->message, sizeof owner.ending.hint);
-        g_clear_error(&error);
-    }
-    if (owner.created && report(&owner, empty_sandbox(&owner, &error), &error) && owner.command)
-        report(&owner, lz_files_get(&owner.workspace, job, &error), &error);
-    if (owner.created)
-        get_verdict(&owner);
-    else
-        lz_store_failure(owner.container->arena, job->data, &owner.verdict, LZ_REASON_SETUP_FAILED, owner.ending.hint);
-    if (owner.verdict.reason == LZ_REASON_SETUP_FAILED) /* Not if it was the deadline that cut the setup short. */
-        say(&owner, LZ_SAY_ERROR, owner.verdict.hint, -1);
-    if (report(&owner, lz_runtime_remove(job->root, order->id, true, &error), &error))
-        lz_lease_return(&owner.workspace.lease);
-    report(&owner, lz_owner_write_result(job, &owner.verdict, &error), &error);
-    g_autofree char *verdict = lz_verdict_format(&owner.verdict);
-    say(&owner, LZ_SAY_VERDICT, verdict, -1);
+bool lz_owner_remove(LzOwner *owner, GError **error) {
+    if (!lz_runtime_remove(owner->job->root, owner->order->id, true, error))
+        return false;
+    lz_lease_return(&owner->workspace.lease);
     while (waitpid(-1, NULL, WNOHANG) > 0)
         continue;
+    return true;
 }

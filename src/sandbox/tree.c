@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MAX_ENTRIES = 1000 };
+enum { MAX_ENTRIES = 1000, MAX_COPIED = 16 << 10 };
 
 static const LzFile generated[] = {
     {"/etc/passwd", "root:x:0:0::/:/bin/sh\nagent:x:1000:1000::/tmp:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
@@ -55,6 +55,17 @@ static Choice choose_of_tree(const char *path) {
 
 static bool mirror(const LzLayoutDraft *draft, const char *tree, const char *dir, GError **error);
 
+/* That is quicker than a mount. Anyone may read the copy, so only if anyone may read the file. */
+static bool copy_small_text(const LzLayoutDraft *draft, const char *path, const struct stat *st) {
+    size_t size = 0;
+    bool is_plain = (st->st_mode & (S_IFMT | S_IROTH | S_IXUSR)) == (S_IFREG | S_IROTH) && st->st_size <= MAX_COPIED;
+    const char *text = is_plain ? lz_arena_keep(draft->arena, lz_file_read(AT_FDCWD, path, &size, NULL)) : NULL;
+    if (!text || strlen(text) != size)
+        return false;
+    lz_list_append(draft->arena, draft->extras->files, ((LzFile){path, text, false}));
+    return true;
+}
+
 /* A link is made anew, and so leads where it does inside the sandbox. */
 static bool mirror_entry(const LzLayoutDraft *draft, const char *tree, const char *path, GError **error) {
     Choice choice = (tree ? choose_of_tree : choose_of_host)(path);
@@ -66,6 +77,8 @@ static bool mirror_entry(const LzLayoutDraft *draft, const char *tree, const cha
         return lz_fail(error, errno, "look at '%s'", source);
     if (choice == LOOK_INSIDE)
         return !S_ISDIR(st.st_mode) || mirror(draft, tree, path, error);
+    if (!tree && copy_small_text(draft, source, &st))
+        return true;
     if (S_ISDIR(st.st_mode) || S_ISREG(st.st_mode))
         lz_layout_bind(draft, source, path);
     if (!S_ISLNK(st.st_mode))

@@ -14,7 +14,8 @@ static char *ask(const LzContainer *container, const LzWardenRequest *request, i
     lz_autofd int socket_fd = -1;
     bool asked = lz_fd_connect(path, SOCK_SEQPACKET, &socket_fd, NULL)
         && setsockopt(socket_fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0
-        && lz_fd_send(socket_fd, request, sizeof *request, fd);
+        && lz_fd_send(socket_fd, request,
+                      request->kind == LZ_ASK_BEGIN ? sizeof *request : offsetof(LzWardenRequest, beginning), fd);
     ssize_t size = asked ? TEMP_FAILURE_RETRY(read(socket_fd, answer, MAX_ANSWER)) : -1;
     if (size > 0)
         return g_strndup(answer, (size_t) size);
@@ -52,6 +53,11 @@ bool lz_warden_start(const LzContainer *container, GError **error) {
     return answer != NULL;
 }
 
+bool lz_warden_begin(const LzContainer *container, const LzBeginning *beginning, GError **error) {
+    g_autofree char *answer = ask(container, &(LzWardenRequest){LZ_ASK_BEGIN, .beginning = *beginning}, -1, error);
+    return answer != NULL;
+}
+
 static bool hand_over(const LzContainer *container, LzWardenAsk kind, int fd, GError **error) {
     g_autofree char *answer = ask(container, &(LzWardenRequest){.kind = kind}, fd, error);
     return answer != NULL;
@@ -76,6 +82,6 @@ bool lz_warden_follow(const LzContainer *container, const LzContainer *pause, GE
 }
 
 bool lz_warden_end(const LzContainer *container, const LzEnding *ending, LzVerdict *out, GError **error) {
-    g_autofree char *answer = ask(container, &(LzWardenRequest){LZ_ASK_END, *ending}, -1, error);
+    g_autofree char *answer = ask(container, &(LzWardenRequest){LZ_ASK_END, .ending = *ending}, -1, error);
     return answer && lz_verdict_parse(container->arena, answer, out, error);
 }

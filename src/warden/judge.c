@@ -30,7 +30,7 @@ static LzReason find_reason(const LzWatch *watch, const LzEnding *ending) {
 
 /* An OCI caller may have set a lower limit than the policy's, or changed it since. */
 static LzLimits limits_in_force(const LzWatch *watch) {
-    LzLimits limits = watch->policy->limits;
+    LzLimits limits = watch->limits;
     LzUsage usage = lz_cgroup_usage(&watch->container->state.cgroup);
     limits.memory = usage.memory_limit > 0 ? usage.memory_limit : limits.memory;
     limits.pids = usage.pids_limit > 0 ? usage.pids_limit : limits.pids;
@@ -42,6 +42,8 @@ static const char *hint_for_limit(const LzWatch *watch, const char *key) {
         const char *key, *before, *after;
     } sentences[] = {
         {"timeout", "the run was stopped at its time limit of ", "; do less in one run"},
+        {"idle", "the sandbox was removed after ", " without use; make another"},
+        {"lifetime", "the sandbox was removed at the end of its lifetime of ", "; make another"},
         {"memory", "a process was killed for memory: the sandbox allows ", "; work on smaller pieces"},
         {"pids", "fork failed: the sandbox allows ", " processes"},
         {"workspace", "the disk is full: /workspace and /tmp hold ", " together; write fewer or smaller files"},
@@ -58,9 +60,14 @@ static const char *hint_for_limit(const LzWatch *watch, const char *key) {
                            is_files ? ", and files in /workspace and /tmp count; write less" : sentences[i].after);
 }
 
-static const char *find_hint(const LzWatch *watch) {
-    static const char *const limit_of[LZ_REASON_SETUP_FAILED + 1] = {
-        [LZ_REASON_TIMEOUT] = "timeout", [LZ_REASON_OOM] = "memory", [LZ_REASON_OUTPUT] = "output"};
+static const char *name_time_limit(const LzEnding *ending) {
+    LzEndKind kind = ending ? ending->kind : LZ_END_ALL;
+    return kind == LZ_END_IDLE ? "idle" : kind == LZ_END_LIFETIME ? "lifetime" : "timeout";
+}
+
+static const char *find_hint(const LzWatch *watch, const LzEnding *ending) {
+    const char *const limit_of[LZ_REASON_SETUP_FAILED + 1] = {
+        [LZ_REASON_TIMEOUT] = name_time_limit(ending), [LZ_REASON_OOM] = "memory", [LZ_REASON_OUTPUT] = "output"};
     const LzVerdict *verdict = &watch->verdict;
     if (verdict->reason == LZ_REASON_LOST)
         return "the process that ran the sandbox was killed";
@@ -88,7 +95,7 @@ void lz_watch_judge(LzWatch *watch, const LzEnding *ending) {
     int status = ending ? ending->status : -1;
     LzReason reason = find_reason(watch, ending);
     if (reason == LZ_REASON_TIMEOUT)
-        lz_watch_hit(watch, "timeout");
+        lz_watch_hit(watch, name_time_limit(ending));
     if (ending && ending->truncated)
         lz_watch_hit(watch, "output");
     verdict->reason = reason;
@@ -97,5 +104,5 @@ void lz_watch_judge(LzWatch *watch, const LzEnding *ending) {
     verdict->signal = status >= 0 && WIFSIGNALED(status) ? WTERMSIG(status) : -1;
     verdict->hint = ending && *ending->hint && reason != watch->cause
         ? lz_arena_keep(watch->arena, g_strndup(ending->hint, sizeof ending->hint))
-        : find_hint(watch);
+        : find_hint(watch, ending);
 }

@@ -5,7 +5,21 @@
 
 #include <sys/vfs.h>
 
+enum { EVENTS_PER_CLASS = 64 };
+
 static const char *const event_names[] = {[LZ_CALL_DENIED] = "denied", [LZ_CALL_ESCAPE] = "escape"};
+
+void lz_watch_reset(LzWatch *watch) {
+    g_clear_pointer(&watch->arena, lz_arena_free);
+    watch->arena = lz_arena_new();
+    watch->verdict = watch->warden->verdict;
+    watch->verdict.agent = *watch->agent ? watch->agent : watch->verdict.agent;
+    watch->told = (LzTallies){0};
+    watch->hints = (LzPairs){0};
+    watch->started = watch->last_oom = watch->workspace_bytes = watch->targets = 0;
+    watch->events_left[LZ_CALL_DENIED] = watch->events_left[LZ_CALL_ESCAPE] = EVENTS_PER_CLASS;
+    watch->unsaved = false;
+}
 
 static LzTallies *tallies_of(LzWatch *watch, LzCallClass class) {
     return class == LZ_CALL_ESCAPE ? &watch->verdict.escape_attempts : &watch->verdict.denied;
@@ -92,12 +106,12 @@ void lz_watch_look(LzWatch *watch) {
         watch->last_oom = g_get_monotonic_time();
         lz_watch_hit(watch, "memory");
     }
-    if (usage.refused_forks > 0)
+    if (usage.refused_forks > MAX(watch->before.refused_forks, 0))
         lz_watch_hit(watch, "pids");
     look_at_workspace(watch);
     if (watch->ended && watch->started) {
         verdict->wall_ms = (watch->ended - watch->started) / 1000;
-        verdict->cpu_ms = usage.cpu_us < 0 ? -1 : usage.cpu_us / 1000;
+        verdict->cpu_ms = usage.cpu_us < 0 ? -1 : (usage.cpu_us - watch->before.cpu_us) / 1000;
         verdict->peak_memory_bytes = usage.peak_memory;
     }
 }

@@ -10,25 +10,15 @@
 #include <string.h>
 #include <sys/pidfd.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 
 /* The kernel announces no full tmpfs, and to watch the counters would take inotify instances, of which root has few. */
 #define LOOK_EVERY (G_TIME_SPAN_SECOND / 4)
-enum { EVENTS_PER_CLASS = 64 };
+#define GRACE (5 * G_TIME_SPAN_SECOND)
 
 static LzWatch the_watch;
 
 static void poll_too(LzWatch *watch, int fd) {
     g_array_append_vals(watch->polled, &(struct pollfd){fd, POLLIN, 0}, 1);
-}
-
-static bool listen_in(int dir_fd, int *out_fd, GError **error) {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" LZ_WARDEN_SOCKET, dir_fd);
-    *out_fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    return (*out_fd >= 0 && bind(*out_fd, (struct sockaddr *) &address, sizeof address) == 0
-            && listen(*out_fd, SOMAXCONN) == 0)
-        || lz_fail(error, errno, "listen on '" LZ_WARDEN_SOCKET "'");
 }
 
 bool lz_watch_open(LzGuard *guard, LzContainer *container, GError **error) {
@@ -40,20 +30,20 @@ bool lz_watch_open(LzGuard *guard, LzContainer *container, GError **error) {
                                [LZ_WATCH_DIALLER] = -1,
                                [LZ_WATCH_FOLLOWERS] = -1};
     *watch = (LzWatch){
-        .arena = container->arena,
         .warden = warden,
+        .limits = warden->terms->policy.limits,
         .policy = &warden->terms->policy,
         .container = container,
         .polled = g_array_new(false, false, sizeof(struct pollfd)),
         .verdict_fd = -1,
         .workspace_fd = -1,
-        .verdict = warden->verdict,
-        .events_left = {[LZ_CALL_DENIED] = EVENTS_PER_CLASS, [LZ_CALL_ESCAPE] = EVENTS_PER_CLASS},
     };
+    lz_watch_reset(watch);
     if (warden->owner && ((fds[LZ_WATCH_OWNER] = pidfd_open(warden->owner, 0)) < 0 || getppid() != warden->owner))
         return lz_fail(error, errno, "watch the sandbox's owner");
     /* Each process that is started in the container brings a listener. */
-    bool opened = lz_fd_raise_limit(NULL, error) && listen_in(container->dir_fd, &fds[LZ_WATCH_SOCKET], error)
+    bool opened = lz_fd_raise_limit(NULL, error)
+        && lz_fd_listen(container->dir_fd, LZ_WARDEN_SOCKET, &fds[LZ_WATCH_SOCKET], error)
         && lz_store_open(warden->data, &watch->data_fd, error)
         && lz_store_put(watch->data_fd, &watch->verdict, &watch->verdict_fd, error);
     for (size_t i = 0; i < LZ_WATCH_FIXED; i++)
@@ -87,6 +77,17 @@ static void note_start(LzWatch *watch) {
     lz_journal_start(watch->data_fd, &watch->verdict, NULL);
 }
 
+static void begin(LzWatch *watch, const LzBeginning *beginning) {
+    g_strlcpy(watch->agent, beginning->agent, sizeof watch->agent);
+    watch->verdict.agent = *watch->agent ? watch->agent : NULL;
+    watch->verdict.pooled = beginning->pooled;
+    watch->limits = beginning->limits;
+    watch->grace = beginning->is_timed ? GRACE : 0;
+    watch->before = lz_cgroup_usage(&watch->container->state.cgroup);
+    watch->started = 0;
+    note_start(watch);
+}
+
 static void note_end(LzWatch *watch) {
     if (watch->ended)
         return;
@@ -97,13 +98,22 @@ static void note_end(LzWatch *watch) {
 }
 
 static void conclude(LzWatch *watch, const LzEnding *ending) {
-    note_end(watch);
-    lz_watch_leave_leader(watch);
-    shutdown(lz_watch_row(watch, LZ_WATCH_PROXY)->fd, SHUT_RDWR); /* What is queued can still be read. */
+    if (ending && ending->kind == LZ_END_COMMAND && !watch->cause && !watch->ended) {
+        watch->ended = g_get_monotonic_time();
+        watch->rests = true;
+    } else {
+        note_end(watch);
+        lz_watch_leave_leader(watch);
+        shutdown(lz_watch_row(watch, LZ_WATCH_PROXY)->fd, SHUT_RDWR); /* What is queued can still be read. */
+    }
     lz_watch_drain_proxy(watch);
     lz_watch_look(watch);
     lz_watch_judge(watch, ending);
     lz_watch_tell_rest(watch);
+    if (ending && ending->kind == LZ_END_UNUSED) {
+        lz_store_drop(watch->data_fd, watch->verdict.id);
+        return;
+    }
     lz_store_put(watch->data_fd, &watch->verdict, &watch->verdict_fd, NULL);
     lz_journal_end(watch->data_fd, &watch->verdict, NULL);
 }
@@ -126,21 +136,27 @@ static bool take_fd(LzWatch *watch, LzWardenAsk kind, int *fd) {
 
 /* Only the owner of the container's directory can connect. To hang up without an answer refuses. */
 static void answer_request(LzWatch *watch) {
-    LzWardenRequest request;
+    LzWardenRequest request = {0};
     struct timeval patience = {.tv_sec = 1};
     lz_autofd int peer = accept4(lz_watch_row(watch, LZ_WATCH_SOCKET)->fd, NULL, NULL, SOCK_CLOEXEC);
     lz_autofd int fd = -1;
     if (peer < 0 || setsockopt(peer, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) < 0
-        || lz_fd_receive(peer, &request, sizeof request, &fd) != sizeof request)
+        || lz_fd_receive(peer, &request, sizeof request, &fd) < (ssize_t) offsetof(LzWardenRequest, beginning))
         return;
     if (request.kind == LZ_ASK_START)
         note_start(watch);
+    else if (request.kind == LZ_ASK_BEGIN)
+        begin(watch, &request.beginning);
     else if (request.kind == LZ_ASK_END)
         conclude(watch, &request.ending);
     else if (fd < 0 || !take_fd(watch, request.kind, &fd))
         return;
     g_autofree char *answer = request.kind == LZ_ASK_END ? lz_verdict_format(&watch->verdict) : g_strdup("done");
     lz_fd_write_all(peer, answer, strlen(answer));
+    if (watch->rests) {
+        lz_watch_reset(watch);
+        watch->ended = watch->rests = false;
+    }
 }
 
 /* One call from each, so that a flood holds up neither another process nor the deadline. */
@@ -156,7 +172,7 @@ static void answer_listeners(LzWatch *watch) {
 
 static int64_t deadline(const LzWatch *watch) {
     bool has_one = watch->started && !watch->ended && watch->warden->terms->role != LZ_FOR_PAUSE;
-    return has_one ? watch->started + watch->policy->limits.timeout : INT64_MAX;
+    return has_one ? watch->started + watch->limits.timeout + watch->grace : INT64_MAX;
 }
 
 static void keep_time(LzWatch *watch, int64_t *next_look) {
@@ -168,7 +184,8 @@ static void keep_time(LzWatch *watch, int64_t *next_look) {
         lz_watch_kill(watch, is_held ? LZ_REASON_ESCAPE : LZ_REASON_TIMEOUT);
     }
     *next_look = now + LOOK_EVERY;
-    lz_watch_look(watch);
+    if (watch->started || !watch->warden->owner)
+        lz_watch_look(watch);
     if (watch->unsaved)
         watch->unsaved = !lz_store_put(watch->data_fd, &watch->verdict, &watch->verdict_fd, NULL);
 }
@@ -186,7 +203,8 @@ void lz_watch_serve(LzGuard *guard) {
     malloc_trim(0);
     while (watch->verdict.reason == LZ_REASON_NONE) {
         int64_t left = MIN(next_look, watch->cause ? INT64_MAX : deadline(watch)) - g_get_monotonic_time();
-        if (poll(lz_watch_row(watch, 0), watch->polled->len, (int) MAX(0, (left + 999) / 1000)) < 0)
+        bool is_idle = watch->warden->owner && !watch->started && !watch->cause && !watch->unsaved; /* As in a pool. */
+        if (poll(lz_watch_row(watch, 0), watch->polled->len, is_idle ? -1 : (int) MAX(0, (left + 999) / 1000)) < 0)
             continue;
         answer_listeners(watch);
         if (lz_watch_row(watch, LZ_WATCH_INIT)->revents)
@@ -203,6 +221,8 @@ void lz_watch_serve(LzGuard *guard) {
             outlive_owner(watch);
         else if (watch->ended && !watch->warden->owner)
             conclude(watch, NULL);
+        if (is_idle)
+            next_look = g_get_monotonic_time() + LOOK_EVERY;
         if (watch->verdict.reason == LZ_REASON_NONE)
             keep_time(watch, &next_look);
     }

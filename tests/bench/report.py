@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 from egress import print_egress
+from manager import print_manager
 from measurements import ROWS, Race, Row
 from runtime import Failure, Runtime
 from sandbox import print_sandbox
@@ -60,6 +61,8 @@ def main() -> None:
             print_sandbox(race)
         elif table == "egress":
             print_egress(race)
+        elif table == "manager":
+            print_manager(race)
         else:
             print_table(race, TABLES[table])
     except Failure as failure:

@@ -86,7 +86,7 @@ pids_of() {
 
 @test "asking for what this lazaret lacks is an error, in a check and in a run" {
     local line
-    for line in 'egress: {unlisted: ask}' 'pool: {size: 4}' 'breaker: {failures: 5}' 'approval: always' \
+    for line in 'egress: {unlisted: ask}' 'breaker: {failures: 5}' 'approval: always' \
         'tier: gvisor'; do
         mistake "version: 1\n$line" "line 2" "${line%%:*}" "this lazaret"
         sandbox_refused "${line%%:*}" --policy bad.yaml

@@ -30,3 +30,8 @@ ON_NODE=/lab/tests/lab/on-node
     guest bats --print-output-on-failure --filter-tags '\!smoke' $ON_NODE/sandbox.bats
     tester bats --print-output-on-failure --filter-tags '\!smoke' $ON_NODE/sandbox.bats
 }
+
+@test "the manager runs under its unit, for root and for an ordinary user" {
+    guest bats --print-output-on-failure $ON_NODE/manager.bats
+    tester bats --print-output-on-failure $ON_NODE/manager.bats
+}

@@ -45,7 +45,8 @@ TEST(name_must_lead_to_exactly_one_file) {
     test_write("a.yaml", "{}", 0644);
     test_write("a.json", "{}", 0644);
     assert_fails(find("a"), "'.' has both a.yaml and a.json; remove one");
-    assert_fails(find("b"), "there is no policy 'b' in '.', and the shipped ones are default, pod, strict and browser");
+    assert_fails(find("b"),
+                 "there is no policy 'b' in '.', and the shipped ones are default, pod, python, strict and browser");
 }
 
 TEST(only_the_command_line_may_give_a_path) {

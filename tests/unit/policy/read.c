@@ -60,7 +60,8 @@ static const Case refused[] = {
     {"approval: always", "line 1: approval: this lazaret supports only 'never'"},
     {"egress: {unlisted: ask}", "line 1: egress.unlisted: this lazaret supports only 'deny'"},
     {"breaker: {failures: 5}", "line 1: breaker: this lazaret does not support it"},
-    {"pool: {size: 4}", "line 1: pool: this lazaret does not support it"},
+    {"pool: {size: 10001}", "line 1: pool: size is more than the limit of 10000"},
+    {"pool: {stands_for: [sh]}", "line 1: pool: stands_for needs a command"},
 };
 TEST_EACH(mistake_is_named_with_its_line, refused) {
     assert_fails(parse_policy(refused[_i].given, &policy), refused[_i].expected);

@@ -15,6 +15,7 @@ static inline LzWatch sample_watch(void) {
                      .ended = G_TIME_SPAN_MINUTE,
                      .verdict = lz_verdict_new(arena, "box")};
     policy = policy_of("{}");
+    watch.limits = policy.limits;
     container.state.cgroup.v2 = true;
     lz_list_append(arena, container.state.cgroup.dirs, ((LzCgroupDir){.controllers = "", .path = "."}));
     assert_ok(lz_store_open(".", &watch.data_fd, &error));

@@ -1,0 +1,262 @@
+openapi: 3.0.3
+info:
+  title: lazaret
+  version: "1"
+  description: Runs commands in sandboxes. lazaret-api(7) is the manual. Answers may gain fields, and lists values.
+security: [{}, {token: []}]  # The unix socket needs none.
+
+paths:
+  /v1/runs:
+    post:
+      operationId: run
+      summary: Run a command in a sandbox of its own, and wait for its end. To hang up cancels it.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Result"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/runs/{id}:
+    parameters: [{$ref: "#/components/parameters/Id"}]
+    get:
+      operationId: getRun
+      summary: The result of a run. While it is going on, the reason is null.
+      responses:
+        "200": {$ref: "#/components/responses/Result"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: cancelRun
+      summary: Cancel a run, and wait for its end.
+      responses:
+        "200": {$ref: "#/components/responses/Result"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sandboxes:
+    post:
+      operationId: createSandbox
+      summary: Make a sandbox that keeps its workspace between commands.
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewSandbox"}}}}
+      responses:
+        "201": {$ref: "#/components/responses/Sandbox"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listSandboxes
+      summary: The caller's sandboxes.
+      responses:
+        "200":
+          description: Oldest first.
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Sandbox"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sandboxes/{id}:
+    parameters: [{$ref: "#/components/parameters/Id"}]
+    get:
+      operationId: getSandbox
+      summary: Describe a sandbox. This does not count as using it.
+      responses:
+        "200": {$ref: "#/components/responses/Sandbox"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: removeSandbox
+      summary: Cancel its command, and remove it.
+      responses:
+        "204": {description: It is gone.}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sandboxes/{id}/exec:
+    parameters: [{$ref: "#/components/parameters/Id"}]
+    post:
+      operationId: exec
+      summary: Run a command in a sandbox, after any that came before. To hang up cancels it.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Exec"}}}}
+      responses:
+        "200":
+          description: The result. With stream, a line for each piece of output, and then the result without that.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Result"}}
+            application/x-ndjson:
+              schema: {oneOf: [{$ref: "#/components/schemas/Piece"}, {$ref: "#/components/schemas/Result"}]}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sandboxes/{id}/files/{path}:
+    parameters:
+      - {$ref: "#/components/parameters/Id"}
+      - {name: path, in: path, required: true, schema: {type: string}, description: Below /workspace. It may have slashes.}
+    get:
+      operationId: getFile
+      summary: Read a file, or list those below a directory.
+      responses:
+        "200":
+          description: The file's bytes, or the list.
+          content:
+            application/octet-stream: {schema: {type: string, format: binary}}
+            application/json:
+              schema:
+                type: array
+                items: {type: object, required: [path, size], properties: {path: {type: string}, size: {type: integer}}}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: putFile
+      summary: Write a file, with the directories that it needs.
+      requestBody: {content: {application/octet-stream: {schema: {type: string, format: binary}}}}
+      responses:
+        "204": {description: It is written.}
+        default: {$ref: "#/components/responses/Problem"}
+  /healthz:
+    get:
+      operationId: health
+      summary: Whether the manager is alive.
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Fine"}
+  /readyz:
+    get:
+      operationId: readiness
+      summary: Whether it takes new work.
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Fine"}
+        default: {$ref: "#/components/responses/Problem"}
+  /openapi.yaml:
+    get:
+      operationId: describe
+      summary: This description.
+      security: []
+      responses:
+        "200": {description: This description., content: {application/yaml: {schema: {type: string}}}}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+  parameters:
+    Id: {name: id, in: path, required: true, schema: {type: string}}
+  responses:
+    Result:
+      description: How the command went, whether it succeeded or not.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Result"}}}
+    Sandbox:
+      description: A sandbox.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Sandbox"}}}
+    Fine:
+      description: It is.
+      content: {application/json: {schema: {type: object, required: [status], properties: {status: {type: string}}}}}
+    Problem:
+      description: No command was run. 429 and 503 come with Retry-After.
+      content:
+        application/problem+json:
+          schema:
+            type: object
+            required: [type, title, status, detail]
+            properties: {type: {type: string}, title: {type: string}, status: {type: integer}, detail: {type: string}}
+  schemas:
+    Quantity: {description: "As in a policy: 90s, 512Mi, 0.5.", oneOf: [{type: string}, {type: number}]}
+    Limits:
+      description: None may be above the policy's.
+      type: object
+      additionalProperties: false
+      properties:
+        timeout: {$ref: "#/components/schemas/Quantity"}
+        lifetime: {$ref: "#/components/schemas/Quantity"}
+        idle: {$ref: "#/components/schemas/Quantity"}
+        memory: {$ref: "#/components/schemas/Quantity"}
+        cpus: {$ref: "#/components/schemas/Quantity"}
+        pids: {$ref: "#/components/schemas/Quantity"}
+        workspace: {$ref: "#/components/schemas/Quantity"}
+        output: {$ref: "#/components/schemas/Quantity"}
+    Words: {type: array, items: {type: string}}
+    Variables: {type: object, additionalProperties: {type: string}}
+    Files: {description: By their paths below /workspace., type: object, additionalProperties: {type: string, format: byte}}
+    Run:
+      type: object
+      required: [command]
+      additionalProperties: false
+      properties:
+        id: {type: string, maxLength: 128, description: To repeat a request with an id does not run it again.}
+        policy: {type: string, default: default}
+        agent: {type: string}
+        command: {$ref: "#/components/schemas/Words"}
+        stdin: {type: string}
+        stdin_base64: {type: string, format: byte}
+        env: {$ref: "#/components/schemas/Variables"}
+        limits: {$ref: "#/components/schemas/Limits"}
+        files: {$ref: "#/components/schemas/Files"}
+        outputs: {$ref: "#/components/schemas/Words"}
+    NewSandbox:
+      type: object
+      additionalProperties: false
+      properties:
+        policy: {type: string, default: default}
+        agent: {type: string}
+        env: {$ref: "#/components/schemas/Variables"}
+        limits: {$ref: "#/components/schemas/Limits"}
+        files: {$ref: "#/components/schemas/Files"}
+    Exec:
+      type: object
+      required: [command]
+      additionalProperties: false
+      properties:
+        command: {$ref: "#/components/schemas/Words"}
+        stdin: {type: string}
+        stdin_base64: {type: string, format: byte}
+        env: {$ref: "#/components/schemas/Variables"}
+        limits:
+          type: object
+          additionalProperties: false
+          properties: {timeout: {$ref: "#/components/schemas/Quantity"}, output: {$ref: "#/components/schemas/Quantity"}}
+        files: {$ref: "#/components/schemas/Files"}
+        outputs: {$ref: "#/components/schemas/Words"}
+        stream: {type: boolean, default: false}
+    Sandbox:
+      type: object
+      required: [id, url, policy, agent, created_at, busy, limits]
+      properties:
+        id: {type: string}
+        url: {type: string}
+        policy: {type: string}
+        agent: {type: string}
+        created_at: {type: string, format: date-time}
+        busy: {type: boolean}
+        limits: {$ref: "#/components/schemas/Limits"}
+    Piece:
+      type: object
+      additionalProperties: false
+      properties:
+        stdout: {type: string}
+        stdout_base64: {type: string, format: byte}
+        stderr: {type: string}
+        stderr_base64: {type: string, format: byte}
+    Result:
+      description: The verdict of lazaret-verdict(5), and the command's output. What is not known is null.
+      type: object
+      required: [version, id, policy, tier, pooled, started_at, reason, exit_code, signal, wall_ms, cpu_ms,
+                 peak_memory_bytes, truncated, limits_hit, escape_attempts, denied, enforced, hint, stdout, stderr, files]
+      properties:
+        version: {type: integer}
+        id: {type: string}
+        sandbox: {type: string, description: "Its id on the node, for the journal and lazaret sandbox why."}
+        policy: {type: string, nullable: true}
+        agent: {type: string}
+        tier: {type: string}
+        pooled: {type: boolean}
+        started_at: {type: string, format: date-time, nullable: true}
+        reason:
+          type: string
+          nullable: true
+          description: exited, signaled, timeout, oom, output, escape, cancelled, refused, lost or setup_failed.
+        exit_code: {type: integer, nullable: true}
+        signal: {type: integer, nullable: true}
+        wall_ms: {type: integer, nullable: true}
+        cpu_ms: {type: integer, nullable: true}
+        peak_memory_bytes: {type: integer, nullable: true}
+        truncated: {type: boolean}
+        limits_hit: {type: array, nullable: true, items: {type: string}}
+        escape_attempts:
+          type: array
+          nullable: true
+          items: {type: object, properties: {kind: {type: string}, syscall: {type: string}, count: {type: integer}}}
+        denied:
+          type: array
+          nullable: true
+          items: {type: object, properties: {kind: {type: string}, target: {type: string}, count: {type: integer}}}
+        enforced: {type: array, nullable: true, items: {type: string}}
+        hint: {type: string, nullable: true}
+        stdout: {type: string, nullable: true, description: With U+FFFD for what is not UTF-8 text.}
+        stdout_base64: {type: string, format: byte, description: Only then.}
+        stderr: {type: string, nullable: true}
+        stderr_base64: {type: string, format: byte}
+        files: {type: object, nullable: true, additionalProperties: {type: string, format: byte}}
+        files_error: {type: string, description: Why some outputs are missing from files.}

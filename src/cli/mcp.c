@@ -1,0 +1,22 @@
+#include "cli/remote.h"
+#include "manager/manager.h"
+#include "version.h"
+
+static bool run(LzCall *call, GError **error) {
+    LzPolicy policy;
+    if (!lz_places_open_policy(call, NULL, &policy, error))
+        return false;
+    policy.limits.output = MIN(policy.limits.output, LZ_MAX_BODY);
+    lz_boxes_open(call->root, lz_places_read(call).data);
+    lz_mcp_serve(&policy, LZ_VERSION);
+    return true;
+}
+
+const LzCommand lz_command_mcp = {
+    .name = "mcp",
+    .usage = "[FLAGS]",
+    .summary = LZ_MCP_SUMMARY,
+    .flags = (const LzFlag[]){LZ_POLICY_FLAGS, {0}},
+    .shared_flags = lz_place_flags,
+    .run = run,
+};

@@ -1,0 +1,73 @@
+#include "base/text.h"
+#include "cli/remote.h"
+#include "manager/manager.h"
+
+static const LzFlag flags[] = {
+    LZ_SOCKET_FLAG,
+    {"socket-group", 0, "GROUP", "let this group use it"},
+    {"listen", 0, "ADDRESS:PORT", "serve TCP too, which needs the next three"},
+    {"tls-cert", 0, "FILE", "the certificate and its chain, in PEM"},
+    {"tls-key", 0, "FILE", "its key"},
+    {"tokens", 0, "FILE", "who may call over TCP, and with which policies"},
+    {"url", 0, "URL", "how callers reach this very node"},
+    {"memory", 0, "SIZE", "for all sandboxes together; by default 80% of the machine's"},
+    {"pids", 0, "N", "likewise; by default half of the machine's"},
+    {"queue", 0, "N", "how many more runs may wait (64)"},
+    {"patience", 0, "DURATION", "with a caller that is slow (15s)"},
+    {"grace", 0, "DURATION", "for running work to end after SIGTERM (30s)"},
+    {0},
+};
+
+/* As the limit of that name is read. Leaves *out alone if the flag was not given. */
+static bool read_quantity(const LzCall *call, const char *flag, const char *like, size_t offset, int64_t *out,
+                          GError **error) {
+    const char *text = lz_pairs_get(call->flags, flag);
+    LzLimits limits;
+    if (text && !lz_limits_set(&limits, like, text, error))
+        return lz_wrap(error, "--%s", flag);
+    *out = text ? G_STRUCT_MEMBER(int64_t, &limits, offset) : *out;
+    return true;
+}
+
+static bool read_numbers(const LzCall *call, LzSettings *out, GError **error) {
+    const char *queue = lz_pairs_get(call->flags, "queue");
+    return read_quantity(call, "memory", "memory", offsetof(LzLimits, memory), &out->memory, error)
+        && read_quantity(call, "pids", "pids", offsetof(LzLimits, pids), &out->pids, error)
+        && read_quantity(call, "patience", "timeout", offsetof(LzLimits, timeout), &out->patience, error)
+        && read_quantity(call, "grace", "timeout", offsetof(LzLimits, timeout), &out->grace, error)
+        && (!queue || lz_text_signed(queue, 0, 100000, &out->queue)
+            || lz_fail(error, 0, "--queue: '%s' is not a number from 0 to 100000", queue));
+}
+
+static bool run(LzCall *call, GError **error) {
+    LzPlaces places = lz_places_read(call);
+    LzSettings settings = {
+        .root = call->root,
+        .data = places.data,
+        .policies = places.policies,
+        .socket = lz_remote_socket(call),
+        .group = lz_flag_text(call, "socket-group"),
+        .listen = lz_flag_text(call, "listen"),
+        .certificate = lz_flag_text(call, "tls-cert"),
+        .key = lz_flag_text(call, "tls-key"),
+        .tokens = lz_flag_text(call, "tokens"),
+        .url = lz_flag_text(call, "url"),
+        .queue = 64,
+        .patience = 15 * G_TIME_SPAN_SECOND,
+        .grace = 30 * G_TIME_SPAN_SECOND,
+    };
+    int for_tcp = !!settings.listen + !!settings.certificate + !!settings.key + !!settings.tokens;
+    if (for_tcp % 4)
+        return lz_fail(error, 0, "--listen, --tls-cert, --tls-key and --tokens go together: TCP needs TLS and tokens");
+    lz_boxes_open(call->root, places.data);
+    return read_numbers(call, &settings, error) && lz_manager_serve(&settings, error);
+}
+
+const LzCommand lz_command_serve = {
+    .name = "serve",
+    .usage = "[FLAGS]",
+    .summary = LZ_SERVE_SUMMARY,
+    .flags = flags,
+    .shared_flags = lz_place_flags,
+    .run = run,
+};

@@ -1,0 +1,173 @@
+#include "base/file.h"
+#include "base/text.h"
+#include "manager/manager.h"
+
+#include <unistd.h>
+
+#define LONGEST_WAIT (30 * G_TIME_SPAN_SECOND)
+
+typedef struct {
+    int64_t memory, pids;
+} Share;
+
+static Share budget, taken;
+static GQueue waiting;
+static guint queue_size;
+static GHashTable *boxes;
+static bool is_closed;
+
+static bool read_number(const char *path, int64_t *out, GError **error) {
+    g_autofree char *text = lz_file_read(AT_FDCWD, path, NULL, error);
+    return text
+        && (lz_text_signed(g_strstrip(text), 0, INT64_MAX, out) || lz_fail(error, 0, "'%s' holds no number", path));
+}
+
+/* The rest is for the machine itself. */
+bool lz_admission_open(const LzSettings *settings, GError **error) {
+    int64_t pids = 0, threads = 0;
+    if (!read_number("/proc/sys/kernel/pid_max", &pids, error)
+        || !read_number("/proc/sys/kernel/threads-max", &threads, error))
+        return false;
+    budget.memory = settings->memory ? settings->memory : sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 5 * 4;
+    budget.pids = settings->pids ? settings->pids : MIN(pids, threads) / 2;
+    queue_size = (guint) settings->queue;
+    boxes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return true;
+}
+
+bool lz_admission_has_room(int64_t memory, int64_t pids) {
+    return taken.memory + memory <= budget.memory && taken.pids + pids <= budget.pids;
+}
+
+/* A box's data is the share that it has been booked for. */
+static void book(LzBox *box, Share share) {
+    Share *booked = box->data;
+    taken = (Share){taken.memory + share.memory - booked->memory, taken.pids + share.pids - booked->pids};
+    *booked = share;
+}
+
+static void on_change(LzBox *box, bool is_gone) {
+    if (!is_gone && box->card.created_at) /* That of one that we have adopted is known only now. */
+        book(box, (Share){box->card.limits.memory, box->card.limits.pids});
+    if (!is_gone)
+        return;
+    book(box, (Share){0});
+    g_hash_table_remove(boxes, box->card.id);
+    for (GList *each = box->mourners.head; each; each = each->next)
+        ((LzTask *) each->data)->on_done(each->data);
+    g_queue_clear(&box->mourners);
+    lz_admission_tick();
+    lz_pool_refill_soon();
+}
+
+void lz_admission_adopt(LzBox *box) {
+    box->on_change = on_change;
+    box->data = lz_arena_array(box->arena, Share, 1);
+    g_hash_table_insert(boxes, g_strdup(box->card.id), box);
+}
+
+void lz_admission_see_off(LzBox *box) {
+    lz_admission_adopt(box);
+    lz_box_remove(box);
+}
+
+static bool find_limits(LzTask *task, LzStock **out_stock, LzLimits *out, GError **error) {
+    if (!(*out_stock = lz_catalog_find(task->policy, error)))
+        return false;
+    *out = (*out_stock)->policy.limits;
+    out->output = MIN(out->output, LZ_MAX_BODY);
+    if (!lz_limits_tighten(out, &task->errand.limits, error)) {
+        (*error)->code = -LZ_FAULT_FORBIDDEN;
+        return lz_wrap(error, "policy '%s'", task->policy);
+    }
+    return (out->memory <= budget.memory && out->pids <= budget.pids)
+        || lz_fail(error, -LZ_FAULT_REQUEST,
+                   "limits: all sandboxes together may have only %" G_GINT64_FORMAT " MiB and %" G_GINT64_FORMAT
+                   " processes here",
+                   budget.memory >> 20, budget.pids);
+}
+
+static bool start(LzTask *task, LzStock *stock, const LzLimits *limits, GError **error) {
+    LzPolicy tightened = stock->policy;
+    tightened.limits = task->errand.limits = *limits;
+    LzBox *box = lz_pool_take(stock, &task->errand, limits);
+    if (!(task->box = box = box ? box : lz_box_make(&tightened, false, error)))
+        return false;
+    lz_admission_adopt(box);
+    book(box, (Share){limits->memory, limits->pids});
+    if (task->on_place && !task->on_place(task, error)) {
+        lz_box_remove(box);
+        return false;
+    }
+    lz_box_submit(box, task);
+    return true;
+}
+
+static void refuse(LzTask *task, LzFault fault, const char *failure) {
+    lz_task_blame(task, fault, failure);
+    task->on_done(task);
+}
+
+/* False if it has to wait. It is taken out of the queue otherwise. */
+static bool try_to_start(LzTask *task, bool has_turn) {
+    g_autoptr(GError) error = NULL;
+    LzStock *stock = NULL;
+    LzLimits limits;
+    bool is_sound = (!is_closed || lz_fail(&error, -LZ_FAULT_CLOSING, "the manager is stopping"))
+        && find_limits(task, &stock, &limits, &error);
+    if (is_sound && !(has_turn && lz_admission_has_room(limits.memory, limits.pids)))
+        return false;
+    g_queue_remove(&waiting, task);
+    if (!is_sound || !start(task, stock, &limits, &error))
+        refuse(task, error->code < 0 ? (LzFault) -error->code : LZ_FAULT_OURS, error->message);
+    return true;
+}
+
+void lz_admission_place(LzTask *task) {
+    task->since = g_get_monotonic_time();
+    if (try_to_start(task, !waiting.length))
+        return;
+    if (waiting.length < queue_size)
+        g_queue_push_tail(&waiting, task);
+    else
+        refuse(task, LZ_FAULT_BUSY, "the machine has no room for another sandbox, and its queue is full");
+}
+
+void lz_admission_tick(void) {
+    for (LzTask *task = NULL; (task = g_queue_peek_head(&waiting));) {
+        if (try_to_start(task, true))
+            continue;
+        if (g_get_monotonic_time() < task->since + LONGEST_WAIT)
+            return;
+        refuse(g_queue_pop_head(&waiting), LZ_FAULT_BUSY, "the machine has had no room for another sandbox for 30 s");
+    }
+}
+
+unsigned lz_admission_count_cold(void) {
+    GHashTableIter each;
+    unsigned count = 0;
+    g_hash_table_iter_init(&each, boxes);
+    for (void *box = NULL; g_hash_table_iter_next(&each, NULL, &box);)
+        count += !((LzBox *) box)->is_ready && ((LzBox *) box)->is_busy;
+    return count;
+}
+
+void lz_admission_cancel(LzTask *task) {
+    if (g_queue_remove(&waiting, task))
+        refuse(task, LZ_FAULT_CONFLICT, "it was cancelled before it began");
+    else
+        lz_box_cancel(task);
+}
+
+void lz_admission_close(void) {
+    is_closed = true;
+    lz_admission_tick();
+}
+
+bool lz_admission_is_closed(void) {
+    return is_closed;
+}
+
+GHashTable *lz_admission_boxes(void) {
+    return boxes;
+}

@@ -1,0 +1,68 @@
+/* Has the nursery fork owners, and starts that whenever there is none. */
+#include "base/fd.h"
+#include "linux/self.h"
+#include "manager/box.h"
+#include "sandbox/sandbox.h"
+#include "sandbox/terms.h"
+
+#include <gio/gio.h>
+#include <string.h>
+#include <sys/socket.h>
+
+static const char *root, *data;
+static int orders_fd = -1;
+
+void lz_boxes_open(const char *given_root, const char *given_data) {
+    root = given_root;
+    data = given_data;
+}
+
+static bool open_pair(int ends[2], GError **error) {
+    return socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0
+        || lz_fail(error, errno, "make a socket pair");
+}
+
+static bool start_nursery(GError **error) {
+    int ends[2];
+    g_autofree char *agent = lz_self_sibling("lazaret-agent", error);
+    if (!agent || !open_pair(ends, error))
+        return false;
+    g_autoptr(GSubprocessLauncher) launcher = g_subprocess_launcher_new(G_SUBPROCESS_FLAGS_STDOUT_SILENCE);
+    g_subprocess_launcher_take_stdin_fd(launcher, ends[1]);
+    g_subprocess_launcher_unsetenv(launcher, "NOTIFY_SOCKET");
+    g_autoptr(GSubprocess) nursery =
+        g_subprocess_launcher_spawn(launcher, error, agent, "--root", root, "--data", data, "sandbox", "nursery", NULL);
+    lz_fd_clear(&orders_fd);
+    orders_fd = ends[0];
+    return nursery != NULL;
+}
+
+static bool order(char kind, const char *id, int line_fd, GError **error) {
+    g_autofree char *text = g_strdup_printf("%c%s", kind, id);
+    return lz_fd_send(orders_fd, text, strlen(text), line_fd)
+        || (start_nursery(error)
+            && (lz_fd_send(orders_fd, text, strlen(text), line_fd) || lz_fail(error, errno, "order a sandbox")));
+}
+
+void lz_boxes_sweep(void) {
+    g_autoptr(GError) ignored = NULL;
+    order(LZ_SWEEP, "", -1, &ignored);
+}
+
+LzBox *lz_box_make(const LzPolicy *policy, bool is_warm, GError **error) {
+    g_autoptr(LzArena) arena = lz_arena_new();
+    g_autofree char *id = lz_sandbox_new_id();
+    int ends[2];
+    if (!open_pair(ends, error))
+        return NULL;
+    lz_autofd int ours = ends[0];
+    lz_autofd int theirs = ends[1];
+    lz_autofd int policy_fd = lz_fd_from_text(lz_terms_format(arena, &(LzTerms){*policy, .role = LZ_FOR_SANDBOX}));
+    if (!((policy_fd >= 0 && lz_fd_send(ours, "", 1, policy_fd)) || lz_fail(error, errno, "pass on the policy"))
+        || !order(is_warm ? LZ_MAKE_WARM : LZ_MAKE_COLD, id, theirs, error))
+        return NULL;
+    LzBox *box = lz_box_new(g_steal_fd(&ours), id);
+    box->card.policy = lz_arena_printf(box->arena, "%s", policy->name);
+    box->card.limits = policy->limits;
+    return box;
+}

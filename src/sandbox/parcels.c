@@ -1,0 +1,113 @@
+/* An errand's files. Earlier commands have shaped the workspace, so no link in it is followed and no mount entered. */
+#include "base/file.h"
+#include "base/path.h"
+#include "sandbox/files.h"
+
+#include <string.h>
+#include <sys/sendfile.h>
+
+enum { MAX_DEPTH = 64, MAX_ENTRIES = 20 * LZ_MAX_PARCELS };
+
+typedef struct {
+    const LzErrand *errand;
+    int fd;
+} Delivery;
+
+static int open_within(int dir_fd, const char *path, int flags) {
+    return lz_path_open(dir_fd, path, flags, RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
+}
+
+/* The API knows no modes. */
+static bool starts_as_program(const LzParcel *parcel, int fd) {
+    char start[5] = "";
+    return pread(fd, start, MIN(parcel->size, 4), lseek(fd, 0, SEEK_CUR)) > 0
+        && (g_str_has_prefix(start, "#!") || g_str_equal(start, "\177ELF"));
+}
+
+static int make_file(int workspace_fd, const LzParcel *parcel, bool is_program) {
+    g_auto(GStrv) names = g_strsplit(parcel->name, "/", -1);
+    lz_autofd int fd = fcntl(workspace_fd, F_DUPFD_CLOEXEC, 0);
+    char **name = names;
+    for (; name[1] && fd >= 0; name++) {
+        lz_autofd int above_fd = g_steal_fd(&fd);
+        if (mkdirat(above_fd, *name, 0755) == 0 || errno == EEXIST)
+            fd = open_within(above_fd, *name, O_PATH | O_DIRECTORY);
+    }
+    if (fd < 0 || (unlinkat(fd, *name, 0) < 0 && errno != ENOENT))
+        return -1;
+    return openat(fd, *name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, is_program ? 0755 : 0644);
+}
+
+static bool unpack_one(const LzWorkspace *workspace, const LzParcel *parcel, int from_fd, GError **error) {
+    LzCopy copy = lz_copy_inward(workspace);
+    lz_copy_act_as(&copy, true);
+    lz_autofd int fd = make_file(workspace->fd, parcel, starts_as_program(parcel, from_fd));
+    lz_copy_act_as(&copy, false);
+    ssize_t sent = fd < 0 ? -1 : 1;
+    for (uint64_t left = parcel->size; left && sent > 0; left -= (uint64_t) MAX(sent, 0))
+        sent = sendfile(fd, from_fd, NULL, left);
+    int cause = errno;
+    if (sent > 0)
+        return true;
+    if (fd >= 0) /* Half of it would be taken for the whole. The way to it has no link, as we just saw. */
+        unlinkat(workspace->fd, parcel->name, 0);
+    if (cause == ENOSPC)
+        return lz_fail(error, LZ_ERRAND_FULL, "'%s' does not fit into the workspace", parcel->name);
+    return lz_fail(error, LZ_ERRAND_UNFIT, "write '%s': %s", parcel->name,
+                   cause == ELOOP ? "it leads through a symbolic link" : strerror(cause));
+}
+
+static bool unpack_all(const LzWorkspace *workspace, const void *data, GError **error) {
+    const Delivery *delivery = data;
+    LZ_EACH (parcel, delivery->errand->files)
+        if (!unpack_one(workspace, parcel, delivery->fd, error))
+            return false;
+    return true;
+}
+
+bool lz_files_unpack(const LzWorkspace *workspace, const LzErrand *errand, int from_fd, GError **error) {
+    return !errand->files.count || lz_files_with_access(unpack_all, workspace, &(Delivery){errand, from_fd}, error);
+}
+
+typedef struct {
+    int workspace_fd, line_fd;
+    unsigned files, entries;
+} Offer;
+
+/* What is missing, or is neither a file nor a directory, is left out. */
+static bool offer(Offer *state, const char *path, unsigned depth, GError **error) {
+    lz_autofd int fd = open_within(state->workspace_fd, path, O_PATH);
+    struct stat st;
+    if (++state->entries > MAX_ENTRIES)
+        return lz_fail(error, LZ_ERRAND_FULL, "the outputs have more than the limit of %d entries", MAX_ENTRIES);
+    if (fd < 0 || fstat(fd, &st) < 0 || !g_utf8_validate(path, -1, NULL))
+        return true;
+    if (S_ISREG(st.st_mode) && ++state->files > LZ_MAX_PARCELS)
+        return lz_fail(error, LZ_ERRAND_FULL, "the outputs are more than the limit of %d files", LZ_MAX_PARCELS);
+    if (S_ISREG(st.st_mode)) {
+        lz_autofd int file_fd = open_within(state->workspace_fd, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+        g_autofree char *message = g_strdup_printf("%c%s", LZ_SAY_FILE, path);
+        return (file_fd >= 0 && lz_fd_send(state->line_fd, message, strlen(message), file_fd))
+            || lz_fail(error, errno, "offer '%s'", path);
+    }
+    g_auto(GStrv) names = S_ISDIR(st.st_mode) && depth < MAX_DEPTH ? lz_file_list(fd, ".", DT_UNKNOWN, NULL) : NULL;
+    for (char **name = names; name && *name; name++) {
+        g_autofree char *below = g_build_filename(g_str_equal(path, ".") ? "" : path, *name, NULL);
+        if (!offer(state, below, depth + 1, error))
+            return false;
+    }
+    return true;
+}
+
+static bool offer_all(const LzWorkspace *workspace, const void *data, GError **error) {
+    const Delivery *delivery = data;
+    Offer state = {workspace->fd, delivery->fd, 0, 0};
+    LZ_EACH (output, delivery->errand->outputs)
+        if (!offer(&state, *output, 0, error))
+            return false;
+    return true;
+}
+
+bool lz_files_offer(const LzWorkspace *workspace, const LzErrand *errand, int line_fd, GError **error) {
+    return !errand->outputs.count || lz_files_with_access(offer_all, workspace, &(Delivery){errand, line_fd}, error);
+}

@@ -1,0 +1,164 @@
+"""Runs through lazaret serve, timed at the client from the request to the verdict."""
+
+import json
+import random
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from statistics import median, quantiles
+from typing import Any
+
+from measurements import Race
+from runtime import Failure, Runtime, new_id
+from sandbox import print_figures
+
+CLIENTS, TURNS, SUSTAIN_SECONDS, PACED_RUNS = 8, 5, 3, 500
+PANDAS = ["python3", "-c", "import pandas; print(pandas.Series([1, 2, 3]).sum())"]
+
+
+class Caller:
+    """http.client would take a third of the time that is measured."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    def run(self, command: list[str], policy: str = "default") -> tuple[float, bool]:
+        """Returns the milliseconds, and whether it came from a pool."""
+        body = json.dumps({"command": command, "policy": policy})
+        request = f"POST /v1/runs HTTP/1.1\r\nHost: bench\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+        answer, start = b"", time.perf_counter()
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.connect(self._path)
+            connection.sendall(request)
+            while not answer.endswith(b"}\n"):
+                answer += connection.recv(1 << 16) or b"}\n"
+        elapsed = (time.perf_counter() - start) * 1000
+        if b'"exit_code":0' not in answer:
+            raise Failure(answer.decode())
+        return elapsed, b'"pooled":true' in answer
+
+
+@contextmanager
+def serving(lazaret: Runtime, size: int) -> Iterator[Caller]:
+    """Once the default policy's pool is full."""
+    scratch = Path(tempfile.mkdtemp())
+    (scratch / "default.yaml").write_text(f"pool: {{size: {size}}}")
+    command = [str(lazaret.path), "--root", f"{scratch}/root", "--data", f"{scratch}/data", "--policies", str(scratch)]
+    with subprocess.Popen([*command, "serve"], stderr=subprocess.PIPE) as manager:
+        try:
+            assert manager.stderr
+            if b"serving" not in (said := manager.stderr.readline()):
+                raise Failure(said.decode())
+            while len(list(scratch.glob("root/*/state.json"))) < size:
+                time.sleep(0.1)
+            time.sleep(1)
+            yield Caller(f"{scratch}/root.sock")
+        finally:
+            manager.terminate()
+
+
+def time_pooled(caller: Caller, command: list[str], policy: str, rounds: int, pause: float) -> float:
+    """Of runs that each find the machine idle and the pool full."""
+    times: list[float] = []
+    while len(times) < rounds:
+        time.sleep(pause)
+        elapsed, pooled = caller.run(command, policy)
+        times += [elapsed] * pooled
+    return median(times)
+
+
+def sustain(step: Callable[[], object]) -> float:
+    """Steps per second. The first second, in which a pool is emptied, does not count."""
+    start = time.perf_counter() + 1
+
+    def work(_: int) -> int:
+        count = 0
+        while time.perf_counter() < start + SUSTAIN_SECONDS:
+            step()
+            count += start < time.perf_counter() < start + SUSTAIN_SECONDS
+        return count
+
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        return sum(pool.map(work, range(CLIENTS))) / SUSTAIN_SECONDS
+
+
+def pace(caller: Caller, rate: float) -> list[float]:
+    """Each run is sent at its time, whether or not the one before has ended."""
+    jitter, start = random.Random(1), time.perf_counter()
+    moments = [start + (number + jitter.uniform(0.25, 0.75)) / rate for number in range(PACED_RUNS)]
+
+    def work(index: int) -> list[float]:
+        times = []
+        for moment in moments[index::CLIENTS]:
+            time.sleep(max(0, moment - time.perf_counter()))
+            times.append(caller.run(["true"])[0])
+        return times
+
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        return [each for times in pool.map(work, range(CLIENTS)) for each in times]
+
+
+def pandas_bundle(base: Runtime) -> str:
+    """The usual one, with the machine's /usr and /etc."""
+    bundle = Path(base.bundle("/bin/pandas"))
+    config: dict[str, Any] = json.loads((bundle / "config.json").read_text())
+    config["process"]["args"] = ["/usr/bin/python3", *PANDAS[1:]]
+    config["process"]["env"].append("OPENBLAS_NUM_THREADS=1")
+    for name in filter(lambda each: Path(each).exists(), ["/usr", "/lib", "/lib64", "/etc"]):
+        Path(config["root"]["path"] + name).mkdir(exist_ok=True)
+        config["mounts"].append({"destination": name, "type": "bind", "source": name, "options": ["rbind", "ro"]})
+    (bundle / "config.json").write_text(json.dumps(config))
+    return str(bundle)
+
+
+def weigh() -> tuple[int, int]:
+    """KiB: our processes' proportional share, under tests/isolate, and what the kernel holds on the whole machine."""
+    shares = 0
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError, IndexError):
+            shares += int((process / "smaps_rollup").read_text().split("\nPss:")[1].split()[0])
+    kib = {line.split(":")[0]: int(line.split()[1]) for line in Path("/proc/meminfo").read_text().splitlines()}
+    return shares, sum(kib[key] for key in ["SUnreclaim", "PageTables", "KernelStack", "Percpu"])
+
+
+def print_pools(lazaret: Runtime) -> None:
+    weights = {}
+    for size in 0, 10, 500:
+        with serving(lazaret, size):
+            time.sleep(3)  # The kernel is slow to free what came before.
+            weights[size] = weigh()
+    print("\nFor each idle sandbox")
+    print_figures(["processes (KiB)", "kernel (KiB)"], {
+        f"in a pool of {size}": [str((now - empty) // size) for now, empty in zip(weight, weights[0])]
+        for size, weight in weights.items() if size})
+
+
+def print_manager(race: Race) -> None:
+    """The first runtime is lazaret."""
+    lazaret, base, rounds = race.runtimes[0], race.runtimes[race.base], race.rounds
+    few = max(3, rounds // 5)
+    bare, heavy = base.bundle(), pandas_bundle(base)
+    cold = median(base.time(["run", "--bundle", bare, new_id()]).wall_ms for _ in range(rounds))
+    cold_pandas = median(base.time(["run", "--bundle", heavy, new_id()]).wall_ms for _ in range(few))
+    with serving(lazaret, 16) as caller:
+        pooled = time_pooled(caller, ["true"], "default", rounds, 0.1)
+        turns = [(sustain(lambda: base.call("run", "--bundle", bare, new_id())),
+                  sustain(lambda: caller.run(["true"]))) for _ in range(TURNS)]
+        base_rate, rate = map(median, zip(*turns))
+        time.sleep(2)
+        paced = pace(caller, rate / 2)
+        pooled_pandas = time_pooled(caller, PANDAS, "python", few, 2)
+    rows = {"pooled true (ms)": (pooled, cold), "pooled pandas (ms)": (pooled_pandas, cold_pandas),
+            f"runs per second, {CLIENTS} clients": (rate, base_rate)}
+    print_figures(["lazaret serve", f"{base.path.name} run", "ratio"],
+                  {label: [f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.2f}"]
+                   for label, (ours, theirs) in rows.items()})
+    middle, worst = median(paced), quantiles(paced, n=100)[-1]
+    print(f"\nAt half that rate: median {middle:.1f} ms, 99th percentile {worst:.1f} ms, "
+          f"which is {worst / middle:.1f} times the median.")
+    print_pools(lazaret)

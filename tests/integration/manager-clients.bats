@@ -1,0 +1,181 @@
+#!/usr/bin/env bats
+# Who may call the manager, its description, and its clients: Python, and MCP.
+# shellcheck disable=SC2016,SC2030,SC2031 # jq and the sandbox's shell expand them; each test sets its own $BASE.
+
+load helpers
+load sandbox
+load manager
+
+ALICE=alice-0123456789abcdef BOB=bob-0123456789abcdef
+TCP=(--listen 127.0.0.1:8443 --tls-cert cert.pem --tls-key key.pem --tokens tokens.yaml)
+
+make_credentials() {
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=node -days 2 \
+        -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem 2>/dev/null
+    printf -- '- {agent: %s, token: %s, policies: [%s]}\r\n' alice $ALICE 'default, strict' alice2 $BOB default >tokens.yaml
+}
+
+@test "TCP needs TLS and tokens, and a mistake in either is named" {
+    make_credentials
+    run -1 placed serve --listen 127.0.0.1:8443
+    [[ $output == *'TCP needs TLS and tokens'* ]]
+    run -1 placed serve "${TCP[@]}" --tls-key absent.pem
+    [[ $output == *absent.pem* ]]
+    run -1 placed serve "${TCP[@]}" --listen 8443
+    [[ $output == *ADDRESS:PORT* ]]
+    echo '- {agent: alice, token: short, policies: [default]}' >tokens.yaml
+    run -1 placed serve "${TCP[@]}"
+    [[ $output == *'tokens.yaml'*'line 1'*'at least 16'* && ! -e $SOCKET ]]
+}
+
+@test "a token fixes the agent and its policies, and reaches only that agent's sandboxes and runs" {
+    make_credentials
+    serve "${TCP[@]}"
+    run ! "${CURL[@]}" --fail http://127.0.0.1:8443/healthz
+    local BASE=https://127.0.0.1:8443 AS=wrong-0123456789abcdef
+    expect 200 GET /healthz
+    problem 401 'bearer token' POST /v1/runs "$(request :)"
+    AS=$ALICE
+    post 'echo private' '{id: "mine", policy: "strict"}'
+    answer_is '.agent == "alice"'
+    sandbox=$(jq -r .sandbox <<<"$output")
+    problem 403 "this token is for 'alice'" POST /v1/runs "$(request : '{agent: "alice2"}')"
+    create
+    answer_is --arg url "$BASE$BOX" '.url == $url'
+    AS=$BOB
+    problem 403 "may not use 'strict'" POST /v1/runs "$(request : '{policy: "strict"}')"
+    problem 403 "may not use 'strict'" POST /v1/sandboxes '{"policy": "strict"}'
+    for target in "GET $BOX" "DELETE $BOX" "POST $BOX/exec" "GET $BOX/files/" "PUT $BOX/files/a" {GET,DELETE}" /v1/runs/"{mine,"$sandbox"}; do
+        problem 404 'there is no' "${target% *}" "${target#* }"
+    done
+    expect 200 GET /v1/sandboxes
+    output_is '[]'
+    post 'echo his own' '{id: "mine"}'
+    answer_is '.stdout == "his own\n"'
+}
+
+@test "a token that is taken out stops working, and so do all while the file is broken" {
+    make_credentials
+    serve "${TCP[@]}"
+    local BASE=https://127.0.0.1:8443 AS=$BOB
+    expect 200 GET /v1/sandboxes
+    sed -i /alice2/d tokens.yaml
+    wait_until answers 401 GET /v1/sandboxes
+    AS=$ALICE
+    expect 200 GET /v1/sandboxes
+    echo '- {' >>tokens.yaml
+    wait_until answers 401 GET /v1/sandboxes
+    grep 'no token is valid' serve.out
+}
+
+@test "over TCP too a hang-up stops the run, and a silent caller is cut off" {
+    make_credentials
+    serve "${TCP[@]}" --patience 1s
+    background "${CURL[@]}" --cacert cert.pem --oauth2-bearer $ALICE --data "$(request 'exec sleep 1021')" https://127.0.0.1:8443/v1/runs
+    wait_until is_running 1021
+    kill -KILL "$JOB"
+    wait_until has_ended 1021
+    timeout "$LAZARET_PATIENCE" cat </dev/tcp/127.0.0.1/8443
+}
+
+@test "the socket is its owner's and its group's, and a user reaches only their own" {
+    as_user() { setpriv --reuid "$1" --regid "$2" --clear-groups "$LAZARET" sandbox "${@:3}" </dev/null; }
+    cp "${LAZARET%/*}"/lazaret{,-agent,-manager} .
+    serve --socket-group nogroup
+    local LAZARET=$SCRATCH/lazaret
+    run -1 as_user 4001 4001 ls
+    [[ $output == *'Permission denied'* ]]
+    id=$(as_user 4001 65534 create --agent mine)
+    run -125 as_user 400 65534 exec "$id" true
+    [[ $output == *'there is no sandbox'* ]]
+    as_user 4001 65534 exec "$id" true
+    run -0 placed sandbox ls
+    [[ $output == *uid:4001/mine* ]]
+}
+
+@test "the server is as its OpenAPI description says" {
+    serve
+    run -0 /usr/bin/python3 "$BATS_TEST_DIRNAME/tools/api.py"
+    output_is holds
+}
+
+@test "the Python package installs with pip, and runs code over the socket and over TLS" {
+    cp -r "$PYTHONPATH" source
+    /usr/bin/python3 -m pip install --quiet --no-index --no-build-isolation --no-cache-dir --target installed ./source
+    [[ -e installed/lazaret/py.typed ]]
+    make_credentials
+    serve "${TCP[@]}"
+    PYTHONPATH=installed run -0 /usr/bin/python3 -c 'import lazaret, sys
+for client in None, lazaret.Client("https://127.0.0.1:8443", sys.argv[1], "cert.pem"):
+    result = lazaret.run(["sh", "-c", "cat - in; cp in out"], stdin=b"\0\xff", files={"in": "é"}, outputs=["out"], client=client)
+    assert result.ok and result.stdout_bytes == b"\0\xff\xc3\xa9" and result.files == {"out": "é".encode()}, result
+    with lazaret.Sandbox(limits={"memory": "64Mi"}, client=client) as box:
+        box.write("a b/c", "data")
+        pieces = []
+        result = box.exec(["sh", "-c", "cat a*/c; sleep 9"], timeout=0.5, on_output=lambda *piece: pieces.append(piece))
+        assert (result.reason, result.stdout, pieces) == ("timeout", "data", [("stdout", b"data")]), result
+        assert box.read("/workspace/a b/c") == b"data"
+    try:
+        box.read("a b/c")
+    except lazaret.Error as error:
+        print(error.status)' $ALICE
+    output_is 404 404
+}
+
+@test "the example reads a verdict of oom, and submits a better version" {
+    serve
+    run -0 /usr/bin/python3 "$BATS_TEST_DIRNAME/../../deploy/example/orchestrator.py"
+    [[ ${lines[0]} == 'attempt 1: oom: '*64Mi* && ${lines[1]} == 'attempt 2: exited: 333333283333335000000' ]]
+}
+
+@test "the official MCP client runs code, reads and writes files, and gets the hint, with no manager" {
+    cd "$BATS_TEST_DIRNAME/../../build/mcp" || fail "tests/run installs the SDK there"
+    run -0 node --input-type=module - "$LAZARET" --root "$ROOT" --data "$DATA" mcp --memory 128M <<'END'
+import assert from "node:assert";
+import {Client} from "@modelcontextprotocol/sdk/client/index.js";
+import {StdioClientTransport} from "@modelcontextprotocol/sdk/client/stdio.js";
+const client = new Client({name: "test", version: "1"});
+await client.connect(new StdioClientTransport({command: process.argv[2], args: process.argv.slice(3), env: process.env}));
+const call = (name, args, options) => client.callTool({name, arguments: args}, undefined, options);
+const says = async (name, args, pattern, isError) => {
+    const result = await call(name, args);
+    assert.match(result.content[0].text, pattern);
+    assert.equal(result.isError, isError);
+};
+await client.ping();
+assert.deepEqual((await client.listTools()).tools.map(tool => tool.name), ["run_code", "read_file", "write_file"]);
+await says("write_file", {path: "data/in.txt", content: "é"}, /wrote/, false);
+await says("run_code", {code: "print(open('data/in.txt').read() + input()); open('p', 'wb').write(b'\\x89PNG..')", stdin: "!"},
+    /^é!\n\[exit code 0\]$/, false);
+await says("run_code", {code: "b'x' * 2**30"}, /ended: oom\]\nhint: .*128Mi/, true);
+await says("run_code", {language: "bash", code: "seq 99999; exit 2"}, /^1\n[^]*left out[^]*99999\n\[exit code 2\]/, true);
+await says("run_code", {code: "while 1: pass", timeout: "200ms"}, /time limit of 200ms/, true);
+await says("run_code", {code: "", timeout: "9h"}, /the most that is allowed/, true);
+await says("read_file", {path: "../etc/passwd"}, /not the name of a file/, true);
+await assert.rejects(call("run_code", {language: "bash", code: "sleep 1000"}, {timeout: 500}));
+await says("read_file", {path: "."}, /data\/in.txt \(2 bytes\)/, false);
+assert.equal((await call("read_file", {path: "p"})).content[0].mimeType, "image/png");
+await assert.rejects(call("other", {}), /no such tool/);
+await client.close();
+console.log("holds");
+END
+    output_is holds
+}
+
+@test "mcp answers what is not a request, tells of an expired sandbox, and takes its sandbox with it when killed" {
+    write_policy default <<<'limits: {idle: 300ms}'
+    code() { jq -nc --arg code "$2" "{id: $1, method: \"tools/call\", params: {name: \"run_code\", arguments: {language: \"bash\", \$code}}}"; }
+    mkfifo requests
+    background "$LAZARET" --root "$ROOT" --data "$DATA" --policies "$POLICIES" mcp <>requests >answers
+    printf '%s\r\n' '{' '[]' '' '{"id": "a", "method": "other"}' '{"method": "notifications/other"}' "$(code 1 :)" >requests
+    wait_until grep -q 'exit code' answers
+    wait_until has_sandboxes 0
+    wait_until eval '! pgrep -x lazaret-owner'
+    { code 2 : && code 3 'exec sleep 1022'; } >requests
+    wait_until is_running 1022
+    kill -KILL "$JOB"
+    wait_until has_sandboxes 0
+    output=$(jq -s . answers)
+    answer_is 'map([.id, .error.code]) == [[null, -32700], [null, -32600], ["a", -32601], [1, null], [2, null]]
+        and (.[4].result.content[0].text | contains("its files are gone"))'
+}

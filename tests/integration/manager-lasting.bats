@@ -1,0 +1,226 @@
+#!/usr/bin/env bats
+# lazaret serve: sandboxes that keep their workspace, their command line, and restarts.
+# shellcheck disable=SC2016 # jq and the sandbox's shell expand them.
+
+load helpers
+load sandbox
+load manager
+
+@test "the workspace stays between commands, and processes do not" {
+    serve
+    create '{"env": {"KEPT": "always"}, "files": {"first": "b25lCg=="}}'
+    in_lasting 'echo two >second; setsid sleep 1011 &>/dev/null & echo $KEPT $ONCE' '{env: {ONCE: "now"}}'
+    answer_is '.stdout == "always now\n"'
+    has_ended 1011
+    in_lasting 'cat first second; echo $KEPT $ONCE'
+    answer_is '.stdout == "one\ntwo\nalways\n"'
+    expect 204 DELETE "$BOX"
+    has_sandboxes 0
+    problem 404 'there is no sandbox' GET "$BOX"
+}
+
+@test "each command has a deadline and a verdict of its own, and the sandbox outlives what it hits" {
+    serve
+    create '{"limits": {"memory": "48M", "pids": 16, "timeout": "20s"}}'
+    in_lasting 'echo kept >note; unshare --user true; while :; do :; done' '{limits: {timeout: 0.5}}'
+    answer_is '.reason == "timeout" and .limits_hit == ["timeout"] and .denied[0].target == "unshare" and .cpu_ms > 50'
+    placed sandbox why "$ID" >verdict.json
+    verdict_is '.reason == "timeout"'
+    in_lasting 'exec python3 -c "b\"x\" * 2**30"'
+    answer_is '.reason == "oom" and .limits_hit == ["memory"]'
+    in_lasting 'exec python3 -c "import os, time
+while os.fork(): pass
+time.sleep(9)"'
+    answer_is '.limits_hit == ["pids"]'
+    in_lasting yes '{limits: {output: 10}}'
+    answer_is '.reason == "output"'
+    in_lasting 'cat note'
+    answer_is '.stdout == "kept\n" and .limits_hit == [] and .denied == [] and .hint == null and .cpu_ms < 400'
+    problem 403 'the most that is allowed is 20s' POST "$BOX/exec" "$(request : '{limits: {timeout: "21s"}}')"
+    problem 400 'only timeout and output' POST "$BOX/exec" "$(request : '{limits: {memory: "8M"}}')"
+}
+
+@test "an escape attempt under on_escape: kill ends the whole sandbox" {
+    serve
+    create '{"policy": "strict"}'
+    in_lasting 'exec python3 -c "import ctypes; ctypes.CDLL(None).setns(0, 0)"'
+    answer_is '.reason == "escape"'
+    problem 404 'there is no sandbox' POST "$BOX/exec" "$(request :)"
+}
+
+@test "if process 1 does not do the killing, the sandbox ends with its command" {
+    serve
+    create
+    kill -STOP "$(lazaret state "$ID" | jq .pid)"
+    in_lasting 'sleep 1012 & echo done'
+    answer_is '.exit_code == 0 and .stdout == "done\n"'
+    has_ended 1012
+    problem 404 'there is no sandbox' GET "$BOX"
+}
+
+@test "output is streamed as it comes, in whole characters, and to hang up ends only the command" {
+    serve
+    create
+    post_aside stream "$BOX/exec" "$(request 'printf "\xe2\x82"; sleep 0.2; printf "\xac"; printf "\xff" >&2; exec sleep 1013' '{stream: true}')"
+    wait_until grep -q stderr stream.json
+    wait_until grep -q stdout stream.json
+    output=$(jq -s 'add' stream.json)
+    answer_is '.stdout == "€" and .stderr_base64 == "/w==" and (has("stdout_base64") | not)'
+    expect 200 GET "$BOX"
+    answer_is .busy
+    kill "$JOB"
+    wait_until has_ended 1013
+    in_lasting 'seq 200000' '{stream: true}'
+    [[ $(jq -j .stdout answer | md5sum) == "$(seq 200000 | md5sum)" && $(tail -n 1 answer | jq .exit_code) == 0 ]]
+}
+
+@test "requests for one sandbox take turns, and its removal ends them all" {
+    serve
+    create
+    post_aside first "$BOX/exec" "$(request 'touch began; sleep 0.51; echo first >order')"
+    wait_until is_running 0.51
+    in_lasting 'cat order'
+    answer_is '.stdout == "first\n"'
+    post_aside running "$BOX/exec" "$(request 'exec sleep 1014')"
+    wait_until is_running 1014
+    expect 204 DELETE "$BOX"
+    job_exits 0
+    [[ $(jq -r .reason running.json) == cancelled ]]
+}
+
+@test "files go in and out by any name, and never through a link" {
+    serve
+    create '{"limits": {"workspace": "1M"}}'
+    head -c 100000 /dev/urandom >bytes
+    expect 204 PUT "$BOX/files/a%20b/%C3%A9%3F.bin" @bytes
+    expect 200 GET "$BOX/files/a%20b/%C3%A9%3F.bin"
+    cmp answer bytes
+    expect 200 GET "$BOX/files/"
+    answer_is '. == [{path: "a b/é?.bin", size: 100000}]'
+    in_lasting "echo mine >>'a b/é?.bin'; ln -s $SCRATCH/bytes file; ln -s $SCRATCH dir; ln -s /tmp inner; mkfifo fifo"
+    answer_is '.exit_code == 0'
+    for name in file dir/bytes fifo absent; do
+        problem 404 'there is no file' GET "$BOX/files/$name"
+    done
+    problem 400 'symbolic link' PUT "$BOX/files/dir/planted" x
+    problem 400 'symbolic link' PUT "$BOX/files/inner/planted" x
+    problem 400 'not the name of a file' PUT "$BOX/files/..%2Fplanted" x
+    expect 204 PUT "$BOX/files/file" replaced
+    [[ ! -e planted && $(stat -c %s bytes) == 100000 ]]
+    head -c 2000000 /dev/zero >big
+    problem 413 'does not fit' PUT "$BOX/files/big" @big
+    problem 404 'there is no file' GET "$BOX/files/big"
+}
+
+@test "a sandbox ends when it has been idle, or at the end of its life, with no manager there" {
+    serve
+    create '{"limits": {"lifetime": "1s"}}'
+    in_lasting 'sleep 9'
+    answer_is '.reason == "timeout" and .limits_hit == ["lifetime"]'
+    create '{"limits": {"idle": "1s"}}'
+    in_lasting 'sleep 1.5'
+    in_lasting :
+    kill -KILL "$MANAGER"
+    wait_until has_sandboxes 0
+    placed sandbox why "$ID" >verdict.json
+    verdict_is '.limits_hit == ["idle"] and (.hint | contains("after 1s without use"))'
+}
+
+@test "the owner's deadline has the warden's behind it" {
+    serve
+    create
+    post_aside run "$BOX/exec" "$(request 'exec sleep 1015' '{limits: {timeout: 2}}')"
+    wait_until is_running 1015
+    owner=$(pgrep -x lazaret-owner)
+    kill -STOP "$owner"
+    wait_until has_ended 1015
+    kill -CONT "$owner"
+    job_exits 0
+    [[ $(jq -r .reason run.json) == timeout ]]
+}
+
+@test "after a kill -9 the manager takes back live sandboxes, with their share, and reaps the rest" {
+    write_policy warm <<<'pool: {size: 2}'
+    serve
+    create
+    local doomed
+    doomed=$(ps -o ppid= -p "$(lazaret state "$ID" | jq .pid)")
+    create '{"agent": "kept"}'
+    in_lasting 'echo survived >note'
+    post_aside run /v1/runs "$(request 'exec sleep 1016')"
+    post_aside exec "$BOX/exec" "$(request 'exec sleep 1017')"
+    wait_until is_running 1016
+    wait_until is_running 1017
+    kill -KILL "$MANAGER" "$doomed"
+    wait_until has_ended 1016
+    wait_until has_ended 1017
+    rm "$POLICIES/warm.yaml"
+    serve --memory 600M --queue 0
+    expect 200 GET /v1/sandboxes
+    answer_is --arg id "$ID" 'map([.id, .agent]) == [[$id, "uid:0/kept"]]'
+    in_lasting 'cat note'
+    answer_is '.stdout == "survived\n"'
+    wait_until has_sandboxes 1
+    problem 429 'no room' POST /v1/sandboxes
+}
+
+@test "on SIGTERM it turns unready, finishes running work, and leaves lasting sandboxes for the next" {
+    serve
+    create
+    post_aside run /v1/runs "$(request 'sleep 2.01; echo finished')"
+    wait_until is_running 2.01
+    kill "$MANAGER"
+    wait_until answers 503 GET /readyz
+    expect 200 GET /healthz
+    problem 503 'stopping' POST /v1/runs "$(request :)"
+    job_exits 0
+    grep finished run.json
+    JOB=$MANAGER job_exits 0
+    [[ ! -e $SOCKET ]]
+    serve --grace 200ms
+    post_aside run "$BOX/exec" "$(request 'exec sleep 1018')"
+    wait_until is_running 1018
+    stop_manager
+    job_exits 0
+    [[ $(jq -r .reason run.json) == cancelled ]]
+    serve
+    in_lasting :
+}
+
+@test "a second manager is refused, and the first is unharmed" {
+    serve
+    run -1 placed serve
+    [[ $output == *'another manager is using'* ]]
+    run -1 lazaret --data other serve
+    [[ $output == *'another program is listening'* ]]
+    post :
+}
+
+@test "create, exec, cp, ls, why and rm are the API's command line" {
+    run -1 placed sandbox create
+    [[ $output == *"is 'lazaret serve' running?"* ]]
+    serve
+    id=$(placed sandbox create --memory 64M --env NAME=value)
+    mkdir -p tree/deep
+    echo one >tree/deep/file
+    placed sandbox cp tree "$id:"
+    placed sandbox cp tree/deep/file "$id:/workspace/renamed"
+    run -3 --separate-stderr placed sandbox exec "$id" -- sh -c 'cat - renamed; echo $NAME >&2; echo two >tree/new; exit 3' <<<piped
+    output_is piped one
+    # shellcheck disable=SC2154 # run sets it.
+    [[ $stderr == value ]]
+    run -124 placed sandbox exec "$id" --timeout 100ms --result verdict.json sleep 9 </dev/null
+    verdict_is '.reason == "timeout"'
+    placed sandbox cp "$id:tree" back
+    placed sandbox cp "$id:renamed" back/
+    [[ $(cat back/deep/file back/new back/renamed) == $'one\ntwo\none' ]]
+    mkdir -p trap/tree elsewhere
+    ln -s "$SCRATCH/elsewhere" trap/tree/deep
+    run -1 placed sandbox cp "$id:tree" trap
+    [[ ! -e elsewhere/file ]]
+    run -0 placed sandbox ls
+    [[ ${lines[1]} == "$id"*default*uid:0* ]]
+    placed sandbox rm "$id"
+    run -125 placed sandbox exec "$id" true </dev/null
+    [[ $output == *'there is no sandbox'* ]]
+}

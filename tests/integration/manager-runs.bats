@@ -1,0 +1,228 @@
+#!/usr/bin/env bats
+# lazaret serve: one-shot runs, what is refused, and admission.
+# shellcheck disable=SC2016 # jq and the sandbox's shell expand them.
+
+load helpers
+load sandbox
+load manager
+
+@test "a run takes stdin, variables and files, and gives back its verdict, output and files" {
+    serve
+    post 'cat; cat in/note; echo $GREETING >&2; mkdir -p out/deep; ./tool >out/deep/made; exit 3' '{stdin: "piped\n",
+        env: {GREETING: "hello"}, agent: "tester", outputs: ["out", "absent"],
+        files: {"in/note": ("filed\n" | @base64), tool: ("#!/bin/sh\necho tooled" | @base64)}}'
+    answer_is '.reason == "exited" and .exit_code == 3 and .stdout == "piped\nfiled\n" and .stderr == "hello\n"
+        and .files == {"out/deep/made": ("tooled\n" | @base64)} and .agent == "uid:0/tester" and .pooled == false
+        and (has("stdout_base64") | not)'
+    expect 200 GET "/v1/runs/$(jq -r .id <<<"$output")"
+    answer_is '.exit_code == 3 and .stdout == null'
+    journal_is 'map([.event, .agent]) == [["start", "uid:0/tester"], ["end", "uid:0/tester"]]'
+    wait_until has_sandboxes 0
+}
+
+@test "bytes that are not text go through the base64 twins, however many" {
+    serve
+    head -c 3000000 /dev/urandom >bytes
+    base64 bytes | jq -Rs '{command: ["cat"], stdin_base64: .}' >body
+    expect 200 POST /v1/runs @body
+    jq -r .stdout_base64 answer | base64 -d | cmp - bytes
+}
+
+@test "each limit is named in the verdict, and a program that is missing is an exit" {
+    serve
+    post 'sleep 9' '{limits: {timeout: 0.2}}'
+    answer_is '.reason == "timeout" and (.hint | contains("200ms"))'
+    post 'exec python3 -c "b\"x\" * 2**30"' '{limits: {memory: "32M"}}'
+    answer_is '.reason == "oom" and (.hint | contains("32Mi"))'
+    post yes '{limits: {output: 1000}}'
+    answer_is '.reason == "output" and .truncated and (.stdout | length) == 1000'
+    expect 200 POST /v1/runs '{"command": ["no-such-program"]}'
+    answer_is '.exit_code == 127 and (.hint | contains("no-such-program"))'
+}
+
+@test "what the command left running is dead by the time of the answer" {
+    serve
+    post 'setsid sleep 1001 & echo done'
+    answer_is '.stdout == "done\n"'
+    has_ended 1001
+}
+
+@test "an output is never read through a link, nor larger than the limit" {
+    serve
+    post 'ln -s /etc/passwd link; ln -s /etc dir; mkfifo fifo; echo kept >plain; truncate -s 1T sparse' \
+        '{outputs: ["link", "dir/passwd", "fifo", "sparse", "."]}'
+    answer_is '(.files | keys) == ["plain"] and (.files_error | contains("sparse"))'
+}
+
+@test "no request names a host path or loosens a policy" {
+    write_policy tight <<<'limits: {memory: 64Mi}'
+    serve
+    problem 403 'limits.memory: the most that is allowed is 64Mi' POST /v1/runs "$(request : '{policy: "tight", limits: {memory: "65Mi"}}')"
+    problem 400 'is not the name of a policy' POST /v1/runs "$(request : "{policy: \"$POLICIES/tight.yaml\"}")"
+    problem 400 "there is no policy 'absent'" POST /v1/runs "$(request : '{policy: "absent"}')"
+    for extra in '{mounts: []}' '{allow: ["a.test:1"]}' '{limits: {upload: "1G"}}'; do
+        problem 400 'unknown key' POST /v1/runs "$(request : "$extra")"
+    done
+    for extra in '{files: {"../x": ""}}' '{files: {"/etc/x": ""}}' '{files: {".": ""}}' '{outputs: ["/etc/passwd"]}'; do
+        problem 400 'is not the name of a file in /workspace' POST /v1/runs "$(request : "$extra")"
+    done
+    [[ ! -e $DATA/journal.jsonl ]]
+}
+
+@test "a bad request gets an answer that names the mistake" {
+    serve
+    problem 400 'parse error' POST /v1/runs '{"command": ['
+    problem 400 'command' POST /v1/runs '{}'
+    problem 400 'command' POST /v1/runs '{"command": []}'
+    problem 400 'command' POST /v1/runs '{"command": "ls -l"}'
+    problem 400 'command' POST /v1/runs '{"command": ["a\u0000b"]}'
+    problem 400 "the nearest known is 'stdin'" POST /v1/runs "$(request : '{stdn: ""}')"
+    problem 400 'expected base64' POST /v1/runs "$(request : '{files: {a: "plain text"}}')"
+    problem 400 'is not the name of a variable' POST /v1/runs "$(request : '{env: {"A=B": ""}}')"
+    problem 400 'id: ' POST /v1/runs "$(request : '{id: "../x"}')"
+    problem 400 'agent: ' POST /v1/runs "$(request : '{agent: "a\nb"}')"
+    problem 400 '96 KiB' POST /v1/runs "$(request : '{env: {A: ("x" * 100000)}}')"
+    problem 413 'does not fit' POST /v1/runs "$(request : '{limits: {workspace: "64k"}, files: {big: ("x" * 70000 | @base64)}}')"
+    problem 404 'no such route' GET /v1/other
+    problem 405 'POST' GET /v1/runs
+    problem 404 'there is no run' GET /v1/runs/..%2F..%2Fjournal.jsonl
+    expect 200 POST /v1/runs $'\xef\xbb\xbf{"command": ["true"]}\r\n'
+}
+
+@test "a body past the limit is refused before it has been sent, and a slow caller is cut off" {
+    serve --patience 1s
+    post_aside other /v1/runs "$(request 'sleep 2.5; echo unharmed')"
+    run -0 /usr/bin/python3 -c 'import socket, sys
+def send(*pieces):
+    with socket.socket(socket.AF_UNIX) as peer:
+        peer.connect(sys.argv[1])
+        for piece in pieces:
+            peer.sendall(piece)
+        print(peer.makefile().read().split("\n")[0])
+head = b"POST /v1/runs HTTP/1.1\r\nHost: a\r\n"
+send(head, b"Content-Length: 99999999999\r\n\r\n")
+send(head, b"Transfer-Encoding: chunked\r\n\r\n", *[b"100000\r\n" + b" " * 2**20 + b"\r\n"] * 70)
+send(head)
+send(head, b"Content-Length: 9\r\n\r\n{")' "$SOCKET"
+    [[ $output == *' 413 '*' 413 '*' 408 '*' 408 '* ]]
+    job_exits 0
+    grep unharmed other.json
+}
+
+@test "no connection is left open, however it ends" {
+    serve
+    count_fds() { find "/proc/$MANAGER/fd" | wc -l; }
+    has_fds() { [[ $(count_fds) == "$1" ]]; }
+    post :
+    wait_until has_sandboxes 0
+    sleep 0.2
+    before=$(count_fds)
+    /usr/bin/python3 -c 'import socket, sys
+whole = b"POST /v1/runs HTTP/1.1\r\nHost: a\r\nContent-Length: 20\r\n\r\n{\"command\":[\"true\"]}"
+for sent in [whole[:size] for size in (0, 9, 60, 99)] + [whole * 2, b"\0\r\n\r\n", b"OPTIONS * HTTP/1.1\r\nHost: a\r\n\r\n"]:
+    for reads in False, True:
+        with socket.socket(socket.AF_UNIX) as peer:
+            peer.connect(sys.argv[1])
+            peer.sendall(sent)
+            if reads:
+                peer.shutdown(socket.SHUT_WR)
+                peer.recv(1)' "$SOCKET"
+    wait_until has_fds "$before"
+}
+
+@test "a caller that hangs up has its run stopped" {
+    serve
+    post_aside run /v1/runs "$(request 'exec sleep 1002' '{id: "mine"}')"
+    wait_until is_running 1002
+    expect 200 GET /v1/runs/mine
+    answer_is '.reason == null and .id == "mine"'
+    kill "$JOB"
+    wait_until has_sandboxes 0
+    expect 200 GET /v1/runs/mine
+    answer_is '.reason == "cancelled"'
+}
+
+@test "a run can be cancelled by its id" {
+    serve
+    post_aside run /v1/runs "$(request 'echo begun; exec sleep 1003' '{id: "mine"}')"
+    wait_until is_running 1003
+    expect 200 DELETE /v1/runs/mine
+    job_exits 0
+    answer_is '.reason == "cancelled" and .stdout == "begun\n"'
+    cmp answer run.json
+}
+
+@test "to repeat an id never runs twice: not meanwhile, not afterwards, and not after a restart" {
+    serve
+    body=$(request 'sleep 0.5; echo $RANDOM$RANDOM' '{id: "once"}')
+    post_aside first /v1/runs "$body"
+    expect 200 POST /v1/runs "$body"
+    job_exits 0
+    cmp answer first.json
+    expect 200 POST /v1/runs "$body"
+    cmp answer first.json
+    problem 409 'another request' POST /v1/runs "$(request : '{id: "once"}')"
+    kill -KILL "$MANAGER"
+    wait_until is_dead "$MANAGER"
+    serve
+    expect 200 POST /v1/runs "$body"
+    answer_is '.id == "once" and .exit_code == 0 and .stdout == null'
+    rm "$DATA"/verdicts/*
+    problem 410 'no longer kept' POST /v1/runs "$body"
+    journal_is 'map(select(.event == "start")) | length == 1'
+}
+
+@test "beyond the machine's memory or pids runs wait in a queue, and beyond that get 429" {
+    for budget in --memory=600M --pids=200; do
+        serve $budget --queue 1
+        post_aside first /v1/runs "$(request 'exec sleep 1004' "{id: \"first$budget\"} | .id |= sub(\"=\"; \"\")")"
+        local first=$JOB
+        wait_until is_running 1004
+        post_aside second /v1/runs "$(request 'echo had my turn' "{id: \"second${#budget}\"}")"
+        wait_until answers 200 GET "/v1/runs/second${#budget}"
+        problem 429 'queue is full' POST /v1/runs "$(request : '{id: "third"}')"
+        grep -i '^retry-after: [0-9]' headers
+        has_sandboxes 1
+        kill "$first"
+        job_exits 0
+        grep 'had my turn' second.json
+        stop_manager
+    done
+    serve --memory 100M
+    problem 400 'all sandboxes together' POST /v1/runs "$(request :)"
+    post : '{id: "third", limits: {memory: "100M"}}'
+}
+
+@test "a caller that hangs up in the queue leaves it, and nothing runs" {
+    serve --memory 600M --queue 1
+    create
+    post_aside waiting /v1/runs "$(request : '{id: "waiting"}')"
+    wait_until answers 200 GET /v1/runs/waiting
+    kill "$JOB"
+    wait_until answers 404 GET /v1/runs/waiting
+    expect 204 DELETE "$BOX"
+    journal_is 'all(.event != "start")'
+}
+
+@test "a sandbox that cannot be made, or whose owner is killed, still has a verdict" {
+    write_policy broken <<<'mounts: [{source: /absent}]'
+    serve
+    post : '{policy: "broken"}'
+    answer_is '.reason == "setup_failed" and (.hint | contains("/absent"))'
+    problem 500 /absent POST /v1/sandboxes '{"policy": "broken"}'
+    post_aside run /v1/runs "$(request 'exec sleep 1005')"
+    wait_until is_running 1005
+    kill -KILL "$(ps -o ppid= -p "$(pgrep -fx 'sleep 1005')")"
+    job_exits 0
+    [[ $(jq -r .reason run.json) == lost ]]
+    wait_until has_sandboxes 0
+}
+
+@test "the nursery is started again if it is killed" {
+    serve
+    post :
+    kill -KILL "$(pgrep -P "$MANAGER")"
+    wait_until test -z "$(pgrep -P "$MANAGER" -r S)"
+    post 'echo again'
+    answer_is '.stdout == "again\n"'
+}

@@ -1,0 +1,116 @@
+# Loaded after helpers and sandbox by the tests of lazaret serve. Its log is serve.out, and its pid $MANAGER.
+# shellcheck shell=bash
+
+setup() {
+    make_sandbox_scratch
+    SOCKET=$ROOT.sock
+    export LAZARET_SOCKET=$SOCKET PYTHONPATH=$BATS_TEST_DIRNAME/../../src/python PYTHONDONTWRITEBYTECODE=1
+}
+
+# An owner clears up after itself, so the usual teardown must find nothing.
+teardown() {
+    local status=0
+    if [[ -n ${MANAGER-} ]] && ! is_dead "$MANAGER"; then
+        placed sandbox ls --quiet | xargs -r "$LAZARET" sandbox rm || status=1
+        stop_manager || status=1
+    fi
+    wait_until has_sandboxes 0 || status=1
+    ! grep -s 'CRITICAL\|WARNING' "$SCRATCH/serve.out" || status=1
+    clear_scratch && return "$status"
+}
+
+# Usage: serve [FLAG]...
+# shellcheck disable=SC2120 # The tests pass flags.
+serve() {
+    background "$LAZARET" --root "$ROOT" --data "$DATA" serve --policies "$POLICIES" "$@" </dev/null &>>"$SCRATCH/serve.out"
+    MANAGER=$JOB
+    wait_until answers 200 GET /readyz
+}
+
+stop_manager() {
+    kill "$MANAGER"
+    JOB=$MANAGER job_exits 0
+}
+
+CURL=(curl --silent --noproxy '*')
+
+# Usage: ask METHOD ROUTE [BODY] [CURL OPTION]... Sets $STATUS and $output. Goes to $BASE with $AS, if they are set.
+ask() {
+    local body=() place=(--unix-socket "$SOCKET")
+    [[ -z ${3-} ]] || body=(--data-binary "$3")
+    [[ -z ${BASE-} ]] || place=(--cacert "$SCRATCH/cert.pem" --header "Authorization: Bearer ${AS-}")
+    STATUS=$("${CURL[@]}" --max-time "$LAZARET_PATIENCE" "${place[@]}" --request "$1" "${body[@]}" "${@:4}" \
+        --dump-header "$SCRATCH/headers" --output "$SCRATCH/answer" --write-out '%{http_code}' "${BASE:-http://localhost}$2") || true
+    output=$(tr -d '\0' 2>/dev/null <"$SCRATCH/answer") || true
+}
+
+answers() {
+    ask "${@:2}"
+    [[ $STATUS == "$1" ]]
+}
+
+# Usage: expect STATUS METHOD ROUTE [BODY]...
+expect() {
+    answers "$@" || fail "$2 $3 answered $STATUS, not $1: $output"
+}
+
+# Usage: problem STATUS WORDS METHOD ROUTE [BODY]...
+problem() {
+    expect "$1" "${@:3}" || return
+    grep -qi '^content-type: application/problem+json' "$SCRATCH/headers" || fail "not a problem: $output" || return
+    # shellcheck disable=SC2016 # jq expands them.
+    answer_is --argjson status "$1" --arg words "$2" '.status == $status and (.detail | contains($words))'
+}
+
+answer_is() {
+    output_json "$@" || fail "$output"
+}
+
+# Usage: request SCRIPT [JQ_OBJECT]. Prints a body that runs the script.
+request() {
+    jq -nc --arg script "$1" "{command: [\"bash\", \"-c\", \$script]} + ${2:-null}"
+}
+
+# Usage: post SCRIPT [JQ_OBJECT]. A run, which must be answered with a result.
+post() {
+    expect 200 POST /v1/runs "$(request "$@")"
+}
+
+# Usage: post_aside NAME ROUTE BODY. Sends it as $JOB, whose answer goes to NAME.json.
+post_aside() {
+    background "${CURL[@]}" --no-buffer --unix-socket "$SOCKET" --data-binary "$3" "http://localhost$2" >"$SCRATCH/$1.json"
+}
+
+# Usage: create [JSON]. Sets $ID, and $BOX to its route.
+create() {
+    expect 201 POST /v1/sandboxes "${1-}"
+    ID=$(jq -r .id <<<"$output")
+    BOX=/v1/sandboxes/$ID
+}
+
+# Usage: in_lasting SCRIPT [JQ_OBJECT]
+in_lasting() {
+    expect 200 POST "$BOX/exec" "$(request "$@")"
+}
+
+has_sandboxes() {
+    [[ $(lazaret list --quiet | wc -l) == "$1" ]]
+}
+
+# Usage: is_running SECONDS. Whether that sleep is.
+is_running() {
+    pgrep -fx "sleep $1" >/dev/null
+}
+
+has_ended() {
+    ! is_running "$1"
+}
+
+# Usage: until_pooled BODY. Repeats a run until a pool has served it.
+until_pooled() {
+    wait_until was_pooled "$1" || fail "$output"
+}
+
+was_pooled() {
+    expect 200 POST /v1/runs "$1" && [[ $(jq .pooled <<<"$output") == true ]]
+}

@@ -1,0 +1,89 @@
+"""Holds the manager on $LAZARET_SOCKET to the OpenAPI description that it serves."""
+import importlib
+import json
+from typing import Any
+
+import lazaret
+
+jsonschema, yaml = map(importlib.import_module, ["jsonschema", "yaml"])  # They come without types.
+client = lazaret.Client()
+with client.open("GET", "/openapi.yaml") as served:
+    SPEC = yaml.safe_load(served)
+METHODS = ["get", "post", "put", "delete", "patch"]
+called: set[tuple[str, str]] = set()
+
+
+def strictly(node: Any) -> Any:
+    """As JSON Schema, in which a field that is not described is a mistake."""
+    if isinstance(node, list):
+        return list(map(strictly, node))
+    if not isinstance(node, dict):
+        return node
+    if "$ref" in node:
+        _, *keys = node["$ref"].split("/")
+        return strictly(SPEC[keys[0]][keys[1]][keys[2]])
+    node = {key: strictly(value) for key, value in node.items()}
+    if node.get("nullable") is True:
+        node["type"] = [node["type"], "null"]
+    return {"additionalProperties": False, **node} if "properties" in node else node
+
+
+def call(method: str, route: str, body: Any = None, status: int = 200, **parameters: str) -> Any:
+    operation = strictly(SPEC["paths"][route][method])
+    called.add((method, route))
+    if isinstance(body, dict) and status < 300:
+        schema = operation["requestBody"]["content"]["application/json"]["schema"]
+        jsonschema.Draft4Validator(schema).validate(body)
+        assert body.keys() == schema["properties"].keys() - {"stdin_base64" if "stdin" in body else "stdin"}, body
+    connection = lazaret.client._UnixConnection(client.address)
+    connection.request(method.upper(), route.format(**parameters), json.dumps(body) if isinstance(body, dict) else body)
+    response = connection.getresponse()
+    text, kind = response.read(), response.headers.get_content_type()
+    assert response.status == status, (method, route, response.status, text)
+    described = operation["responses"][str(status) if status < 300 else "default"]
+    if not text:
+        assert "content" not in described
+        return None
+    schema = described["content"][kind]["schema"]
+    values = [json.loads(line) for line in text.splitlines()] if "json" in kind else []
+    for value in values:
+        jsonschema.Draft4Validator(schema).validate(value)
+    return values[-1] if values else text
+
+
+LIMITS = {"timeout": 9, "output": "1M"}
+ALL_LIMITS = {**LIMITS, "lifetime": "1m", "idle": "1m", "memory": "64Mi", "cpus": 0.5, "pids": 9, "workspace": "1M"}
+SANDBOX = {"policy": "default", "agent": "a", "env": {"A": "b"}, "files": {"in": "eA=="}, "limits": ALL_LIMITS}
+SCRIPT = "cat; printf '\\377' >&2; unshare -U true; pivot_root . .; truncate -s 1T big"
+COMMAND = {"command": ["sh", "-c", SCRIPT], "outputs": ["in", "big"]}
+EXEC = {**COMMAND, "env": {}, "files": {}, "limits": LIMITS}
+
+result = call("post", "/v1/runs", {**SANDBOX, **COMMAND, "id": "one", "stdin_base64": "/w=="})
+assert result.keys() == strictly(SPEC["components"]["schemas"]["Result"])["properties"].keys(), result
+call("post", "/v1/runs", {**SANDBOX, **COMMAND, "id": "two", "stdin": "text"})
+call("post", "/v1/runs", {"command": 1}, 400)
+for method in "get", "delete":
+    call(method, "/v1/runs/{id}", id="one")
+    call(method, "/v1/runs/{id}", status=404, id="absent")
+box = call("post", "/v1/sandboxes", SANDBOX, 201)["id"]
+call("get", "/v1/sandboxes")
+call("get", "/v1/sandboxes/{id}", id=box)
+call("put", "/v1/sandboxes/{id}/files/{path}", b"bytes", 204, id=box, path="a/b")
+for path in "a/b", "a":
+    call("get", "/v1/sandboxes/{id}/files/{path}", id=box, path=path)
+call("post", "/v1/sandboxes/{id}/exec", {**EXEC, "stdin": "text", "stream": False}, id=box)
+call("post", "/v1/sandboxes/{id}/exec", {**EXEC, "stdin_base64": "/w==", "stream": True}, id=box)
+call("delete", "/v1/sandboxes/{id}", status=204, id=box)
+for route in "/healthz", "/readyz", "/openapi.yaml":
+    call("get", route)
+
+for route, item in SPEC["paths"].items():
+    for method in METHODS:
+        assert ((method, route) in called) == (method in item), f"{method} {route} was not tried"
+        if method not in item:
+            try:
+                with client.open(method.upper(), route.format(id="x", path="x")):
+                    raise AssertionError(f"{method} {route} is served and not described")
+            except lazaret.Error as error:
+                assert error.status == 405, (method, route, error)
+print("holds")

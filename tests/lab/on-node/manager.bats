@@ -1,0 +1,44 @@
+#!/usr/bin/env bats
+# lazaret serve on a machine with systemd, cgroup v2 and AppArmor. Run as root, and then as tester.
+
+load helpers
+
+SYSTEMCTL=(systemctl) UNITS=/run/systemd/system
+((EUID == 0)) || SYSTEMCTL+=(--user) UNITS=$XDG_RUNTIME_DIR/systemd/user
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    mkdir -p "$UNITS" policies
+    echo 'pool: {size: 1}' >policies/default.yaml
+    sed "s|@BINDIR@|/usr/local/bin|; s|^ExecStart=.*|& --policies $PWD/policies|" /lab/deploy/systemd/lazaret.service.in >"$UNITS/lazaret.service"
+    "${SYSTEMCTL[@]}" daemon-reload
+    "${SYSTEMCTL[@]}" start lazaret
+}
+
+teardown() {
+    lazaret sandbox ls --quiet | xargs -r lazaret sandbox rm
+    "${SYSTEMCTL[@]}" stop lazaret
+    rm "$UNITS/lazaret.service"
+    [[ -z $(lazaret list --quiet) ]]
+}
+
+was_pooled() {
+    curl --silent --unix-socket "$( ((EUID == 0)) && echo /run || echo "$XDG_RUNTIME_DIR")/lazaret.sock" --data "$1" \
+        http://localhost/v1/runs | tee answer | jq -e .pooled
+}
+
+@test "a pooled run is confined, takes a tighter limit, and has its files" {
+    wait_until was_pooled '{"command": ["sh", "-c", "cat /proc/self/attr/current /sys/fs/cgroup/memory.max a/in >out"],
+        "limits": {"memory": "32M"}, "files": {"a/in": "aGkK"}, "outputs": ["out"]}'
+    [[ $(jq -r '.files.out | @base64d' answer) == $'lazaret-default (enforce)\n33554432\nhi' ]]
+}
+
+@test "a lasting sandbox outlives a restart of the unit, and a kill -9" {
+    id=$(lazaret sandbox create)
+    lazaret sandbox exec "$id" -- sh -c 'cat >note; sleep 1000 &' <<<kept
+    "${SYSTEMCTL[@]}" restart lazaret
+    run -124 lazaret sandbox exec "$id" --timeout 2s sleep 1000 </dev/null
+    "${SYSTEMCTL[@]}" kill --kill-whom=main --signal=KILL lazaret
+    wait_until lazaret sandbox cp "$id:note" .
+    [[ $(<note) == kept ]]
+}
