@@ -2,10 +2,12 @@ lowdown = find_program('lowdown', required: false)
 pages = [
   'lazaret.1',
   'lazaret-sandbox.1',
+  'lazaret-serve.1',
   'lazaret-config.5',
   'lazaret-policy.5',
   'lazaret-state.5',
   'lazaret-verdict.5',
+  'lazaret-api.7',
   'lazaret-code.7',
   'lazaret-compatibility.7',
   'lazaret-deploy.7',
