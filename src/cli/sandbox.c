@@ -31,7 +31,7 @@ static const LzCommand command_nursery = {
 
 #define MANAGERS(word, text)                                                                                           \
     &(const LzCommand) {                                                                                               \
-        .name = "sandbox " word, .summary = text, .program = "lazaret-manager"                                         \
+        .name = "sandbox " word, .summary = (text), .program = "lazaret-manager"                                       \
     }
 
 const LzCommand lz_command_sandbox = {

@@ -22,12 +22,9 @@ static void show_card(const LzKeeper *keeper) {
 
 static bool report(const LzKeeper *keeper, bool done, GError **error) {
     int code = done ? 0 : (*error)->code;
+    int kind = code == LZ_ERRAND_FULL ? LZ_SAY_FULL : code == LZ_ERRAND_UNFIT ? LZ_SAY_UNFIT : LZ_SAY_ERROR;
     if (!done)
-        lz_owner_say(&keeper->owner,
-                     code == LZ_ERRAND_FULL        ? LZ_SAY_FULL
-                         : code == LZ_ERRAND_UNFIT ? LZ_SAY_UNFIT
-                                                   : LZ_SAY_ERROR,
-                     (*error)->message, -1);
+        lz_owner_say(&keeper->owner, (char) kind, (*error)->message, -1);
     g_clear_error(error);
     return done;
 }

@@ -149,7 +149,7 @@ def print_manager(race: Race) -> None:
         pooled = time_pooled(caller, ["true"], "default", rounds, 0.1)
         turns = [(sustain(lambda: base.call("run", "--bundle", bare, new_id())),
                   sustain(lambda: caller.run(["true"]))) for _ in range(TURNS)]
-        base_rate, rate = map(median, zip(*turns))
+        base_rate, rate = median(turn[0] for turn in turns), median(turn[1] for turn in turns)
         time.sleep(2)
         paced = pace(caller, rate / 2)
         pooled_pandas = time_pooled(caller, PANDAS, "python", few, 2)
