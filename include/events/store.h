@@ -17,8 +17,9 @@ void lz_store_end(const char *path, const LzVerdict *verdict);
 /* The same for one that never began. */
 void lz_store_failure(LzArena *arena, const char *path, LzVerdict *verdict, LzReason reason, const char *message);
 
-/* id may be the start of one. */
+/* The second takes the start of an id. */
 bool lz_store_get(LzArena *arena, const char *path, const char *id, LzVerdict *out, GError **error);
+bool lz_store_find(LzArena *arena, const char *path, const char *start, LzVerdict *out, GError **error);
 
 /* For a sandbox that nobody has used. */
 void lz_store_drop(int data_fd, const char *id);

@@ -44,6 +44,7 @@ struct LzTask {
     GByteArray *output[LZ_STREAMS];
     GArray *files;     /* Of LzParcel. */
     LzVerdict verdict; /* Without an id if there is none. */
+    bool was_taken;
     LzFault fault;
     const char *failure;
 
@@ -54,6 +55,9 @@ struct LzTask {
 LzTask *lz_task_new(void (*on_done)(LzTask *task), void *data);
 void lz_task_free(LzTask *task);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LzTask, lz_task_free)
+
+/* Checks a path that a caller gave, and gives it as a name below the workspace. */
+bool lz_task_name_file(LzTask *task, const char *path, bool is_output, const char **out, GError **error);
 
 /* Only the first is kept. */
 void lz_task_blame(LzTask *task, LzFault fault, const char *failure);
@@ -87,6 +91,7 @@ void lz_boxes_sweep(void);
 
 /* box.c. Takes over the line. */
 LzBox *lz_box_new(int line_fd, const char *id);
+bool lz_box_is_lasting(const LzBox *box);
 void lz_box_submit(LzBox *box, LzTask *task);
 
 /* on_done still comes, and for one that had not begun at once. */

@@ -1,4 +1,4 @@
-/* The manager's HTTP side. man/lazaret-api.7.md describes the API, and config/openapi.yaml defines it. */
+/* The manager's HTTP side. man/lazaret-api.7.md describes the API, and config/api/openapi.yaml defines it. */
 #pragma once
 
 #include "manager/manager.h"
@@ -19,8 +19,8 @@ typedef struct {
 bool lz_peers_listen(const LzSettings *settings, SoupServer *server, GError **error);
 LzPeer *lz_peer_of(SoupServerMessage *message);
 
-/* How long it may now take to send or to read so many bytes. The second adds to that, and the third lifts it. */
-void lz_peer_expect(LzPeer *peer, size_t size);
+/* Gives it a deadline. The second moves that on for bytes that it has sent or read, and the third lifts it. */
+void lz_peer_expect(LzPeer *peer);
 void lz_peer_allow(LzPeer *peer, size_t size);
 void lz_peer_relax(LzPeer *peer);
 
@@ -55,7 +55,7 @@ struct LzExchange {
     unsigned lines_unsent;
     GSocketAddress *address; /* Keeps the peer. */
     guint watch;
-    size_t received;
+    size_t held; /* Bytes of the request, and then of its answer too. */
     bool is_paused, is_over;
 };
 typedef bool LzRoute(LzExchange *exchange, GError **error); /* If it fails, the error is the answer. */
@@ -70,6 +70,12 @@ void lz_exchange_end_json(LzExchange *exchange, guint status, char *text);
 void lz_exchange_refuse(LzExchange *exchange, LzFault fault, const char *detail);
 void lz_exchange_stream(LzExchange *exchange, char *line);
 
+/* What all of them hold together is bounded. */
+#define LZ_NO_ROOM "too many large requests and answers are on their way"
+void lz_exchange_hold(LzExchange *exchange, size_t size);
+void lz_exchange_let_go(LzExchange *exchange);
+bool lz_exchanges_have_room(void);
+
 /* Whether what belongs to this agent is the caller's to reach. */
 bool lz_exchange_reaches(const LzExchange *exchange, const char *agent);
 
@@ -80,7 +86,6 @@ typedef struct {
 } LzWishes;
 typedef enum { LZ_FOR_RUN, LZ_FOR_CREATE, LZ_FOR_EXEC } LzRequestKind;
 bool lz_request_read(const LzExchange *exchange, LzRequestKind kind, LzTask *task, LzWishes *out, GError **error);
-bool lz_request_name_file(LzArena *arena, const char *path, bool is_output, const char **out, GError **error);
 
 /* answer.c. These return JSON, to be freed. Without a task, the output is null. */
 char *lz_answer_problem(LzFault fault, const char *detail);

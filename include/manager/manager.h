@@ -52,6 +52,9 @@ void lz_admission_see_off(LzBox *box); /* One that nobody has claimed. */
 void lz_admission_tick(void);
 bool lz_admission_has_room(int64_t memory, int64_t pids);
 
+/* Books a task's files for a lasting sandbox, if there is room. */
+bool lz_admission_add_inputs(LzBox *box, const LzTask *task);
+
 /* The sandboxes that are being made for a task that waits. */
 unsigned lz_admission_count_cold(void);
 

@@ -42,5 +42,5 @@ void lz_calls_add_filters(LzArena *arena, const LzPolicy *policy, LzExtras *extr
 /* The rule for which the listener hears of this call, or NULL. */
 const LzCallRule *lz_calls_classify(uint32_t profile, const char *name, const uint64_t args[6]);
 
-/* The same for lazaret-init, whatever the policy. */
+/* The same for a lazaret-init that starts no command, whatever the policy. */
 void lz_calls_add_inits_filter(LzArena *arena, LzExtras *extras);

@@ -1,8 +1,20 @@
-/* Between the owner and a process that was started ahead of its command. */
+/* lazaret-init is process 1 of a sandbox. It reaps orphans, and exits, which ends the sandbox, when the owner's end of
+ * the socket on its stdin closes. It writes one byte there once it is ready.
+ *
+ * For the manager it also starts the commands, as a fork of a process that is confined already costs far less than to
+ * confine another. When one has ended it kills every other process, and then writes the command's wait status. */
 #pragma once
 
 #define LZ_INIT "/dev/init"
 
-/* It reads words from this fd to the end, each with a NUL after it. For lazaret-init they are variables, an empty word
- * and the command, and it writes an errno back if that cannot be run. */
-enum { LZ_WORDS_FD = 3, LZ_MAX_WORDS = 128 << 10 };
+/* What the owner writes is one byte. One below these comes with an fd that the next command is to have at that number.
+ */
+enum {
+    /* With a socket, from which the new process reads to the end: variables, an empty word, and the command, each with
+     * a NUL after it. If that cannot be run, it writes the errno back. */
+    LZ_INIT_START = 4,
+    LZ_INIT_KILL,
+};
+
+/* The first is where a pool's program reads the arguments of the command that it stands for. */
+enum { LZ_WORDS_FD = 3, LZ_MAX_WORDS = 512 << 10 };

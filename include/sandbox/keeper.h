@@ -9,22 +9,22 @@ typedef struct {
     LzOrder order;
     const char *agent, *created_at; /* The second once it is lasting. */
     int listener;
-    int64_t end_of_life;
+    int64_t end_of_life, inputs;
     bool pooled, used, concluded; /* The last: whether the warden has given its last verdict. */
 
-    /* Of the next command. The last is -1 unless that has been started ahead, and then is our end of its LZ_WORDS_FD.
-     */
-    int pipes[LZ_STREAMS], words_fd;
+    /* Our ends of what a command's process was given, or -1. */
+    int pipes[LZ_STREAMS], words_fd, start_fd;
+    bool has_process; /* Until process 1 says that it and all others are dead. */
 } LzKeeper;
 
 /* keeper.c. The whole story. */
 void lz_keeper_run(const char *root, const char *data, const char *id, bool pooled, int line_fd);
 
-/* standby.c. Starts the pool's program ahead, or else a process that can become any command. */
-bool lz_standby_prepare(LzKeeper *keeper, GError **error);
+/* command.c. Starts the pool's program ahead, or else a process that can become any command. */
+bool lz_keeper_prepare_command(LzKeeper *keeper, GError **error);
 
-/* Starts the errand's command, or has the process that waits become it. Gives the caller its pipes. */
-bool lz_standby_start(LzKeeper *keeper, const LzErrand *errand, GError **error);
+/* Gives the caller its pipes, and returns when it or the warden has ended, the caller ends it, or the time has come. */
+bool lz_keeper_run_command(LzKeeper *keeper, const LzErrand *errand, int64_t deadline, GError **error);
 
-/* Once it has ended. */
-void lz_standby_finish(LzKeeper *keeper, const LzErrand *errand);
+/* Kills every process but process 1 and the proxy. False unless the sandbox is then fit for another command. */
+bool lz_keeper_end_command(LzKeeper *keeper);

@@ -22,6 +22,7 @@ enum {
     LZ_SAY_ERROR = 'E',
     LZ_SAY_VERDICT = 'V',
     LZ_SAY_CARD = 'C',   /* When it is ready, has become lasting, or has a new line. */
+    LZ_SAY_TAKEN = 'A',  /* An errand's first. Without it, nothing of that was done. */
     LZ_SAY_STREAM = '0', /* Plus the stream's number, with the pipe. */
     LZ_SAY_FILE = 'F',   /* An output's name, with the open file. */
     LZ_SAY_UNFIT = 'U',  /* An error that is the errand's fault. */
@@ -63,6 +64,7 @@ typedef struct {
     const char *agent, *created_at; /* Only if it is lasting. */
     LzLimits limits;
     int64_t memory, pids; /* In use. */
+    int64_t inputs;       /* The bytes of all the files that it has been given. */
 } LzCard;
 
 char *lz_card_format(const LzCard *card);
@@ -74,4 +76,4 @@ enum { LZ_MAKE_COLD = 'c', LZ_MAKE_WARM = 'w', LZ_SWEEP = 's' /* Only removes wh
 bool lz_nursery_serve(const char *root, const char *data, int orders_fd, GError **error);
 
 /* Whether the pool's program can stand in for this command. */
-bool lz_standby_serves(const LzPolicyPool *pool, LzStrings command);
+bool lz_pool_serves(const LzPolicyPool *pool, LzStrings command);

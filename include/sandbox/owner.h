@@ -24,10 +24,12 @@ typedef struct {
     LzWarden warden;
     LzOptions options;
     LzWorkspace workspace;
-    int init_fd;                               /* The socket on which lazaret-init waits. */
-    int children_fd;                           /* For SIGCHLD. */
-    pid_t command, proxy;                      /* The second is 0 again once it has ended. */
-    bool created, drained, emptied, unwatched; /* The last two: whether process 1 and the warden have ended. */
+    int init_fd;                      /* The socket on which lazaret-init waits. */
+    int children_fd;                  /* For SIGCHLD. */
+    pid_t command, proxy;             /* The first if it is our child. The second is 0 again once it has ended. */
+    bool delegates;                   /* Whether process 1 starts the commands. */
+    bool created, emptied, unwatched; /* The last two: whether process 1 and the warden have ended. */
+    bool awaits_drain;                /* Whether the caller is yet to say that the output is over. */
     LzEnding ending;
     LzVerdict verdict;
 } LzOwner;
@@ -40,20 +42,13 @@ void lz_owner_hear(LzOwner *owner);
 /* All but the command. */
 bool lz_owner_make(LzOwner *owner, GError **error);
 
-/* With the order's stdio, which it closes. A command that cannot be run has simply ended. */
-bool lz_owner_start(LzOwner *owner, const LzProcess *process, GError **error);
-
 /* Reaps what has ended. */
 void lz_owner_reap(LzOwner *owner);
-
-/* Until it or the warden has ended, the caller ends it, or the monotonic time has come. */
-bool lz_owner_await(LzOwner *owner, int64_t deadline, GError **error);
 
 /* Makes the error the run's ending. */
 void lz_owner_fail(LzOwner *owner, GError **error);
 
-/* Each kills every process. The first leaves process 1 and the proxy, and is false if that could not be done. */
-bool lz_owner_sweep(LzOwner *owner);
+/* Kills every process. */
 bool lz_owner_empty(LzOwner *owner, GError **error);
 
 /* Sets the verdict. */

@@ -18,6 +18,13 @@ const char *lz_remote_route(const LzCall *call, const char *id, const char *rest
     return lz_arena_keep(call->arena, g_strjoin("/", "/v1/sandboxes", escaped_id, rest, escaped_path, NULL));
 }
 
+/* An ordinary user with no manager of their own means the machine's. */
+static const char *find_manager(const LzCall *call) {
+    const char *path = lz_remote_socket(call);
+    bool is_chosen = lz_flag_text(call, "socket") || lz_flag_text(call, "root") || g_getenv("LAZARET_SOCKET");
+    return is_chosen || access(path, F_OK) == 0 ? path : "/run/lazaret.sock";
+}
+
 static GBytes *read_all(GInputStream *stream, GError **error) {
     g_autoptr(GOutputStream) memory = g_memory_output_stream_new_resizable();
     return g_output_stream_splice(memory, stream, G_OUTPUT_STREAM_SPLICE_CLOSE_TARGET, NULL, error) < 0
@@ -33,7 +40,7 @@ GInputStream *lz_remote_open(const LzCall *call, const char *method, const char 
                              bool *out_is_json, GError **error) {
     static SoupSession *session;
     g_autoptr(GBytes) body = given;
-    g_autoptr(GSocketAddress) address = g_unix_socket_address_new(lz_remote_socket(call));
+    g_autoptr(GSocketAddress) address = g_unix_socket_address_new(find_manager(call));
     g_autoptr(SoupMessage) message =
         soup_message_new(method, lz_arena_printf(call->arena, "http://localhost%s", route));
     session = session
@@ -42,7 +49,7 @@ GInputStream *lz_remote_open(const LzCall *call, const char *method, const char 
     soup_message_set_request_body_from_bytes(message, "application/octet-stream", body);
     g_autoptr(GInputStream) stream = soup_session_send(session, message, NULL, error);
     if (!stream)
-        return lz_error_prefix(error, "ask the manager at '%s' (is 'lazaret serve' running?)", lz_remote_socket(call)),
+        return lz_error_prefix(error, "ask the manager at '%s' (is 'lazaret serve' running?)", find_manager(call)),
                NULL;
     if (out_is_json)
         *out_is_json =

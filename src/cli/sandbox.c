@@ -8,7 +8,7 @@
 static bool why(LzCall *call, GError **error) {
     const char *id = call->args.items[0], *scheme = strstr(id, "://"); /* As kubectl shows it. */
     LzVerdict verdict;
-    return lz_store_get(call->arena, lz_places_read(call).data, scheme ? scheme + strlen("://") : id, &verdict, error)
+    return lz_store_find(call->arena, lz_places_read(call).data, scheme ? scheme + strlen("://") : id, &verdict, error)
         && lz_print(lz_verdict_format(&verdict), error);
 }
 

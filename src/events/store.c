@@ -70,11 +70,13 @@ static const char *complete_id(LzArena *arena, const char *dir, const char *star
     return found;
 }
 
+bool lz_store_find(LzArena *arena, const char *path, const char *start, LzVerdict *out, GError **error) {
+    const char *id = complete_id(arena, lz_arena_printf(arena, "%s/" VERDICTS, path), start, error);
+    return id && lz_store_get(arena, path, id, out, error);
+}
+
 bool lz_store_get(LzArena *arena, const char *path, const char *id, LzVerdict *out, GError **error) {
-    const char *dir = lz_arena_printf(arena, "%s/" VERDICTS, path);
-    if (!(id = complete_id(arena, dir, id, error)))
-        return false;
-    const char *name = lz_arena_printf(arena, "%s/%s", dir, id);
+    const char *name = lz_arena_printf(arena, "%s/" VERDICTS "/%s", path, id);
     for (;;) {
         lz_autofd int fd = open(name, O_RDONLY | O_CLOEXEC);
         struct stat st;

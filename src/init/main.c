@@ -1,50 +1,113 @@
-/* lazaret-init is process 1 of a sandbox. It reaps orphans, and exits, which ends the sandbox, when the owner's end of
- * the socket on its stdin closes. The command is not its child: the owner starts it, and so learns how it ends.
- *
- * In a pool it also runs as a second process, which is confined ahead and then becomes the command. */
+/* lazaret-init: see sandbox/init.h. */
 #include "sandbox/init.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* To each byte it answers once it has killed every other process. */
-static int be_first(void) {
-    char byte = 0;
-    /* The command has our uid, and starts only once we have said that it cannot trace us. */
-    if (prctl(PR_SET_DUMPABLE, 0) < 0 || signal(SIGCHLD, SIG_IGN) == SIG_ERR)
-        return 1;
-    while (write(STDIN_FILENO, &byte, 1) == 1 && read(STDIN_FILENO, &byte, 1) == 1) {
-        if (kill(-1, SIGKILL) < 0 && errno != ESRCH)
-            return 1;
-        while (wait(NULL) > 0)
-            continue;
-    }
-    return 0;
+enum { OWNER_FD = STDIN_FILENO, NOT_EXECUTABLE = 126, NOT_FOUND = 127 };
+
+static sigset_t children;
+static int given[LZ_INIT_START + 1]; /* 0 where there is none. All lie above those that they will become. */
+static pid_t command;
+
+static int give_up(void) {
+    int cause = errno;
+    return write(given[LZ_INIT_START], &cause, sizeof cause) < 0 || cause != ENOENT ? NOT_EXECUTABLE : NOT_FOUND;
 }
 
 static int become_command(void) {
-    static char words[LZ_MAX_WORDS + 1];
+    static char words[LZ_MAX_WORDS + 1], *args[LZ_MAX_WORDS];
     size_t size = 0, count = 0;
+    char *word = words;
+    for (int fd = 0; fd < LZ_INIT_START; fd++)
+        if (given[fd] && dup2(given[fd], fd) < 0)
+            return give_up();
+    if (setsid() < 0 || sigprocmask(SIG_UNBLOCK, &children, NULL) < 0)
+        return give_up();
     for (ssize_t part = 1; part > 0; size += part > 0 ? (size_t) part : 0)
-        part = read(LZ_WORDS_FD, words + size, LZ_MAX_WORDS - size);
-    char **args = calloc(size + 1, sizeof *args), *word = words;
-    for (; *word; word += strlen(word) + 1)
+        part = read(given[LZ_INIT_START], words + size, LZ_MAX_WORDS - size);
+    for (clearenv(); *word; word += strlen(word) + 1)
         putenv(word);
-    for (word++; args && word < words + size; word += strlen(word) + 1)
+    for (word++; word < words + size; word += strlen(word) + 1)
         args[count++] = word;
-    if (count && fcntl(LZ_WORDS_FD, F_SETFD, FD_CLOEXEC) == 0)
+    if (count)
         execvp(*args, args);
-    int cause = errno;
-    free(args);
-    return write(LZ_WORDS_FD, &cause, sizeof cause) < 0 || cause != ENOENT ? 126 : 127;
+    return give_up();
 }
 
+static bool report(int status) {
+    command = 0;
+    return write(OWNER_FD, &status, sizeof status) == sizeof status;
+}
+
+static bool start(void) {
+    if ((command = fork()) == 0)
+        _exit(become_command());
+    bool goes_on = command > 0 || report(W_EXITCODE(give_up(), 0));
+    for (int *fd = given; fd <= &given[LZ_INIT_START]; *fd++ = 0)
+        if (*fd)
+            close(*fd);
+    return goes_on;
+}
+
+static bool hear_owner(void) {
+    unsigned char order = 0;
+    _Alignas(struct cmsghdr) char control[CMSG_LEN(sizeof *given)];
+    struct msghdr message = {.msg_iov = &(struct iovec){&order, 1},
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof control};
+    if (recvmsg(OWNER_FD, &message, MSG_CMSG_CLOEXEC) != 1)
+        return false;
+    if (order == LZ_INIT_KILL)
+        return kill(-1, SIGKILL) == 0 || errno == ESRCH;
+    if (order > LZ_INIT_START || !CMSG_FIRSTHDR(&message))
+        return false;
+    memcpy(&given[order], CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof *given);
+    return order != LZ_INIT_START || start();
+}
+
+static bool end_all(int status) {
+    if (kill(-1, SIGKILL) < 0 && errno != ESRCH)
+        return false;
+    while (waitpid(-1, NULL, __WALL) > 0)
+        continue;
+    return errno == ECHILD && report(status);
+}
+
+/* A child can make us its tracer, and then waits for us at each signal. */
+static bool reap(int signal_fd) {
+    struct signalfd_siginfo signal;
+    int status = 0;
+    bool heard = read(signal_fd, &signal, sizeof signal) > 0;
+    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;)
+        if (WIFSTOPPED(status))
+            ptrace(PTRACE_DETACH, pid, NULL, (long) (WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status)));
+        else if (pid == command)
+            return end_all(status);
+    return heard;
+}
+
+/* Whatever fails ends us, and so the sandbox. */
 int main(void) {
-    return getpid() == 1 ? be_first() : become_command();
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    int signal_fd = sigprocmask(SIG_BLOCK, &children, NULL) < 0 ? -1 : signalfd(-1, &children, SFD_CLOEXEC);
+    struct pollfd entries[] = {{OWNER_FD, POLLIN, 0}, {signal_fd, POLLIN, 0}};
+    /* A command has our uid, and starts only once we have said that it cannot trace us. */
+    if (signal_fd < 0 || prctl(PR_SET_DUMPABLE, 0) < 0 || getpid() != 1 || write(OWNER_FD, "", 1) != 1)
+        return 1;
+    while (poll(entries, 2, -1) > 0 && (entries[0].revents ? hear_owner() : reap(signal_fd)))
+        continue;
+    return 0;
 }

@@ -39,19 +39,35 @@ bool lz_admission_has_room(int64_t memory, int64_t pids) {
     return taken.memory + memory <= budget.memory && taken.pids + pids <= budget.pids;
 }
 
-/* A box's data is the share that it has been booked for. */
-static void book(LzBox *box, Share share) {
-    Share *booked = box->data;
+/* A box's data is the share that it has been booked for. Files that the owner writes are outside its cgroup. */
+static void book(LzBox *box, const LzLimits *limits) {
+    Share *booked = box->data, share = {limits->memory + MIN(box->card.inputs, limits->workspace), limits->pids};
     taken = (Share){taken.memory + share.memory - booked->memory, taken.pids + share.pids - booked->pids};
     *booked = share;
 }
 
+static int64_t weigh_inputs(const LzTask *task, int64_t room) {
+    int64_t size = 0;
+    LZ_EACH (file, task->errand.files)
+        size += (int64_t) file->size;
+    return CLAMP(room, 0, size);
+}
+
+bool lz_admission_add_inputs(LzBox *box, const LzTask *task) {
+    int64_t size = weigh_inputs(task, box->card.limits.workspace - box->card.inputs);
+    if (size && !lz_admission_has_room(size, 0))
+        return false;
+    box->card.inputs += size;
+    book(box, &box->card.limits);
+    return true;
+}
+
 static void on_change(LzBox *box, bool is_gone) {
-    if (!is_gone && box->card.created_at) /* That of one that we have adopted is known only now. */
-        book(box, (Share){box->card.limits.memory, box->card.limits.pids});
+    if (!is_gone && lz_box_is_lasting(box)) /* That of one that we have adopted is known only now. */
+        book(box, &box->card.limits);
     if (!is_gone)
         return;
-    book(box, (Share){0});
+    book(box, &(LzLimits){0});
     g_hash_table_remove(boxes, box->card.id);
     for (GList *each = box->mourners.head; each; each = each->next)
         ((LzTask *) each->data)->on_done(each->data);
@@ -80,7 +96,7 @@ static bool find_limits(LzTask *task, LzStock **out_stock, LzLimits *out, GError
         (*error)->code = -LZ_FAULT_FORBIDDEN;
         return lz_wrap(error, "policy '%s'", task->policy);
     }
-    return (out->memory <= budget.memory && out->pids <= budget.pids)
+    return (out->memory + weigh_inputs(task, out->workspace) <= budget.memory && out->pids <= budget.pids)
         || lz_fail(error, -LZ_FAULT_REQUEST,
                    "limits: all sandboxes together may have only %" G_GINT64_FORMAT " MiB and %" G_GINT64_FORMAT
                    " processes here",
@@ -94,7 +110,8 @@ static bool start(LzTask *task, LzStock *stock, const LzLimits *limits, GError *
     if (!(task->box = box = box ? box : lz_box_make(&tightened, false, error)))
         return false;
     lz_admission_adopt(box);
-    book(box, (Share){limits->memory, limits->pids});
+    box->card.inputs = weigh_inputs(task, limits->workspace);
+    book(box, limits);
     if (task->on_place && !task->on_place(task, error)) {
         lz_box_remove(box);
         return false;
@@ -115,7 +132,8 @@ static bool try_to_start(LzTask *task, bool has_turn) {
     LzLimits limits;
     bool is_sound = (!is_closed || lz_fail(&error, -LZ_FAULT_CLOSING, "the manager is stopping"))
         && find_limits(task, &stock, &limits, &error);
-    if (is_sound && !(has_turn && lz_admission_has_room(limits.memory, limits.pids)))
+    if (is_sound
+        && !(has_turn && lz_admission_has_room(limits.memory + weigh_inputs(task, limits.workspace), limits.pids)))
         return false;
     g_queue_remove(&waiting, task);
     if (!is_sound || !start(task, stock, &limits, &error))

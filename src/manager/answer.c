@@ -3,6 +3,8 @@
 
 #include <unistd.h>
 
+enum { SHOWN = 1 << 20 };
+
 static const char *const text_keys[] = {[STDOUT_FILENO] = "stdout", [STDERR_FILENO] = "stderr"};
 static const char *const base64_keys[] = {[STDOUT_FILENO] = "stdout_base64", [STDERR_FILENO] = "stderr_base64"};
 
@@ -16,9 +18,18 @@ static void write_base64(LzWriter *writer, const char *key, const void *data, si
     lz_writer_string(writer, key, text);
 }
 
+/* JSON takes six bytes for a control character. */
+static bool is_mostly_text(const uint8_t *data, size_t size) {
+    size_t controls = 0;
+    for (size_t i = 0; i < size; i++)
+        controls += data[i] < ' ' && !g_ascii_isspace(data[i]);
+    return controls <= MAX(size / 8, SHOWN);
+}
+
 static void write_stream(LzWriter *writer, int stream, const uint8_t *data, size_t size) {
-    write_text(writer, text_keys[stream], (const char *) data, (gssize) size);
-    if (size && !g_utf8_validate_len((const char *) data, size, NULL))
+    bool is_text = !size || (g_utf8_validate_len((const char *) data, size, NULL) && is_mostly_text(data, size));
+    write_text(writer, text_keys[stream], (const char *) data, (gssize) (is_text ? size : MIN(size, SHOWN)));
+    if (!is_text)
         write_base64(writer, base64_keys[stream], data, size);
 }
 

@@ -9,6 +9,10 @@ void lz_box_tell(const LzBox *box, char kind, int fd) {
     lz_fd_send(box->fd, &kind, 1, fd); /* If the owner is gone, we are about to read that. */
 }
 
+bool lz_box_is_lasting(const LzBox *box) {
+    return box->card.created_at;
+}
+
 static void fail(LzTask *task, LzFault fault, const char *failure) {
     lz_task_blame(task, fault, failure);
     task->on_done(task);
@@ -36,7 +40,7 @@ static void begin_next(LzBox *box) {
         box->input_sent = box->has_told = false;
         if (!box->is_busy && (errno == EPIPE || errno == ECONNRESET))
             return; /* What the owner said last tells why. */
-        if (!box->is_busy && !box->card.created_at)
+        if (!box->is_busy && !lz_box_is_lasting(box))
             part_soon(box);
         if (!box->is_busy)
             fail(g_queue_pop_head(&box->tasks), LZ_FAULT_OURS, strerror(errno));
@@ -80,6 +84,7 @@ static void take_card(LzBox *box, const char *text) {
     if (!lz_card_parse(box->arena, text, &card, NULL))
         return;
     card.limits = card.created_at ? card.limits : box->card.limits; /* A claim may have tightened them meanwhile. */
+    card.inputs = MAX(card.inputs, box->card.inputs);
     box->card = card;
     box->is_ready = true;
     box->on_change(box, false);
@@ -91,6 +96,8 @@ static void take_word(LzBox *box, LzTask *task, char kind, const char *text, int
     g_autoptr(GError) mistake = NULL;
     if (kind >= LZ_SAY_STREAM && kind < LZ_SAY_STREAM + LZ_STREAMS)
         lz_streams_take(box, kind - LZ_SAY_STREAM, g_steal_fd(fd));
+    else if (kind == LZ_SAY_TAKEN)
+        task->was_taken = true;
     else if (kind == LZ_SAY_FILE)
         lz_task_take_file(task, text, *fd);
     else if (kind == LZ_SAY_VERDICT && !lz_verdict_parse(task->arena, text, &task->verdict, &mistake))
@@ -101,12 +108,12 @@ static void take_word(LzBox *box, LzTask *task, char kind, const char *text, int
         lz_task_blame(task, faults[(size_t) kind], text);
 }
 
-/* A command that had been sent may have run. */
+/* A command that had been taken may have run. */
 static void lose_tasks(LzBox *box) {
     LzTask *task = g_queue_peek_head(&box->tasks);
     if (task)
         lz_streams_close(box);
-    bool had_command = task && task->errand.command.count && (box->is_busy || task->verdict.id);
+    bool had_command = task && task->errand.command.count && (task->was_taken || task->verdict.id);
     if (had_command && !task->verdict.id) {
         task->verdict = lz_verdict_new(task->arena, lz_arena_printf(task->arena, "%s", box->card.id));
         task->verdict.policy = lz_arena_printf(task->arena, "%s", box->card.policy);
@@ -116,7 +123,10 @@ static void lose_tasks(LzBox *box) {
     if (had_command)
         finish_task(box, true);
     while ((task = g_queue_pop_head(&box->tasks)))
-        fail(task, box->card.created_at ? LZ_FAULT_ABSENT : LZ_FAULT_OURS,
+        fail(task,
+             lz_box_is_lasting(box) ? LZ_FAULT_ABSENT
+                 : box->failure     ? LZ_FAULT_OURS
+                                    : LZ_FAULT_CLOSING,
              box->failure ? box->failure : "the sandbox has ended");
 }
 
@@ -147,7 +157,7 @@ static gboolean hear_owner(int line_fd, GIOCondition condition, void *data) {
             take_card(box, message + 1);
         else if (*message == LZ_SAY_ERROR && !box->is_ready && !box->failure)
             box->failure = lz_arena_printf(box->arena, "%s", message + 1);
-        else if (box->tasks.head)
+        else if (box->is_busy)
             take_word(box, box->tasks.head->data, *message, message + 1, &fd);
     }
 }

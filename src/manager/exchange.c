@@ -3,6 +3,26 @@
 
 #include <string.h>
 
+static size_t all_held;
+
+void lz_exchange_hold(LzExchange *exchange, size_t size) {
+    exchange->held += size;
+    all_held += size;
+}
+
+void lz_exchange_let_go(LzExchange *exchange) {
+    all_held -= exchange->held;
+    exchange->held = 0;
+}
+
+bool lz_exchanges_have_room(void) {
+    return all_held < (size_t) 4 * LZ_MAX_BODY;
+}
+
+static void on_sent(SoupServerMessage *message, guint size, LzPeer *peer) {
+    lz_peer_allow(peer, size);
+}
+
 /* libsoup must not be woken for a connection that it has given up. */
 static void wake(LzExchange *exchange) {
     if (exchange->is_paused && !exchange->is_over)
@@ -25,7 +45,9 @@ void lz_exchange_end(LzExchange *exchange, guint status, const char *type, GByte
         soup_message_body_append_bytes(answer, body);
     soup_message_body_complete(answer);
     if (!exchange->is_over)
-        lz_peer_expect(exchange->peer, (size_t) answer->length);
+        lz_peer_expect(exchange->peer);
+    lz_exchange_hold(exchange, body ? g_bytes_get_size(body) : 0);
+    g_signal_connect(message, "wrote-body-data", G_CALLBACK(on_sent), exchange->peer);
     wake(exchange);
     g_clear_pointer(&body, g_bytes_unref);
     g_clear_handle_id(&exchange->watch, g_source_remove);

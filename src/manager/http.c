@@ -6,9 +6,6 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#define MAX_HELD ((size_t) 8 * LZ_MAX_BODY) /* Of all requests together. */
-
-static size_t held;
 static unsigned busy;
 
 static bool say_healthy(LzExchange *exchange, GError **error) {
@@ -74,7 +71,9 @@ static bool route(LzExchange *exchange, GError **error) {
         if (!matches(exchange, routes[i].pattern, path_of(message)))
             continue;
         if (g_str_equal(routes[i].method, method))
-            return routes[i].route(exchange, error);
+            return (!g_str_equal(method, "POST") || lz_exchanges_have_room()
+                    || lz_fail(error, -LZ_FAULT_BUSY, LZ_NO_ROOM))
+                && routes[i].route(exchange, error);
         g_string_append_printf(allowed, "%s%s", allowed->len ? ", " : "", routes[i].method);
     }
     if (!allowed->len)
@@ -127,19 +126,18 @@ static void discard_body(SoupServerMessage *message) {
 static void check_size(LzExchange *exchange, uint64_t size) {
     if (size > LZ_MAX_BODY)
         lz_peer_refuse(exchange->peer, LZ_FAULT_TOO_LARGE, "the body is larger than the limit of 64 MiB");
-    else if (held > MAX_HELD)
-        lz_peer_refuse(exchange->peer, LZ_FAULT_BUSY, "too many large requests are being served");
+    else if (!lz_exchanges_have_room())
+        lz_peer_refuse(exchange->peer, LZ_FAULT_BUSY, LZ_NO_ROOM);
     if (exchange->peer->is_refused)
         discard_body(exchange->message);
 }
 
 static void on_chunk(SoupServerMessage *message, GBytes *chunk, LzExchange *exchange) {
     size_t size = exchange->peer->is_refused || !exchange->caller ? 0 : g_bytes_get_size(chunk);
-    held += size;
-    exchange->received += size;
+    lz_exchange_hold(exchange, size);
     lz_peer_allow(exchange->peer, size);
-    if (exchange->received > 1 << 20) /* Small ones are served whatever the large ones hold. */
-        check_size(exchange, exchange->received);
+    if (exchange->held > 1 << 20) /* Small ones are served whatever the large ones hold. */
+        check_size(exchange, exchange->held);
 }
 
 static void identify(LzExchange *exchange) {
@@ -171,7 +169,7 @@ static void on_over(SoupServerMessage *message, LzExchange *exchange) {
 static void free_exchange(void *data) {
     LzExchange *exchange = data;
     busy -= !exchange->is_over;
-    held -= exchange->received;
+    lz_exchange_let_go(exchange);
     g_clear_pointer(&exchange->body, g_bytes_unref);
     g_object_unref(exchange->address);
     lz_arena_free(exchange->arena);
@@ -190,6 +188,8 @@ static void on_head(SoupServer *server, SoupServerMessage *message, const char *
     g_signal_connect(message, "finished", G_CALLBACK(on_over), exchange);
     /* libsoup never frees a connection that the caller closes between two requests. */
     soup_message_headers_replace(soup_server_message_get_response_headers(message), "Connection", "close");
+    /* It would also repeat a body as often as this asks for it. */
+    soup_message_headers_remove(soup_server_message_get_request_headers(message), "Range");
     identify(exchange);
     if (!exchange->caller)
         discard_body(message);

@@ -17,7 +17,8 @@ void lz_lasting_adopt_all(const char *root) {
 }
 
 static bool is_in_reach(const LzExchange *exchange, const LzBox *box) {
-    return box && box->card.created_at && !box->is_spent && lz_exchange_reaches(exchange, box->card.agent);
+    return box && lz_box_is_lasting(box) && !box->is_spent && lz_exchange_reaches(exchange, box->card.agent)
+        && (!exchange->policies.items || lz_strings_have(exchange->policies, box->card.policy));
 }
 
 /* Another agent's is as good as absent. */
@@ -125,6 +126,8 @@ static bool submit(LzExchange *exchange, LzBox *box, LzTask **task, GError **err
         return lz_fail(error, -LZ_FAULT_CLOSING, "the manager is stopping");
     if (box->tasks.length > MAX_WAITING)
         return lz_fail(error, -LZ_FAULT_BUSY, "%d requests are already waiting for this sandbox", MAX_WAITING);
+    if (!lz_admission_add_inputs(box, *task))
+        return lz_fail(error, -LZ_FAULT_BUSY, "the machine has no room for more files");
     lz_box_submit(box, attend(exchange, g_steal_pointer(task)));
     return true;
 }
@@ -184,7 +187,7 @@ bool lz_route_put_file(LzExchange *exchange, GError **error) {
     g_autoptr(LzTask) task = lz_task_new(on_done_silently, exchange);
     LzBox *box = find_box(exchange, error);
     LzParcel parcel = {.data = g_bytes_get_data(exchange->body, NULL), .size = g_bytes_get_size(exchange->body)};
-    if (!box || !lz_request_name_file(task->arena, exchange->path, false, &parcel.name, error))
+    if (!box || !lz_task_name_file(task, exchange->path, false, &parcel.name, error))
         return false;
     lz_list_append(task->arena, task->errand.files, parcel);
     return submit(exchange, box, &task, error);
@@ -210,6 +213,8 @@ static void on_fetched(LzTask *done) {
     if (!first && !g_str_equal(name, "."))
         lz_task_blame(task, LZ_FAULT_ABSENT,
                       lz_arena_printf(task->arena, "there is no file '%s'; links are not followed", name));
+    if (!lz_exchanges_have_room())
+        lz_task_blame(task, LZ_FAULT_BUSY, LZ_NO_ROOM);
     if (task->fault)
         lz_exchange_refuse(task->data, task->fault, task->failure);
     else if (first && first->data)
@@ -222,7 +227,7 @@ bool lz_route_get_file(LzExchange *exchange, GError **error) {
     g_autoptr(LzTask) task = lz_task_new(on_fetched, exchange);
     LzBox *box = find_box(exchange, error);
     const char *name = NULL;
-    if (!box || !lz_request_name_file(task->arena, *exchange->path ? exchange->path : ".", true, &name, error))
+    if (!box || !lz_task_name_file(task, *exchange->path ? exchange->path : ".", true, &name, error))
         return false;
     task->wants_names = true;
     lz_list_append(task->arena, task->errand.outputs, name);

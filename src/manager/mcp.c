@@ -21,7 +21,7 @@ static const char *version;
 static LzBox *box;
 static GQueue calls;
 static unsigned boxes;
-static bool has_ended;
+static bool has_ended, has_expired;
 
 static LzWriter *begin(const LzJson *id, const char *key) {
     LzWriter *writer = lz_writer_new(LZ_COMPACT);
@@ -88,6 +88,8 @@ static void on_done(LzTask *done) {
     g_queue_remove(&calls, call);
     if (call->is_cancelled)
         return;
+    if (task->verdict.id && task->box == box && box->is_spent) /* The result says so. */
+        box = NULL;
     LzWriter *result = begin(call->id, "result");
     if (task->fault && !(task->verdict.id && task->errand.command.count))
         lz_tool_write_text(result, task->failure, true);
@@ -98,18 +100,18 @@ static void on_done(LzTask *done) {
 
 static void on_change(LzBox *changed, bool is_gone) {
     boxes -= is_gone;
+    has_expired |= is_gone && changed == box && lz_box_is_lasting(box);
     box = is_gone && changed == box ? NULL : box;
 }
 
 /* A model that is not told would take its files to be there still. */
 static bool find_box(GError **error) {
-    static bool had_one;
     if (box && !box->is_spent)
         return true;
-    bool has_expired = had_one && !box;
-    had_one = false;
-    if (has_expired)
+    if (has_expired) {
+        has_expired = false;
         return lz_fail(error, 0, "the sandbox had ended, and its files are gone; try again, for a new one");
+    }
     if (!(box = lz_box_make(policy, false, error)))
         return false;
     LzTask *task = lz_task_new(lz_task_free, NULL);
@@ -117,7 +119,7 @@ static bool find_box(GError **error) {
     box->on_change = on_change;
     boxes++;
     lz_box_submit(box, task);
-    return had_one = true;
+    return true;
 }
 
 static void call_tool(LzTask *task, const LzJson *id, const LzJson *params) {

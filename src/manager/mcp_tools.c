@@ -1,5 +1,4 @@
 /* What a model can do. Its arguments are as hostile as its code. */
-#include "manager/http.h"
 #include "manager/mcp.h"
 
 #include <string.h>
@@ -57,7 +56,7 @@ static bool prepare_code(LzTask *task, const LzJson *json, GError **error) {
 static bool prepare_read(LzTask *task, const LzJson *json, GError **error) {
     Arguments given;
     if (!read_arguments(task, read_fields, json, &given, error)
-        || !lz_request_name_file(task->arena, given.path, true, &given.path, error))
+        || !lz_task_name_file(task, given.path, true, &given.path, error))
         return false;
     task->wants_names = true;
     lz_list_append(task->arena, task->errand.outputs, given.path);
@@ -67,7 +66,7 @@ static bool prepare_read(LzTask *task, const LzJson *json, GError **error) {
 static bool prepare_write(LzTask *task, const LzJson *json, GError **error) {
     Arguments given;
     if (!read_arguments(task, write_fields, json, &given, error)
-        || !lz_request_name_file(task->arena, given.path, false, &given.path, error))
+        || !lz_task_name_file(task, given.path, false, &given.path, error))
         return false;
     lz_list_append(task->arena, task->errand.files, ((LzParcel){given.path, given.content, strlen(given.content)}));
     return true;

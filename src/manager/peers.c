@@ -58,13 +58,13 @@ void lz_peer_relax(LzPeer *peer) {
 }
 
 void lz_peer_allow(LzPeer *peer, size_t size) {
-    peer->deadline += peer->is_refused ? 0 : (int64_t) size * G_TIME_SPAN_SECOND / SLOWEST_BYTES_PER_SECOND;
+    int64_t earned = peer->is_refused ? 0 : (int64_t) size * G_TIME_SPAN_SECOND / SLOWEST_BYTES_PER_SECOND;
+    peer->deadline = MIN(peer->deadline + earned, g_get_monotonic_time() + patience);
 }
 
-void lz_peer_expect(LzPeer *peer, size_t size) {
+void lz_peer_expect(LzPeer *peer) {
     lz_peer_relax(peer);
     peer->deadline = g_get_monotonic_time() + patience;
-    lz_peer_allow(peer, size);
     check_time(peer);
 }
 
@@ -96,7 +96,7 @@ static gboolean on_connection(GSocketService *service, GSocketConnection *connec
             == 0;
     peer->uid = credentials.uid;
     g_socket_set_keepalive(socket, true);
-    lz_peer_expect(peer, 0);
+    lz_peer_expect(peer);
     if (++counts[peer->is_remote] > MAX_PEERS || !is_known) {
         if (!certificate)
             lz_peer_refuse(peer, LZ_FAULT_BUSY, "there are too many connections");

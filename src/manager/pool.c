@@ -78,7 +78,7 @@ static bool fits(const LzPolicy *policy, const LzBox *box, const LzErrand *erran
     return box->is_ready && limits->workspace == made->workspace
         && (limits->memory == made->memory || limits->memory >= box->card.memory * 3 / 2)
         && (limits->pids == made->pids || limits->pids >= box->card.pids)
-        && (!policy->pool.command.count || (!errand->env.count && lz_standby_serves(&policy->pool, errand->command)));
+        && (!policy->pool.command.count || (!errand->env.count && lz_pool_serves(&policy->pool, errand->command)));
 }
 
 LzBox *lz_pool_take(LzStock *stock, const LzErrand *errand, const LzLimits *limits) {

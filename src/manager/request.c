@@ -1,11 +1,10 @@
 /* A request's JSON. Nothing in it is a path of the host's, and a limit in it is only ever compared with the policy's.
  */
 #include "manager/http.h"
-#include "sandbox/sandbox.h"
 
 #include <string.h>
 
-enum { MAX_WORDS = 96 << 10, MAX_ITEMS = 4096, MAX_VARIABLES = 256, MAX_NAME = 1024, MAX_ID = 128 };
+enum { MAX_WORDS = 96 << 10, MAX_ITEMS = 4096, MAX_VARIABLES = 256, MAX_ID = 128 };
 
 typedef struct {
     LzWishes wishes;
@@ -48,27 +47,21 @@ static bool decode(LzArena *arena, const char *text, LzParcel *out, GError **err
     return true;
 }
 
-bool lz_request_name_file(LzArena *arena, const char *path, bool is_output, const char **out, GError **error) {
-    *out = strlen(path) <= MAX_NAME && g_utf8_validate(path, -1, NULL) ? lz_arena_keep(arena, lz_workspace_name(path))
-                                                                       : NULL;
-    return (*out && (is_output || !g_str_equal(*out, ".")))
-        || lz_fail(error, -LZ_FAULT_REQUEST, "'%.*s' is not the name of a file in /workspace", MAX_NAME, path);
-}
-
-static bool read_files(LzArena *arena, Request *request, GError **error) {
+static bool read_files(LzTask *task, Request *request, GError **error) {
+    LzArena *arena = task->arena;
     LzParcels *files = &request->errand.files;
     if (MAX(request->files.count, request->errand.outputs.count) > LZ_MAX_PARCELS)
         return lz_fail(error, 0, "more than the limit of %d files", LZ_MAX_PARCELS);
     files->items = lz_arena_array(arena, LzParcel, request->files.count + 1);
     LZ_EACH (file, request->files) {
         LzParcel *parcel = &files->items[files->count++];
-        if (!lz_request_name_file(arena, file->key, false, &parcel->name, error))
+        if (!lz_task_name_file(task, file->key, false, &parcel->name, error))
             return lz_wrap(error, "files");
         if (!decode(arena, file->value, parcel, error))
             return lz_wrap(error, "files: '%s'", parcel->name);
     }
     LZ_EACH (output, request->errand.outputs)
-        if (!lz_request_name_file(arena, *output, true, output, error))
+        if (!lz_task_name_file(task, *output, true, output, error))
             return lz_wrap(error, "outputs");
     return true;
 }
@@ -127,7 +120,7 @@ static bool check_caller(const LzExchange *exchange, const Request *request, LzT
 bool lz_request_read(const LzExchange *exchange, LzRequestKind kind, LzTask *task, LzWishes *out, GError **error) {
     Request request = {0};
     if (!parse(task->arena, exchange->body, kind, &request, error) || !check_id(request.wishes.id, error)
-        || !check_words(&request.errand, error) || !read_files(task->arena, &request, error)
+        || !check_words(&request.errand, error) || !read_files(task, &request, error)
         || !read_input(task->arena, &request, &task->input, error)) {
         (*error)->code = -LZ_FAULT_REQUEST;
         return false;

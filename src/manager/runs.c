@@ -51,7 +51,7 @@ static void on_done(LzTask *done) {
         lz_ids_drop(run->key);
     for (LzExchange *waiter = NULL; (waiter = g_queue_pop_head(&run->waiters));)
         text ? answer(waiter, run) : lz_exchange_refuse(waiter, task->fault, task->failure);
-    text && run->key ? keep(run) : free_run(run);
+    text && run->key &&g_bytes_get_size(run->answer) <= MAX_KEPT_BYTES / 4 ? keep(run) : free_run(run);
 }
 
 static bool on_place(LzTask *task, GError **error) {
@@ -86,8 +86,9 @@ static bool answer_from_store(LzExchange *exchange, const char *id, const char *
     g_autoptr(GError) absence = NULL;
     LzVerdict verdict;
     const char *wanted = sandbox ? sandbox : id;
-    if (!lz_store_get(exchange->arena, exchange->settings->data, wanted, &verdict, &absence)
-        || !g_str_equal(verdict.id, wanted) || !(sandbox || lz_exchange_reaches(exchange, verdict.agent)))
+    if (!lz_policy_is_name(wanted)
+        || !lz_store_get(exchange->arena, exchange->settings->data, wanted, &verdict, &absence)
+        || !(sandbox || lz_exchange_reaches(exchange, verdict.agent)))
         return sandbox
             ? lz_fail(error, -LZ_FAULT_FORGOTTEN, "run '%s' has been made, and its verdict is no longer kept", id)
             : lz_fail(error, -LZ_FAULT_ABSENT, "there is no run '%.200s'", id);

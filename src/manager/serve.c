@@ -63,7 +63,7 @@ static gboolean is_silent(void *id, void *box, void *data) {
 
 static gboolean is_at_work(void *id, void *box, void *data) {
     const LzBox *each = box;
-    return each->is_busy || each->is_spent || !each->card.created_at;
+    return each->is_busy || each->is_spent || !lz_box_is_lasting(each);
 }
 
 static bool has_strangers(void) {

@@ -1,7 +1,11 @@
 #include "base/fd.h"
 #include "manager/box.h"
+#include "sandbox/sandbox.h"
 
+#include <string.h>
 #include <sys/stat.h>
+
+enum { MAX_NAME = 1024 };
 
 LzTask *lz_task_new(void (*on_done)(LzTask *task), void *data) {
     LzTask *task = g_new(LzTask, 1);
@@ -18,6 +22,14 @@ void lz_task_free(LzTask *task) {
     g_array_unref(task->files);
     lz_arena_free(task->arena);
     g_free(task);
+}
+
+bool lz_task_name_file(LzTask *task, const char *path, bool is_output, const char **out, GError **error) {
+    *out = strlen(path) <= MAX_NAME && g_utf8_validate(path, -1, NULL)
+        ? lz_arena_keep(task->arena, lz_workspace_name(path))
+        : NULL;
+    return (*out && (is_output || !g_str_equal(*out, ".")))
+        || lz_fail(error, -LZ_FAULT_REQUEST, "'%.*s' is not the name of a file in /workspace", MAX_NAME, path);
 }
 
 void lz_task_blame(LzTask *task, LzFault fault, const char *failure) {

@@ -2,11 +2,20 @@
 #include "sandbox/keeper.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/process.h"
 #include "sandbox/layout.h"
 #include "sandbox/terms.h"
 
 #include <string.h>
 #include <sys/socket.h>
+
+/* With a manager that has stalled, or a pipe that the command has passed to another sandbox. */
+enum { PATIENCE_SECONDS = 5 };
+
+static void take_line(LzKeeper *keeper, int fd) {
+    keeper->order.caller_fd = fd;
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){.tv_sec = PATIENCE_SECONDS}, sizeof(struct timeval));
+}
 
 static bool is_lasting(const LzKeeper *keeper) {
     return keeper->created_at;
@@ -14,9 +23,9 @@ static bool is_lasting(const LzKeeper *keeper) {
 
 static void show_card(const LzKeeper *keeper) {
     const LzCgroup *cgroup = &keeper->owner.container->state.cgroup;
-    g_autofree char *card = lz_card_format(&(LzCard){keeper->order.id, keeper->job.policy.name, keeper->agent,
-                                                     keeper->created_at, keeper->job.policy.limits,
-                                                     lz_cgroup_memory_in_use(cgroup), lz_cgroup_pids_in_use(cgroup)});
+    g_autofree char *card = lz_card_format(&(LzCard){
+        keeper->order.id, keeper->job.policy.name, keeper->agent, keeper->created_at, keeper->job.policy.limits,
+        lz_cgroup_memory_in_use(cgroup), lz_cgroup_pids_in_use(cgroup), keeper->inputs});
     lz_owner_say(&keeper->owner, LZ_SAY_CARD, card, -1);
 }
 
@@ -71,10 +80,9 @@ static bool run_to_end(LzKeeper *keeper, const LzErrand *errand, GError **error)
     g_strlcpy(beginning.agent, keeper->agent ? keeper->agent : "", sizeof beginning.agent);
     if (!lz_limits_tighten(&beginning.limits, &errand->limits, error)
         || !lz_warden_begin(owner->container, &beginning, error))
-        return owner->drained = true, false;
+        return false;
     int64_t deadline = MIN(g_get_monotonic_time() + beginning.limits.timeout, keeper->end_of_life);
-    return lz_standby_start(keeper, errand, error)
-        && lz_owner_await(owner, is_lasting(keeper) ? deadline : INT64_MAX, error);
+    return lz_keeper_run_command(keeper, errand, is_lasting(keeper) ? deadline : INT64_MAX, error);
 }
 
 /* To kill the processes is much quicker than to end the sandbox. But a proxy passes on the last bytes only then. */
@@ -82,7 +90,7 @@ static bool clear_up(LzKeeper *keeper) {
     LzOwner *owner = &keeper->owner;
     g_autoptr(GError) error = NULL;
     bool is_spent = g_get_monotonic_time() >= keeper->end_of_life;
-    bool swept = (is_lasting(keeper) || !owner->proxy) && lz_owner_sweep(owner);
+    bool swept = lz_keeper_end_command(keeper) && (is_lasting(keeper) || !owner->proxy);
     bool goes_on = swept && is_lasting(keeper) && !is_spent;
     owner->ending.kind = goes_on ? LZ_END_COMMAND : is_spent ? LZ_END_LIFETIME : LZ_END_ALL;
     return swept || report(keeper, lz_owner_empty(owner, &error), &error);
@@ -96,14 +104,15 @@ static bool run(LzKeeper *keeper, const LzErrand *errand) {
         lz_owner_fail(owner, &error);
     if (clear_up(keeper))
         report(keeper, lz_files_offer(&owner->workspace, errand, keeper->order.caller_fd, &error), &error);
-    lz_standby_finish(keeper, errand);
+
+    owner->awaits_drain = owner->awaits_drain && lz_process_await(keeper->order.caller_fd, PATIENCE_SECONDS * 1000);
     lz_owner_conclude(owner);
     say_verdict(keeper);
     uint32_t reason = owner->verdict.reason;
     keeper->concluded = owner->ending.kind != LZ_END_COMMAND || reason == LZ_REASON_ESCAPE || reason == LZ_REASON_LOST;
     owner->verdict = owner->warden.verdict;
     owner->ending = (LzEnding){.status = -1};
-    owner->command = owner->drained = false;
+
     return !keeper->concluded;
 }
 
@@ -114,12 +123,15 @@ static bool do_errand(LzKeeper *keeper, int fd) {
     g_autoptr(LzArena) passing = keeper->used ? lz_arena_new() : NULL;
     LzArena *lasting = owner->container->arena;
     LzErrand errand;
+    lz_owner_say(owner, LZ_SAY_TAKEN, "", -1);
     owner->container->arena = passing ? passing : lasting;
     bool ready = report(keeper,
                         lz_errand_unpack(owner->container->arena, fd, &errand, &error)
                             && (keeper->used || claim(keeper, &errand, &error))
                             && lz_files_unpack(&owner->workspace, &errand, fd, &error),
                         &error);
+    LZ_EACH (file, errand.files)
+        keeper->inputs += (int64_t) file->size;
     bool goes_on = is_lasting(keeper) && (ready || !errand.keeps);
     if (ready && errand.command.count)
         goes_on = run(keeper, &errand);
@@ -149,24 +161,29 @@ static void serve(LzKeeper *keeper) {
     LzOwner *owner = &keeper->owner;
     int *line_fd = &keeper->order.caller_fd;
     int64_t last_use = 0;
-    for (bool goes_on = true; goes_on && !owner->emptied && !owner->unwatched && owner->ending.status < 0;) {
+    for (bool goes_on = true; goes_on && !owner->emptied && !owner->unwatched;) {
         int64_t deadline =
             is_lasting(keeper) ? MIN(last_use + keeper->job.policy.limits.idle, keeper->end_of_life) : INT64_MAX;
         int64_t left = (deadline - g_get_monotonic_time()) / 1000;
         struct pollfd entries[] = {{owner->children_fd, POLLIN, 0},
-                                   {*line_fd >= 0 ? *line_fd : keeper->listener, POLLIN, 0}};
+                                   {*line_fd >= 0 ? *line_fd : keeper->listener, POLLIN, 0},
+                                   {owner->init_fd, POLLIN, 0}};
         if (left < 0) {
             owner->ending = (LzEnding){LZ_REASON_TIMEOUT, -1,
                                        .kind = deadline == keeper->end_of_life ? LZ_END_LIFETIME : LZ_END_IDLE};
             return;
         }
         poll(entries, G_N_ELEMENTS(entries), (int) MIN(left + 1, INT_MAX));
+        if (entries[2].revents) /* It has ended, or the process that was waiting has. */
+            return;
         if (entries[0].revents)
             lz_owner_reap(owner);
         else if (entries[1].revents && *line_fd >= 0)
             goes_on = hear_line(keeper, &last_use);
-        else if (entries[1].revents && (*line_fd = accept4(keeper->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0)
+        else if (entries[1].revents) {
+            take_line(keeper, accept4(keeper->listener, NULL, NULL, SOCK_CLOEXEC));
             show_card(keeper);
+        }
     }
 }
 
@@ -187,7 +204,7 @@ static bool make(LzKeeper *keeper, GError **error) {
     /* clang-format off */
     return (!root->image || lz_image_prepare(keeper->owner.container->arena, keeper->job.data, root->image, &keeper->order, error))
         && lz_owner_make(&keeper->owner, error)
-        && (!keeper->pooled || lz_standby_prepare(keeper, error));
+        && (!keeper->pooled || lz_keeper_prepare_command(keeper, error));
     /* clang-format on */
 }
 
@@ -200,12 +217,13 @@ static void dismantle(LzKeeper *keeper) {
     if (owner->created)
         report(keeper, lz_owner_empty(owner, &error), &error);
     if (!keeper->concluded && (owner->created || !keeper->pooled)) {
-        owner->drained = true;
+
         owner->ending.status = -1; /* It was no command's. */
         owner->ending.kind = keeper->pooled && !keeper->used ? LZ_END_UNUSED : owner->ending.kind;
         lz_owner_conclude(owner);
-        say_verdict(keeper);
     }
+    if (!keeper->used && owner->ending.reason == LZ_REASON_SETUP_FAILED)
+        say_verdict(keeper);
     report(keeper, lz_owner_remove(owner, &error), &error);
 }
 
@@ -213,15 +231,18 @@ void lz_keeper_run(const char *root, const char *data, const char *id, bool pool
     g_autoptr(GError) error = NULL;
     LzKeeper keeper = {
         .job = {.root = root, .data = data, .result_fd = -1},
-        .order = {.id = id, .stdio = {-1, -1, -1}, .caller_fd = line_fd},
+        .order = {.id = id, .stdio = {-1, -1, -1}},
         .listener = -1,
         .end_of_life = INT64_MAX,
         .pooled = pooled,
         .pipes = {-1, -1, -1},
         .words_fd = -1,
+        .start_fd = -1,
     };
+    take_line(&keeper, line_fd);
     bool has_policy = read_policy(lz_arena_new(), line_fd, &keeper.job.policy, &error);
     keeper.owner = lz_owner_new(&keeper.job, &keeper.order);
+    keeper.owner.delegates = true;
     if (has_policy && make(&keeper, &error)) {
         show_card(&keeper);
         serve(&keeper);

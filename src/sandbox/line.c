@@ -74,6 +74,7 @@ static const LzField card_fields[] = {
     {"limits", LZ_OBJECT(LzLimits, lz_limit_fields), offsetof(LzCard, limits), LZ_REQUIRED},
     {"memory", &lz_i64, offsetof(LzCard, memory), LZ_MAYBE},
     {"pids", &lz_i64, offsetof(LzCard, pids), LZ_MAYBE},
+    {"inputs", &lz_i64, offsetof(LzCard, inputs), LZ_MAYBE},
     {0},
 };
 
@@ -87,6 +88,7 @@ char *lz_card_format(const LzCard *card) {
     lz_limits_write(&card->limits, "limits", writer);
     lz_writer_number(writer, "memory", (uint64_t) MAX(card->memory, 0));
     lz_writer_number(writer, "pids", (uint64_t) MAX(card->pids, 0));
+    lz_writer_number(writer, "inputs", (uint64_t) card->inputs);
     lz_writer_object_end(writer);
     return lz_writer_finish(writer);
 }

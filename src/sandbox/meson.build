@@ -1,6 +1,7 @@
 sources = files(
   'admit.c',
   'agent.c',
+  'command.c',
   'copy.c',
   'files.c',
   'front.c',
@@ -15,7 +16,6 @@ sources = files(
   'owner.c',
   'parcels.c',
   'reach.c',
-  'standby.c',
   'terms.c',
   'tree.c',
   'volumes.c',

@@ -1,17 +1,16 @@
 /* The manager has threads, and so may not clone. To fork this small process is quicker than to start a program, too. */
-#include "sandbox/init.h"
 #include "sandbox/keeper.h"
 
 #include <signal.h>
 
 /* Neither we nor an owner may hold the manager's output open. */
 static bool let_go_of_stdio(int *orders_fd, GError **error) {
-    *orders_fd = fcntl(*orders_fd, F_DUPFD_CLOEXEC, LZ_WORDS_FD + 1);
+    *orders_fd = fcntl(*orders_fd, F_DUPFD_CLOEXEC, LZ_STREAMS);
     int null_fd = open("/dev/null", O_RDWR); /* NOLINT(android-cloexec-open) */
-    for (int fd = STDIN_FILENO; fd <= LZ_WORDS_FD; fd++)
+    for (int fd = STDIN_FILENO; fd < LZ_STREAMS; fd++)
         if (*orders_fd < 0 || dup2(null_fd, fd) < 0)
             return lz_fail(error, errno, "open '/dev/null'");
-    return lz_fd_close_others(LZ_WORDS_FD + 1, orders_fd, 1, error);
+    return lz_fd_close_others(LZ_STREAMS, orders_fd, 1, error);
 }
 
 bool lz_nursery_serve(const char *root, const char *data, int orders_fd, GError **error) {

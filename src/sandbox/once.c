@@ -1,8 +1,10 @@
 /* The owner's life under "sandbox run". */
 #include "base/process.h"
+#include "linux/program.h"
 #include "sandbox/layout.h"
 
 #include <string.h>
+#include <sys/wait.h>
 
 bool lz_owner_write_result(const LzJob *job, const LzVerdict *verdict, GError **error) {
     g_autofree char *text = lz_verdict_format(verdict);
@@ -18,19 +20,60 @@ static bool report(const LzOwner *owner, bool done, GError **error) {
     return done;
 }
 
+/* That is the command's fault and not ours, and shells have a status for it. */
+static bool take_as_exit(LzOwner *owner, GError **error) {
+    int code = (*error)->code;
+    if (code != LZ_PROGRAM_MISSING && code != LZ_PROGRAM_UNFIT)
+        return false;
+    owner->ending.status = W_EXITCODE(-code, 0);
+    g_strlcpy(owner->ending.hint, (*error)->message, sizeof owner->ending.hint);
+    g_clear_error(error);
+    return true;
+}
+
+/* As our own child, so that it may have a terminal, and a profile need allow no call of ours. */
 static bool start_command(LzOwner *owner, GError **error) {
     LzContainer *container = owner->container;
     LzProcess process = lz_layout_command(container->arena, owner->job, owner->order, &container->config->process);
+    LzAttachment attachment;
+    owner->options.stdio = process.terminal ? NULL : owner->order->stdio;
     if (lz_process_await(owner->order->caller_fd, 0))
         lz_owner_hear(owner);
-    return owner->ending.reason || (lz_warden_start(container, error) && lz_owner_start(owner, &process, error));
+    if (owner->ending.reason)
+        return true;
+    if (!lz_warden_start(container, error))
+        return false;
+    if (!lz_runtime_exec(container, &process, &owner->options, &attachment, error))
+        return take_as_exit(owner, error);
+    owner->command = attachment.pid;
+    owner->awaits_drain = true;
+    if (process.terminal)
+        lz_owner_say(owner, LZ_SAY_TERMINAL, "", attachment.relay.fds[STDIN_FILENO]);
+    return true;
+}
+
+static bool launch(LzOwner *owner, GError **error) {
+    bool launched = lz_owner_make(owner, error) && lz_files_put(&owner->workspace, owner->job, error)
+        && start_command(owner, error);
+    for (int stream = 0; stream < LZ_STREAMS; stream++)
+        lz_fd_clear(&owner->order->stdio[stream]);
+    return launched;
+}
+
+static bool await_command(LzOwner *owner, GError **error) {
+    struct pollfd entries[] = {{owner->children_fd, POLLIN, 0}, {owner->order->caller_fd, POLLIN, 0}};
+    while (owner->command && owner->ending.status < 0 && !owner->ending.reason && !owner->unwatched) {
+        if (TEMP_FAILURE_RETRY(poll(entries, G_N_ELEMENTS(entries), -1)) < 0)
+            return lz_fail(error, errno, "wait for the command");
+        entries[1].revents ? lz_owner_hear(owner) : lz_owner_reap(owner);
+    }
+    return true;
 }
 
 void lz_owner_run(const LzJob *job, LzOrder *order) {
     g_autoptr(GError) error = NULL;
     LzOwner owner = lz_owner_new(job, order);
-    if (!lz_owner_make(&owner, &error) || !lz_files_put(&owner.workspace, job, &error) || !start_command(&owner, &error)
-        || !lz_owner_await(&owner, INT64_MAX, &error))
+    if (!launch(&owner, &error) || !await_command(&owner, &error))
         lz_owner_fail(&owner, &error);
     if (owner.created && report(&owner, lz_owner_empty(&owner, &error), &error) && owner.command)
         report(&owner, lz_files_get(&owner.workspace, job, &error), &error);

@@ -1,6 +1,4 @@
-#include "base/process.h"
 #include "events/store.h"
-#include "linux/program.h"
 #include "linux/self.h"
 #include "linux/userns.h"
 #include "policy/calls.h"
@@ -17,8 +15,6 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-enum { SWEEP_MS = 2000 };
-
 LzOwner lz_owner_new(const LzJob *job, LzOrder *order) {
     LzOwner owner = {job, order, lz_container_new(job->root, order->id, NULL), .children_fd = -1, .ending.status = -1};
     owner.workspace = (LzWorkspace){.fd = -1, .userns_fd = -1, .lease.fd = -1};
@@ -30,7 +26,8 @@ LzOwner lz_owner_new(const LzJob *job, LzOrder *order) {
 
 void lz_owner_say(const LzOwner *owner, char kind, const char *text, int fd) {
     g_autofree char *message = g_strdup_printf("%c%s", kind, text);
-    lz_fd_send(owner->order->caller_fd, message, strlen(message), fd);
+    if (!lz_fd_send(owner->order->caller_fd, message, strlen(message), fd))
+        shutdown(owner->order->caller_fd, SHUT_RDWR); /* Or it might wait for that word for ever. */
 }
 
 static bool create(LzOwner *owner, int its_fd, GError **error) {
@@ -56,8 +53,10 @@ static bool create(LzOwner *owner, int its_fd, GError **error) {
     if (!lz_terms_apply(container->arena, &owner->terms, &bundle->config, error))
         return lz_wrap(error, "make the sandbox");
     LzExtras for_commands = bundle->config.extras;
-    bundle->config.extras.filters.count = 0;
-    lz_calls_add_inits_filter(container->arena, &bundle->config.extras);
+    if (!owner->delegates) {
+        bundle->config.extras.filters.count = 0;
+        lz_calls_add_inits_filter(container->arena, &bundle->config.extras);
+    }
     mode_t callers_umask = umask(022);
     owner->created = lz_runtime_create(container, bundle, &options, &init, error);
     bundle->config.extras = for_commands;
@@ -75,7 +74,8 @@ static bool start_init(LzOwner *owner, GError **error) {
     bool created = create(owner, ends[1], error);
     close(ends[1]);
     return created && lz_runtime_start(owner->container, NULL, NULL, error)
-        && (read(owner->init_fd, &ready, 1) == 1 || lz_fail(error, 0, "lazaret-init did not start"))
+        && (read(owner->init_fd, &ready, 1) == 1
+            || lz_fail(error, 0, "lazaret-init did not start; does the seccomp profile allow its calls?"))
         && (geteuid() == 0 || lz_userns_open(owner->container->state.init.pid, &owner->workspace.userns_fd, error));
 }
 
@@ -117,36 +117,11 @@ void lz_owner_hear(LzOwner *owner) {
     char kind = LZ_SAY_CANCEL;
     if (read(owner->order->caller_fd, &kind, 1) != 1)
         kind = LZ_SAY_CANCEL;
-    owner->drained = true;
+    owner->awaits_drain = false;
     owner->ending.truncated |= kind == LZ_SAY_TRUNCATED;
     /* A command that had ended by itself was not cancelled. */
     if (!owner->ending.reason && (kind == LZ_SAY_TRUNCATED || (kind == LZ_SAY_CANCEL && owner->ending.status < 0)))
         owner->ending.reason = kind == LZ_SAY_CANCEL ? LZ_REASON_CANCELLED : LZ_REASON_OUTPUT;
-}
-
-/* That is the command's fault and not ours, and shells have a status for it. */
-static bool take_as_exit(LzOwner *owner, GError **error) {
-    int code = (*error)->code;
-    if (code != LZ_PROGRAM_MISSING && code != LZ_PROGRAM_UNFIT)
-        return false;
-    owner->ending.status = W_EXITCODE(-code, 0);
-    g_strlcpy(owner->ending.hint, (*error)->message, sizeof owner->ending.hint);
-    g_clear_error(error);
-    return true;
-}
-
-bool lz_owner_start(LzOwner *owner, const LzProcess *process, GError **error) {
-    LzAttachment attachment;
-    owner->options.stdio = process->terminal ? NULL : owner->order->stdio;
-    bool started = lz_runtime_exec(owner->container, process, &owner->options, &attachment, error);
-    for (int stream = 0; stream < LZ_STREAMS; stream++)
-        lz_fd_clear(&owner->order->stdio[stream]);
-    if (!started)
-        return take_as_exit(owner, error);
-    owner->command = attachment.pid;
-    if (process->terminal)
-        lz_owner_say(owner, LZ_SAY_TERMINAL, "", attachment.relay.fds[STDIN_FILENO]);
-    return true;
 }
 
 /* A thread of the command can make us its tracer, and then waits for us at each signal and at its end. */
@@ -170,42 +145,10 @@ void lz_owner_reap(LzOwner *owner) {
         continue;
 }
 
-bool lz_owner_await(LzOwner *owner, int64_t deadline, GError **error) {
-    struct pollfd entries[] = {{owner->children_fd, POLLIN, 0}, {owner->order->caller_fd, POLLIN, 0}};
-    while (owner->command && owner->ending.status < 0 && !owner->ending.reason && !owner->unwatched) {
-        int64_t left = (deadline - g_get_monotonic_time()) / 1000;
-        if (left < 0)
-            owner->ending.reason = LZ_REASON_TIMEOUT;
-        else if (TEMP_FAILURE_RETRY(poll(entries, G_N_ELEMENTS(entries), (int) MIN(left + 1, INT_MAX))) < 0)
-            return lz_fail(error, errno, "wait for the command");
-        else if (entries[1].revents)
-            lz_owner_hear(owner);
-        else
-            lz_owner_reap(owner);
-    }
-    return true;
-}
-
 void lz_owner_fail(LzOwner *owner, GError **error) {
     owner->ending.reason = LZ_REASON_SETUP_FAILED;
     g_strlcpy(owner->ending.hint, (*error)->message, sizeof owner->ending.hint);
     g_clear_error(error);
-}
-
-static bool ask_init_to_kill(const LzOwner *owner) {
-    char byte = 0;
-    return write(owner->init_fd, &byte, 1) == 1 && lz_process_await(owner->init_fd, SWEEP_MS)
-        && read(owner->init_fd, &byte, 1) == 1;
-}
-
-/* The command's children become process 1's only as it dies, so if it was alive they must be waited for again. */
-bool lz_owner_sweep(LzOwner *owner) {
-    if (owner->command && owner->ending.status < 0 && ask_init_to_kill(owner))
-        while (owner->ending.status < 0 && lz_process_await(owner->children_fd, SWEEP_MS))
-            lz_owner_reap(owner);
-    bool swept = (!owner->command || owner->ending.status >= 0) && ask_init_to_kill(owner);
-    lz_owner_reap(owner);
-    return swept && !owner->emptied && !owner->unwatched;
 }
 
 /* Process 1 ends last, and not until we have reaped the command, or what there was of one that failed to start. */
@@ -225,7 +168,7 @@ void lz_owner_conclude(LzOwner *owner) {
         lz_store_failure(arena, owner->job->data, &owner->verdict, LZ_REASON_SETUP_FAILED, owner->ending.hint);
         return;
     }
-    while (owner->command && !owner->drained) /* The last of the output may yet pass its limit. */
+    while (owner->awaits_drain) /* The last of the output may yet pass its limit. */
         lz_owner_hear(owner);
     if (lz_warden_end(owner->container, &owner->ending, &verdict, NULL)) {
         owner->verdict = verdict;

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "sandbox/files.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/sendfile.h>
 
@@ -24,36 +25,42 @@ static bool starts_as_program(const LzParcel *parcel, int fd) {
         && (g_str_has_prefix(start, "#!") || g_str_equal(start, "\177ELF"));
 }
 
-static int make_file(int workspace_fd, const LzParcel *parcel, bool is_program) {
-    g_auto(GStrv) names = g_strsplit(parcel->name, "/", -1);
+static int make_parents(int workspace_fd, const char *path) {
+    g_auto(GStrv) names = g_strsplit(path, "/", -1);
     lz_autofd int fd = fcntl(workspace_fd, F_DUPFD_CLOEXEC, 0);
-    char **name = names;
-    for (; name[1] && fd >= 0; name++) {
+    for (char **name = names; name[1] && fd >= 0; name++) {
         lz_autofd int above_fd = g_steal_fd(&fd);
         if (mkdirat(above_fd, *name, 0755) == 0 || errno == EEXIST)
             fd = open_within(above_fd, *name, O_PATH | O_DIRECTORY);
     }
-    if (fd < 0 || (unlinkat(fd, *name, 0) < 0 && errno != ENOENT))
-        return -1;
-    return openat(fd, *name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, is_program ? 0755 : 0644);
+    return g_steal_fd(&fd);
+}
+
+/* Under another name at first, so that a failure leaves what was there. Returns 0 or an errno. */
+static int write_file(int workspace_fd, const LzParcel *parcel, int from_fd) {
+    g_autofree char *name = g_path_get_basename(parcel->name);
+    g_autofree char *draft = lz_sandbox_new_id();
+    lz_autofd int dir_fd = make_parents(workspace_fd, parcel->name);
+    mode_t mode = dir_fd >= 0 && starts_as_program(parcel, from_fd) ? 0755 : 0644;
+    lz_autofd int fd = dir_fd < 0 ? -1 : openat(dir_fd, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    ssize_t sent = fd < 0 ? -1 : 1;
+    for (uint64_t left = parcel->size; left && sent > 0; left -= (uint64_t) MAX(sent, 0))
+        sent = sendfile(fd, from_fd, NULL, left);
+    int cause = sent > 0 && renameat(dir_fd, draft, dir_fd, name) == 0 ? 0 : sent ? errno : EIO;
+    if (cause && fd >= 0)
+        unlinkat(dir_fd, draft, 0);
+    return cause;
 }
 
 static bool unpack_one(const LzWorkspace *workspace, const LzParcel *parcel, int from_fd, GError **error) {
     LzCopy copy = lz_copy_inward(workspace);
     lz_copy_act_as(&copy, true);
-    lz_autofd int fd = make_file(workspace->fd, parcel, starts_as_program(parcel, from_fd));
+    int cause = write_file(workspace->fd, parcel, from_fd);
     lz_copy_act_as(&copy, false);
-    ssize_t sent = fd < 0 ? -1 : 1;
-    for (uint64_t left = parcel->size; left && sent > 0; left -= (uint64_t) MAX(sent, 0))
-        sent = sendfile(fd, from_fd, NULL, left);
-    int cause = errno;
-    if (sent > 0)
-        return true;
-    if (fd >= 0) /* Half of it would be taken for the whole. The way to it has no link, as we just saw. */
-        unlinkat(workspace->fd, parcel->name, 0);
     if (cause == ENOSPC)
         return lz_fail(error, LZ_ERRAND_FULL, "'%s' does not fit into the workspace", parcel->name);
-    return lz_fail(error, LZ_ERRAND_UNFIT, "write '%s': %s", parcel->name,
+    return !cause
+        || lz_fail(error, LZ_ERRAND_UNFIT, "write '%s': %s", parcel->name,
                    cause == ELOOP ? "it leads through a symbolic link" : strerror(cause));
 }
 

@@ -42,6 +42,10 @@ make_credentials() {
     problem 403 "this token is for 'alice'" POST /v1/runs "$(request : '{agent: "alice2"}')"
     create
     answer_is --arg url "$BASE$BOX" '.url == $url'
+    echo "- {agent: alice, token: $ALICE-2, policies: [strict]}" >>tokens.yaml
+    AS=$ALICE-2
+    wait_until answers 200 GET /v1/sandboxes
+    problem 404 'there is no' POST "$BOX/exec" "$(request :)"
     AS=$BOB
     problem 403 "may not use 'strict'" POST /v1/runs "$(request : '{policy: "strict"}')"
     problem 403 "may not use 'strict'" POST /v1/sandboxes '{"policy": "strict"}'

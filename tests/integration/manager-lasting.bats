@@ -51,9 +51,11 @@ time.sleep(9)"'
 @test "if process 1 does not do the killing, the sandbox ends with its command" {
     serve
     create
+    post_aside run "$BOX/exec" "$(request 'exec sleep 1012' '{limits: {timeout: 2}}')"
+    wait_until is_running 1012
     kill -STOP "$(lazaret state "$ID" | jq .pid)"
-    in_lasting 'sleep 1012 & echo done'
-    answer_is '.exit_code == 0 and .stdout == "done\n"'
+    job_exits 0
+    [[ $(jq -r .reason run.json) == timeout ]]
     has_ended 1012
     problem 404 'there is no sandbox' GET "$BOX"
 }
@@ -83,9 +85,11 @@ time.sleep(9)"'
     answer_is '.stdout == "first\n"'
     post_aside running "$BOX/exec" "$(request 'exec sleep 1014')"
     wait_until is_running 1014
+    post_aside queued "$BOX/exec" "$(request :)"
+    sleep 0.3
     expect 204 DELETE "$BOX"
     job_exits 0
-    [[ $(jq -r .reason running.json) == cancelled ]]
+    [[ $(jq -r .reason running.json) == cancelled && $(jq .status queued.json) == 404 ]]
 }
 
 @test "files go in and out by any name, and never through a link" {
@@ -110,6 +114,58 @@ time.sleep(9)"'
     head -c 2000000 /dev/zero >big
     problem 413 'does not fit' PUT "$BOX/files/big" @big
     problem 404 'there is no file' GET "$BOX/files/big"
+    problem 413 'does not fit' PUT "$BOX/files/file" @big
+    expect 200 GET "$BOX/files/file" '' --range 0-1,0-1,0-99999
+    output_is replaced
+}
+
+@test "files that are sent count against the machine's memory, also after a restart" {
+    serve --memory 16M --queue 0
+    create '{"limits": {"memory": "8M"}}'
+    head -c 5M /dev/zero >big
+    expect 204 PUT "$BOX/files/one" @big
+    problem 429 'no room' PUT "$BOX/files/two" @big
+    stop_manager
+    serve --memory 16M --queue 0
+    problem 429 'no room' POST /v1/runs "$(request : '{limits: {memory: "4M"}}')"
+}
+
+@test "answers that nobody reads are bounded, and dropped" {
+    serve --patience 5s
+    create
+    in_lasting 'truncate -s 64M big'
+    run -0 /usr/bin/python3 -c 'import socket, sys
+peers = [socket.socket(socket.AF_UNIX) for _ in range(5)]
+for peer in peers:
+    peer.connect(sys.argv[1])
+    peer.sendall(f"GET {sys.argv[2]}/files/big HTTP/1.1\r\nHost: a\r\n\r\n".encode())
+    print(peer.recv(12).decode())
+import select
+watch = select.poll()
+watch.register(peers[0], select.POLLHUP)
+watch.poll()' "$SOCKET" "$BOX"
+    [[ $output == *200*200*200*200*429 ]]
+    wait_until answers 200 GET "$BOX/files/big"
+}
+
+@test "a command that was held frozen has the reason escape" {
+    write_policy default <<<'on_escape: freeze'
+    serve
+    create
+    in_lasting 'exec python3 -c "import ctypes; ctypes.CDLL(None).setns(0, 0)"' '{limits: {timeout: 3}}'
+    answer_is '.reason == "escape"'
+    problem 404 'there is no sandbox' GET "$BOX"
+}
+
+@test "a manager that has stalled keeps no sandbox past its lifetime" {
+    serve
+    create '{"limits": {"lifetime": "2s"}}'
+    post_aside run "$BOX/exec" "$(request 'exec sleep 1019')"
+    wait_until is_running 1019
+    kill -STOP "$MANAGER"
+    wait_until has_sandboxes 0 || stayed=$(ps ax -o pid,stat,wchan:20,args)
+    kill -CONT "$MANAGER"
+    [[ -z ${stayed-} ]] || fail "$stayed"
 }
 
 @test "a sandbox ends when it has been idle, or at the end of its life, with no manager there" {

@@ -47,6 +47,35 @@ load manager
     has_ended 1001
 }
 
+@test "a command is confined as under sandbox run, and cannot reach its parent, process 1" {
+    serve
+    script='grep -E "^(Cap|NoNewPrivs|Seccomp:|Uid|Umask|SigBlk|SigIgn)" /proc/self/status; cat /proc/self/{limits,oom_score_adj}
+        ls /proc/self/fd; env | sort; echo reopened >/dev/stdout; unshare -U true; mount -t tmpfs none /tmp; ls /proc/1/fd
+        strace -p 1; head -c1 /proc/1/mem; for signal in KILL STOP TERM CHLD; do kill -$signal 1; done; kill -ABRT $$'
+    run in_sandbox "exec 2>&1; $script"
+    expected=$(jq -c --arg said "$output" '[$said, .signal, .denied, .escape_attempts, .enforced]' verdict.json)
+    post "exec 2>&1; $script"
+    answer_is --argjson expected "$expected" '[(.stdout | rtrimstr("\n")), .signal, .denied, .escape_attempts, .enforced] == $expected
+        and .signal == 6' || fail "$expected"
+    post 'exec python3 -c "import ctypes, os; ctypes.CDLL(None).ptrace(0, 0, 0, 0); os.execvp(\"echo\", [\"echo\", \"traced\"])"'
+    answer_is '.stdout == "traced\n"'
+}
+
+@test "a profile that forbids a call of process 1's ends the sandbox, and no process is left" {
+    for call in kill recvmsg signalfd4; do
+        echo "{\"defaultAction\": \"SCMP_ACT_ALLOW\", \"syscalls\": [{\"names\": [\"$call\"], \"action\": \"SCMP_ACT_ERRNO\"}]}" \
+            >"$POLICIES/$call.seccomp.json"
+        write_policy $call <<<"syscalls: $call"
+    done
+    serve
+    for call in kill recvmsg signalfd4; do
+        post 'sleep 1006 & :' "{policy: \"$call\"}"
+        answer_is '.exit_code != 0'
+        has_ended 1006
+    done
+    answer_is '.reason == "setup_failed" and (.hint | contains("seccomp profile"))'
+}
+
 @test "an output is never read through a link, nor larger than the limit" {
     serve
     post 'ln -s /etc/passwd link; ln -s /etc dir; mkfifo fifo; echo kept >plain; truncate -s 1T sparse' \
@@ -210,9 +239,10 @@ for sent in [whole[:size] for size in (0, 9, 60, 99)] + [whole * 2, b"\0\r\n\r\n
     post : '{policy: "broken"}'
     answer_is '.reason == "setup_failed" and (.hint | contains("/absent"))'
     problem 500 /absent POST /v1/sandboxes '{"policy": "broken"}'
+    wait_until eval '! pgrep -x lazaret-owner'
     post_aside run /v1/runs "$(request 'exec sleep 1005')"
     wait_until is_running 1005
-    kill -KILL "$(ps -o ppid= -p "$(pgrep -fx 'sleep 1005')")"
+    kill -KILL "$(pgrep -x lazaret-owner)"
     job_exits 0
     [[ $(jq -r .reason run.json) == lost ]]
     wait_until has_sandboxes 0

@@ -177,7 +177,9 @@ life_cycle() {
     kubectl wait --timeout=120s pod/waiting \
         --for=jsonpath='{.status.conditions[?(@.type=="PodScheduled")].reason}=Unschedulable'
     forget_installer
-    await_ready waiting
+    await_installer install
+    # Not until it is ready: kubelet rejects a pod that reaches it before the news of its own label.
+    await_pod waiting '.spec.nodeName == "node1"'
     rm "$BATS_TEST_TMPDIR/repair"
 }
 

@@ -12,7 +12,7 @@ static void put(const char *id, LzReason reason, int *held_fd) {
 }
 
 static bool get(const char *id) {
-    return lz_store_get(arena, "data", id, &verdict, &error);
+    return lz_store_find(arena, "data", id, &verdict, &error);
 }
 
 TEST(run_is_lost_once_its_writer_is_gone) {
