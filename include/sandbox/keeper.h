@@ -3,6 +3,9 @@
 
 #include "sandbox/owner.h"
 
+/* With a manager that has stalled, or a pipe that the command has passed to another sandbox. */
+enum { LZ_LINE_PATIENCE_SECONDS = 5 };
+
 typedef struct {
     LzOwner owner;
     LzJob job;
@@ -19,6 +22,15 @@ typedef struct {
 
 /* keeper.c. The whole story. */
 void lz_keeper_run(const char *root, const char *data, const char *id, bool pooled, int line_fd);
+
+/* errand.c. The first returns whether the sandbox takes another. */
+bool lz_keeper_do_errand(LzKeeper *keeper, int fd);
+bool lz_keeper_is_lasting(const LzKeeper *keeper);
+void lz_keeper_show_card(const LzKeeper *keeper);
+void lz_keeper_say_verdict(const LzKeeper *keeper);
+
+/* Unless done, says the error and clears it. Returns done. */
+bool lz_keeper_report(const LzKeeper *keeper, bool done, GError **error);
 
 /* command.c. Starts the pool's program ahead, or else a process that can become any command. */
 bool lz_keeper_prepare_command(LzKeeper *keeper, GError **error);

@@ -3,6 +3,7 @@ sources = files(
   'agent.c',
   'command.c',
   'copy.c',
+  'errand.c',
   'files.c',
   'front.c',
   'image.c',
