@@ -209,15 +209,15 @@ static char *list_files(const LzTask *task) {
 static void on_fetched(LzTask *done) {
     g_autoptr(LzTask) task = done;
     const char *name = *task->errand.outputs.items;
-    const LzParcel *first = task->files->len ? &g_array_index(task->files, LzParcel, 0) : NULL;
-    if (!first && !g_str_equal(name, "."))
+    const LzParcel *first = (const LzParcel *) task->files->data;
+    if (!task->files->len && !g_str_equal(name, "."))
         lz_task_blame(task, LZ_FAULT_ABSENT,
                       lz_arena_printf(task->arena, "there is no file '%s'; links are not followed", name));
     if (!lz_exchanges_have_room())
         lz_task_blame(task, LZ_FAULT_BUSY, LZ_NO_ROOM);
     if (task->fault)
         lz_exchange_refuse(task->data, task->fault, task->failure);
-    else if (first && first->data)
+    else if (task->files->len && first->data)
         lz_exchange_end(task->data, SOUP_STATUS_OK, "application/octet-stream", g_bytes_new(first->data, first->size));
     else
         lz_exchange_end_json(task->data, SOUP_STATUS_OK, list_files(task));

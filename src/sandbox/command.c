@@ -38,8 +38,8 @@ static bool give_end(const LzKeeper *keeper, char order, int *out_ours, GError *
 }
 
 static bool spawn(LzKeeper *keeper, bool has_words_fd, GError **error) {
-    for (char stream = 0; stream < LZ_STREAMS; stream++)
-        if (!give_end(keeper, stream, &keeper->pipes[(size_t) stream], error))
+    for (int stream = 0; stream < LZ_STREAMS; stream++)
+        if (!give_end(keeper, (char) stream, &keeper->pipes[stream], error))
             return false;
     keeper->has_process = (!has_words_fd || give_end(keeper, LZ_WORDS_FD, &keeper->words_fd, error))
         && give_end(keeper, LZ_INIT_START, &keeper->start_fd, error);
