@@ -5,6 +5,8 @@ setup() {
     make_sandbox_scratch
     SOCKET=$ROOT.sock
     export LAZARET_SOCKET=$SOCKET PYTHONPATH=$BATS_TEST_DIRNAME/../../src/python PYTHONDONTWRITEBYTECODE=1
+    # The leak checker misreads the thread-local storage of a library that was loaded late, as GnuTLS is, and crashes.
+    [[ -z ${ASAN_OPTIONS-} ]] || export ASAN_OPTIONS=$ASAN_OPTIONS:intercept_tls_get_addr=0
 }
 
 # An owner clears up after itself, so the usual teardown must find nothing.
