@@ -7,6 +7,8 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 
+enum { LZ_X32_BIT = 0x40000000 }; /* In the number of a call through that ABI. */
+
 typedef LZ_LIST(struct sock_filter) LzFilter;
 
 /* Numbers first to last of the architecture arch (an AUDIT_ARCH_ value) are newer than the profile. */

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-enum { X32_BIT = 0x40000000, X32_LEGACY_FIRST = 512, X32_LEGACY_LAST = 547, ARM_PRIVATE = 0xf0000, MAX_NUMBER = 8192 };
+enum { X32_LEGACY_FIRST = 512, X32_LEGACY_LAST = 547, ARM_PRIVATE = 0xf0000, MAX_NUMBER = 8192 };
 
 typedef void Context;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Context, seccomp_release)
@@ -70,7 +70,8 @@ static bool add_rules(Context *context, const LzSeccomp *profile, bool *out_deni
 /* Whether a higher number means a newer call. */
 static bool is_in_sequence(uint32_t arch, int number) {
     if (arch == SCMP_ARCH_X32)
-        return number >= X32_BIT && (number < X32_BIT + X32_LEGACY_FIRST || number > X32_BIT + X32_LEGACY_LAST);
+        return number >= LZ_X32_BIT
+            && (number < LZ_X32_BIT + X32_LEGACY_FIRST || number > LZ_X32_BIT + X32_LEGACY_LAST);
     return number >= 0 && number < ARM_PRIVATE;
 }
 
@@ -85,7 +86,7 @@ static int newest_named(const LzSeccomp *profile, uint32_t arch) {
 }
 
 static int newest_known(uint32_t arch) {
-    int base = arch == SCMP_ARCH_X32 ? X32_BIT : 0;
+    int base = arch == SCMP_ARCH_X32 ? LZ_X32_BIT : 0;
     for (int number = base + MAX_NUMBER; number >= base; number--) {
         g_autofree char *name = seccomp_syscall_resolve_num_arch(arch, number);
         if (name && is_in_sequence(arch, number))
@@ -106,16 +107,16 @@ static LzAbi describe_abi(const LzSeccomp *profile, uint32_t arch, bool denies_u
         newest = newest_known(arch);
     if (newest >= 0) {
         abi.first = (uint32_t) newest + 1;
-        abi.last = arch == SCMP_ARCH_X32 ? INT32_MAX : X32_BIT - 1;
+        abi.last = arch == SCMP_ARCH_X32 ? INT32_MAX : LZ_X32_BIT - 1;
     }
     return abi;
 }
 
 /* x32 has its execve() and more in a block of old calls above the newest. A deny-list must let those through. */
 static void add_abi(LzArena *arena, const LzSeccomp *profile, LzAbi abi, LzAbis *abis) {
-    if (abi.last == INT32_MAX && abi.first < X32_BIT + X32_LEGACY_FIRST && lets_through(profile->default_action)) {
-        lz_list_append(arena, *abis, ((LzAbi){abi.arch, abi.first, X32_BIT + X32_LEGACY_FIRST - 1}));
-        abi.first = X32_BIT + X32_LEGACY_LAST + 1;
+    if (abi.last == INT32_MAX && abi.first < LZ_X32_BIT + X32_LEGACY_FIRST && lets_through(profile->default_action)) {
+        lz_list_append(arena, *abis, ((LzAbi){abi.arch, abi.first, LZ_X32_BIT + X32_LEGACY_FIRST - 1}));
+        abi.first = LZ_X32_BIT + X32_LEGACY_LAST + 1;
     }
     lz_list_append(arena, *abis, abi);
 }

@@ -5,8 +5,6 @@
 #include <seccomp.h>
 #include <sys/syscall.h>
 
-enum { X32_BIT = 0x40000000 };
-
 /* Since Linux 5.1, a new call has the same number on every ABI, but for an offset on a few machines. */
 static const LzName recent_calls[] = {{"open_tree_attr", SYS_open_tree + 39}, {0}};
 
@@ -14,7 +12,7 @@ static void prepend(LzArena *arena, uint32_t number, uint32_t action, LzFilter *
     struct sock_filter test[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 1, 0),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number | X32_BIT, 0, 1),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number | LZ_X32_BIT, 0, 1),
         BPF_STMT(BPF_RET | BPF_K, action),
     };
     lz_filter_chain(arena, (LzFilter){test, G_N_ELEMENTS(test)}, *filter, filter, NULL);
@@ -29,9 +27,9 @@ void lz_filter_add_recent(LzArena *arena, const LzSeccomp *profile, LzFilter *re
 }
 
 char *lz_filter_name_call(const struct seccomp_data *call) {
-    bool is_x32 = call->arch == AUDIT_ARCH_X86_64 && call->nr & X32_BIT;
+    bool is_x32 = call->arch == AUDIT_ARCH_X86_64 && call->nr & LZ_X32_BIT;
     LZ_EACH_NAME (recent, recent_calls)
-        if (recent->value == (uint32_t) (call->nr & ~X32_BIT))
+        if (recent->value == (uint32_t) (call->nr & ~LZ_X32_BIT))
             return g_strdup(recent->name);
     return seccomp_syscall_resolve_num_arch(is_x32 ? SCMP_ARCH_X32 : call->arch, call->nr);
 }
