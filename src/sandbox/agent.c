@@ -89,7 +89,7 @@ bool lz_agent_create(const LzPlaces *places, LzContainer *container, const LzOpt
     if (!bundle)
         return false;
     bool agreed = agree(&creation, container, &bundle->config, error);
-    g_autoptr(LzContainer) pause = creation.pause;
+    G_GNUC_UNUSED g_autoptr(LzContainer) pause = creation.pause;
     if (agreed && create(&creation, container, bundle, *options, out, error))
         return true;
     g_autofree char *path = g_build_filename(container->root, container->id, NULL);
