@@ -37,3 +37,6 @@ bool lz_fd_connect(const char *path, int type, int *out_fd, GError **error);
 
 /* Connects to a stream socket, and sends text with fd attached. */
 bool lz_fd_deliver(const char *path, const char *text, int fd, GError **error);
+
+/* Two connected sockets that keep the bounds of messages. */
+bool lz_fd_pair(int ends[2], GError **error);

@@ -61,6 +61,8 @@ bool lz_task_name_file(LzTask *task, const char *path, bool is_output, const cha
 
 /* Only the first is kept. */
 void lz_task_blame(LzTask *task, LzFault fault, const char *failure);
+/* Blames it and ends it, which may free it. */
+void lz_task_refuse(LzTask *task, LzFault fault, const char *failure);
 void lz_task_take_file(LzTask *task, const char *name, int fd);
 
 struct LzBox {

@@ -113,6 +113,11 @@ bool lz_fd_raise_limit(struct rlimit *out_before, GError **error) {
     return true;
 }
 
+bool lz_fd_pair(int ends[2], GError **error) {
+    return socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0
+        || lz_fail(error, errno, "make a socket pair");
+}
+
 bool lz_fd_listen(int dir_fd, const char *name, int *out_fd, GError **error) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", dir_fd, name);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 static GBytes *make_request(const LzCall *call, GError **error) {
-
     g_autoptr(GBytes) input =
         isatty(STDIN_FILENO) ? g_bytes_new(NULL, 0) : lz_remote_read(STDIN_FILENO, "stdin", error);
     if (!input)

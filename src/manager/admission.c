@@ -120,11 +120,6 @@ static bool start(LzTask *task, LzStock *stock, const LzLimits *limits, GError *
     return true;
 }
 
-static void refuse(LzTask *task, LzFault fault, const char *failure) {
-    lz_task_blame(task, fault, failure);
-    task->on_done(task);
-}
-
 /* False if it has to wait. It is taken out of the queue otherwise. */
 static bool try_to_start(LzTask *task, bool has_turn) {
     g_autoptr(GError) error = NULL;
@@ -137,7 +132,7 @@ static bool try_to_start(LzTask *task, bool has_turn) {
         return false;
     g_queue_remove(&waiting, task);
     if (!is_sound || !start(task, stock, &limits, &error))
-        refuse(task, error->code < 0 ? (LzFault) -error->code : LZ_FAULT_OURS, error->message);
+        lz_task_refuse(task, error->code < 0 ? (LzFault) -error->code : LZ_FAULT_OURS, error->message);
     return true;
 }
 
@@ -148,7 +143,7 @@ void lz_admission_place(LzTask *task) {
     if (waiting.length < queue_size)
         g_queue_push_tail(&waiting, task);
     else
-        refuse(task, LZ_FAULT_BUSY, "the machine has no room for another sandbox, and its queue is full");
+        lz_task_refuse(task, LZ_FAULT_BUSY, "the machine has no room for another sandbox, and its queue is full");
 }
 
 void lz_admission_tick(void) {
@@ -157,7 +152,8 @@ void lz_admission_tick(void) {
             continue;
         if (g_get_monotonic_time() < task->since + LONGEST_WAIT)
             return;
-        refuse(g_queue_pop_head(&waiting), LZ_FAULT_BUSY, "the machine has had no room for another sandbox for 30 s");
+        lz_task_refuse(g_queue_pop_head(&waiting), LZ_FAULT_BUSY,
+                       "the machine has had no room for another sandbox for 30 s");
     }
 }
 
@@ -172,7 +168,7 @@ unsigned lz_admission_count_cold(void) {
 
 void lz_admission_cancel(LzTask *task) {
     if (g_queue_remove(&waiting, task))
-        refuse(task, LZ_FAULT_CONFLICT, "it was cancelled before it began");
+        lz_task_refuse(task, LZ_FAULT_CONFLICT, "it was cancelled before it began");
     else
         lz_box_cancel(task);
 }

@@ -13,11 +13,6 @@ bool lz_box_is_lasting(const LzBox *box) {
     return box->card.created_at;
 }
 
-static void fail(LzTask *task, LzFault fault, const char *failure) {
-    lz_task_blame(task, fault, failure);
-    task->on_done(task);
-}
-
 static void part(void *data) {
     LzBox *box = data;
     box->parting = 0;
@@ -43,7 +38,7 @@ static void begin_next(LzBox *box) {
         if (!box->is_busy && !lz_box_is_lasting(box))
             part_soon(box);
         if (!box->is_busy)
-            fail(g_queue_pop_head(&box->tasks), LZ_FAULT_OURS, strerror(errno));
+            lz_task_refuse(g_queue_pop_head(&box->tasks), LZ_FAULT_OURS, strerror(errno));
     }
 }
 
@@ -58,7 +53,7 @@ void lz_box_cancel(LzTask *task) {
     if (box->is_busy && g_queue_peek_head(&box->tasks) == task)
         lz_box_tell(box, LZ_SAY_CANCEL, -1);
     else if (g_queue_remove(&box->tasks, task))
-        fail(task, LZ_FAULT_CLOSING, "it was cancelled before it began");
+        lz_task_refuse(task, LZ_FAULT_CLOSING, "it was cancelled before it began");
 }
 
 void lz_box_remove(LzBox *box) {
@@ -123,11 +118,11 @@ static void lose_tasks(LzBox *box) {
     if (had_command)
         finish_task(box, true);
     while ((task = g_queue_pop_head(&box->tasks)))
-        fail(task,
-             lz_box_is_lasting(box) ? LZ_FAULT_ABSENT
-                 : box->failure     ? LZ_FAULT_OURS
-                                    : LZ_FAULT_CLOSING,
-             box->failure ? box->failure : "the sandbox has ended");
+        lz_task_refuse(task,
+                       lz_box_is_lasting(box) ? LZ_FAULT_ABSENT
+                           : box->failure     ? LZ_FAULT_OURS
+                                              : LZ_FAULT_CLOSING,
+                       box->failure ? box->failure : "the sandbox has ended");
 }
 
 static void free_box(LzBox *box) {

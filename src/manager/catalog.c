@@ -81,8 +81,10 @@ bool lz_catalog_open(const char *given, GError **error) {
 /* So a shipped policy gets its pool only once it has been used. */
 LzStock *lz_catalog_find(const char *name, GError **error) {
     LzStock *stock = g_hash_table_lookup(stocks, name);
-    if (stock || (stock = read_stock(name, error)))
-        return g_hash_table_contains(stocks, name) ? stock : put_in_force(stock);
+    if (stock)
+        return stock;
+    if ((stock = read_stock(name, error)))
+        return put_in_force(stock);
     (*error)->code = -LZ_FAULT_REQUEST;
     return NULL;
 }

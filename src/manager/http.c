@@ -162,7 +162,6 @@ static void on_over(SoupServerMessage *message, LzExchange *exchange) {
         return;
     exchange->is_over = true;
     busy--;
-
     hang_up(exchange);
 }
 

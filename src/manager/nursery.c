@@ -7,7 +7,6 @@
 
 #include <gio/gio.h>
 #include <string.h>
-#include <sys/socket.h>
 
 static const char *root, *data;
 static int orders_fd = -1;
@@ -17,15 +16,10 @@ void lz_boxes_open(const char *given_root, const char *given_data) {
     data = given_data;
 }
 
-static bool open_pair(int ends[2], GError **error) {
-    return socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0
-        || lz_fail(error, errno, "make a socket pair");
-}
-
 static bool start_nursery(GError **error) {
     int ends[2];
     g_autofree char *agent = lz_self_sibling("lazaret-agent", error);
-    if (!agent || !open_pair(ends, error))
+    if (!agent || !lz_fd_pair(ends, error))
         return false;
     g_autoptr(GSubprocessLauncher) launcher = g_subprocess_launcher_new(G_SUBPROCESS_FLAGS_STDOUT_SILENCE);
     g_subprocess_launcher_take_stdin_fd(launcher, ends[1]);
@@ -53,7 +47,7 @@ LzBox *lz_box_make(const LzPolicy *policy, bool is_warm, GError **error) {
     g_autoptr(LzArena) arena = lz_arena_new();
     g_autofree char *id = lz_sandbox_new_id();
     int ends[2];
-    if (!open_pair(ends, error))
+    if (!lz_fd_pair(ends, error))
         return NULL;
     lz_autofd int ours = ends[0];
     lz_autofd int theirs = ends[1];

@@ -39,6 +39,11 @@ void lz_task_blame(LzTask *task, LzFault fault, const char *failure) {
     task->failure = lz_arena_printf(task->arena, "%s", failure);
 }
 
+void lz_task_refuse(LzTask *task, LzFault fault, const char *failure) {
+    lz_task_blame(task, fault, failure);
+    task->on_done(task);
+}
+
 /* A sparse or much linked file is larger than the workspace that holds it. */
 void lz_task_take_file(LzTask *task, const char *name, int fd) {
     uint64_t room = LZ_MAX_BODY;

@@ -8,8 +8,8 @@ enum { HEADER_SIZE = offsetof(LzSyncBody, text) };
 
 bool lz_sync_pair(int *out_runtime, int *out_child, GError **error) {
     int fds[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds) < 0)
-        return lz_fail(error, errno, "make a socket pair");
+    if (!lz_fd_pair(fds, error))
+        return false;
     *out_runtime = fds[0];
     *out_child = fds[1];
     return setsockopt(fds[0], SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) == 0

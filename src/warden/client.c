@@ -65,8 +65,8 @@ static bool hand_over(const LzContainer *container, LzWardenAsk kind, int fd, GE
 
 static bool open_line(const LzContainer *container, LzWardenAsk kind, int *out_fd, GError **error) {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-        return lz_fail(error, errno, "make a socket pair");
+    if (!lz_fd_pair(ends, error))
+        return false;
     lz_autofd int its_fd = ends[0];
     *out_fd = ends[1];
     return hand_over(container, kind, its_fd, error);
