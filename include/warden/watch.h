@@ -3,6 +3,7 @@
 
 #include "egress/proxy.h"
 #include "policy/calls.h"
+#include "warden/offences.h"
 #include "warden/warden.h"
 
 #include <poll.h>
@@ -48,7 +49,7 @@ typedef struct {
     LzEndpoint endpoint;
 } LzHeld;
 
-typedef struct {
+struct LzWatch {
     LzArena *arena; /* Of one command. */
     const LzWarden *warden;
     const LzPolicy *policy;
@@ -73,12 +74,12 @@ typedef struct {
     char agent[LZ_AGENT_SIZE];
     LzTallies told; /* How much of each count the journal has. */
     unsigned events_left[LZ_CALL_ESCAPE + 1];
-    unsigned targets;        /* How many different ones of egress the verdict names. */
-    bool unsaved, offended;  /* The second: whether this run counts for its breaker. */
-    const char *uncounted;   /* Why, until the breaker has that. */
+    unsigned targets; /* How many different ones of egress the verdict names. */
+    bool unsaved;
+    LzOffences offences;
     LzPairs hints;           /* By the name of what was denied. */
     int64_t workspace_bytes; /* The most that was seen in use. */
-} LzWatch;
+};
 
 #define lz_watch_row(watch, index) (&g_array_index((watch)->polled, struct pollfd, index))
 
@@ -127,7 +128,6 @@ void lz_watch_hit(LzWatch *watch, const char *limit);
 void lz_watch_look(LzWatch *watch);
 bool lz_watch_has_spare_events(const LzWatch *watch, LzCallClass class);
 void lz_watch_tell_rest(LzWatch *watch, bool is_due);
-void lz_watch_end_trial(LzWatch *watch);
 
 /* judge.c. Fills in the reason, the status and the hint. ending is NULL if there is no owner. */
 void lz_watch_judge(LzWatch *watch, const LzEnding *ending);

@@ -3,6 +3,7 @@ sources = files(
   'calls.c',
   'client.c',
   'judge.c',
+  'offences.c',
   'pod.c',
   'questions.c',
   'requests.c',

@@ -1,7 +1,6 @@
 /* Counts what happens. The verdict has every count in full. The journal, which all sandboxes share, hears of each at
  * once, and then whenever it has grown tenfold or come to rest, but only so many times. Beyond that it is brought up to
  * date twice a minute. */
-#include "events/breaker.h"
 #include "events/store.h"
 #include "warden/watch.h"
 
@@ -20,8 +19,8 @@ void lz_watch_reset(LzWatch *watch) {
     watch->hints = (LzPairs){0};
     watch->started = watch->last_oom = watch->workspace_bytes = watch->targets = 0;
     watch->events_left[LZ_CALL_DENIED] = watch->events_left[LZ_CALL_ESCAPE] = EVENTS_PER_CLASS;
-    watch->unsaved = watch->offended = false;
-    watch->uncounted = NULL;
+    watch->unsaved = false;
+    watch->offences = (LzOffences){0};
 }
 
 static LzTallies *tallies_of(LzWatch *watch, LzCallClass class) {
@@ -40,32 +39,6 @@ static LzTally *find(LzWatch *watch, LzTallies *tallies, const char *kind, const
 /* The journal has these once, from the pause container. */
 static bool is_hearsay(const LzWatch *watch, const char *kind) {
     return watch->follows && g_strv_contains((const char *[]){"egress", "metadata", "upload", NULL}, kind);
-}
-
-static void tell_breaker(LzWatch *watch) {
-    g_autoptr(LzArena) arena = lz_arena_new();
-    LzBreakerRun run = lz_breaker_run_of(arena, &watch->verdict, watch->policy);
-    if (lz_breakers_count(watch->data_fd, &run, watch->uncounted))
-        watch->uncounted = NULL;
-}
-
-/* At once, since a pod may run on for long. If that fails, again whenever the journal is due. */
-static void offend(LzWatch *watch, const char *offence) {
-    g_autoptr(LzArena) arena = lz_arena_new();
-    LzBreakerRun run = lz_breaker_run_of(arena, &watch->verdict, watch->policy);
-    if (watch->offended || !watch->started || !lz_breaker_minds(&run, offence))
-        return;
-    watch->offended = true;
-    watch->uncounted = offence;
-    tell_breaker(watch);
-}
-
-/* It does not pass by being cut short, nor by choosing a policy that overlooks what it did. */
-void lz_watch_end_trial(LzWatch *watch) {
-    LzBreakerRun run = lz_breaker_run_of(watch->arena, &watch->verdict, watch->policy);
-    bool passed = watch->started && !watch->offended && watch->verdict.reason <= LZ_REASON_SIGNALED
-        && !watch->verdict.escape_attempts.count;
-    lz_breakers_end_trial(watch->data_fd, &run, passed);
 }
 
 /* The others are kept for what is new. */
@@ -91,7 +64,7 @@ void lz_watch_count(LzWatch *watch, LzCallClass class, const char *kind, const c
     if (watch->events_left[class] > 0)
         tell(watch, class, tally, 10);
     if (!is_hearsay(watch, kind))
-        offend(watch, event_names[class]);
+        lz_watch_offend(watch, event_names[class]);
 }
 
 void lz_watch_deny(LzWatch *watch, const char *kind, const char *name, const char *advice) {
@@ -113,8 +86,6 @@ void lz_watch_tell_rest(LzWatch *watch, bool is_due) {
         LZ_EACH (tally, *tallies_of(watch, class))
             if (is_due || lz_watch_has_spare_events(watch, class))
                 tell(watch, class, tally, 1);
-    if (is_due && watch->uncounted)
-        tell_breaker(watch);
 }
 
 void lz_watch_hit(LzWatch *watch, const char *limit) {
@@ -125,7 +96,7 @@ void lz_watch_hit(LzWatch *watch, const char *limit) {
     if (is_hearsay(watch, limit))
         return;
     lz_journal_count(watch->data_fd, &watch->verdict, "limit", &(LzTally){limit, NULL, 1}, NULL, NULL);
-    offend(watch, g_str_equal(limit, "memory") ? "oom" : g_str_equal(limit, "lifetime") ? "timeout" : limit);
+    lz_watch_offend_by_limit(watch, limit);
 }
 
 static void look_at_workspace(LzWatch *watch) {
@@ -142,6 +113,7 @@ void lz_watch_look(LzWatch *watch) {
     LzUsage usage = lz_cgroup_usage(cgroup);
     LzVerdict *verdict = &watch->verdict;
     uint64_t oom_kills = lz_cgroup_oom_kills(cgroup);
+    lz_watch_update_breaker(watch);
     if (oom_kills > watch->oom_kills) {
         watch->oom_kills = oom_kills;
         watch->last_oom = g_get_monotonic_time();

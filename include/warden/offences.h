@@ -1,0 +1,22 @@
+/* What a warden tells the circuit breaker of its run's agent. For src/warden only. */
+#pragma once
+
+#include <stdbool.h>
+
+typedef struct LzWatch LzWatch;
+
+/* Of one command, and all zero at its start. */
+typedef struct {
+    bool offended;         /* Whether this run counts for its breaker. */
+    const char *uncounted; /* Why, until the breaker has that. */
+} LzOffences;
+
+/* An offence is one of a policy's breaker.counts. The second takes a name from a verdict's limits_hit. */
+void lz_watch_offend(LzWatch *watch, const char *offence);
+void lz_watch_offend_by_limit(LzWatch *watch, const char *limit);
+
+/* Tells the breaker what it does not have yet. To be called at each look. */
+void lz_watch_update_breaker(LzWatch *watch);
+
+/* Once the verdict is complete. */
+void lz_watch_end_trial(LzWatch *watch);
