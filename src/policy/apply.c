@@ -73,6 +73,14 @@ static void add_missing(LzArena *arena, const char *const *wanted, LzStrings *pa
             lz_list_append(arena, *paths, *wanted);
 }
 
+/* In a sandbox it is a link to /tmp. */
+static bool needs_var_tmp(const LzTerms *terms, const LzConfig *config) {
+    LZ_EACH (mount, config->mounts)
+        if (!g_str_equal(mount->destination, "/") && lz_text_path_within("/var/tmp", mount->destination))
+            return false;
+    return terms->role == LZ_FOR_CALLER && config->root.readonly;
+}
+
 /* As early as can be, so that it covers none of the caller's mounts. */
 static bool add_workspace(LzArena *arena, const LzTerms *terms, LzConfig *config, GError **error) {
     int64_t size = terms->policy.limits.workspace;
@@ -85,6 +93,8 @@ static bool add_workspace(LzArena *arena, const LzTerms *terms, LzConfig *config
     lz_list_append(arena, mount.shared_with, "/tmp");
     if (terms->role == LZ_FOR_SANDBOX)
         lz_list_append(arena, mount.shared_with, has_guest ? LZ_GUEST "/tmp" : "/dev/shm");
+    if (needs_var_tmp(terms, config))
+        lz_list_append(arena, mount.shared_with, "/var/tmp");
     if (!lz_mount_finish(arena, &mount, error))
         return false;
     size_t at = 0;
@@ -105,12 +115,14 @@ static void add_writable(LzArena *arena, const char *path, LzStrings *paths) {
     lz_list_append(arena, *paths, path);
 }
 
-static const LzStrings *list_writable(LzArena *arena, const LzConfig *config) {
+static const LzStrings *list_writable(LzArena *arena, const LzTerms *terms, const LzConfig *config) {
     LzStrings *paths = lz_arena_array(arena, LzStrings, 1);
     if (!config->root.readonly)
         add_writable(arena, "/", paths);
     add_writable(arena, "/dev", paths);
     add_writable(arena, "/tmp", paths);
+    if (needs_var_tmp(terms, config))
+        add_writable(arena, "/var/tmp", paths);
     LZ_EACH (mount, config->mounts)
         if (!lz_mount_is_read_only(mount) && !g_str_equal(mount->destination, "/"))
             add_writable(arena, mount->destination, paths);
@@ -138,7 +150,7 @@ bool lz_terms_apply(LzArena *arena, const LzTerms *terms, LzConfig *config, GErr
         || !lz_terms_cap_resources(arena, terms, &config->resources, error)
         || !add_workspace(arena, terms, config, error))
         return false;
-    config->extras.landlock = terms->landlock ? list_writable(arena, config) : NULL;
+    config->extras.landlock = terms->landlock ? list_writable(arena, terms, config) : NULL;
     return true;
 }
 

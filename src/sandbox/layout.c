@@ -1,4 +1,5 @@
 #include "sandbox/layout.h"
+#include "base/text.h"
 #include "linux/self.h"
 #include "policy/apply.h"
 #include "policy/tiers.h"
@@ -103,6 +104,15 @@ static bool write_roots(const LzLayoutDraft *outer, const LzLayoutDraft *inner, 
         && (!*inner->prefix || lz_layout_tree(outer, NULL, error)) && lz_layout_tree(inner, tree, error);
 }
 
+/* They would be made in the mount's source, or not at all if that is read-only. */
+static void drop_files_below(const char *target, LzExtras *extras) {
+    size_t kept = 0;
+    LZ_EACH (file, extras->files)
+        if (!lz_text_path_within(file->path, target))
+            extras->files.items[kept++] = *file;
+    extras->files.count = kept;
+}
+
 static bool write_mounts(const LzLayoutDraft *outer, const LzOwner *owner, GError **error) {
     const LzPolicy *policy = &owner->job->policy;
     LzLayoutDraft inner = *outer;
@@ -129,6 +139,7 @@ static bool write_mounts(const LzLayoutDraft *outer, const LzOwner *owner, GErro
             return lz_wrap(error, "mounts: '%s'", mount->source);
         if (!mount->writable)
             lz_layout_bind(&inner, mount->source, mount->target);
+        drop_files_below(lz_arena_printf(outer->arena, "%s%s", inner.prefix, mount->target), outer->extras);
     }
     return true;
 }

@@ -1,4 +1,5 @@
 #include "base/file.h"
+#include "base/text.h"
 #include "egress/proxy.h"
 #include "sandbox/layout.h"
 
@@ -7,14 +8,24 @@
 
 enum { MAX_ENTRIES = 1000, MAX_COPIED = 16 << 10 };
 
+/* Where a tree's own /etc/gitconfig is shown. */
+#define OWN_GITCONFIG "/etc/gitconfig.root"
+
 static const LzFile generated[] = {
     {"/etc/passwd", "root:x:0:0::/:/bin/sh\nagent:x:1000:1000::/tmp:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
      false},
     {"/etc/group", "root:x:0:\nagent:x:1000:\nnogroup:x:65534:\n", false},
     {"/etc/hostname", "sandbox\n", false},
     {"/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n", false},
+    /* So that localhost has both addresses. IPv4 comes first, since many clients try only one. */
+    {"/etc/host.conf", "multi on\n", false},
+    {"/etc/gai.conf", "precedence ::ffff:0:0/96 100\n", false},
     {"/etc/resolv.conf", LZ_PROXY_RESOLV_CONF, false},
     {"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n", false},
+    /* A read-only mount belongs to nobody. git's distrust of that guards one user from another, and here is only one.
+     */
+    {"/etc/gitconfig", "[safe]\n\tdirectory = *\n[include]\n\tpath = " OWN_GITCONFIG "\n", false},
+    {"/var/tmp", "../tmp", true},
 };
 
 /* What any of the host's programs needs, and all that an engine gets. */
@@ -29,8 +40,11 @@ static const char *const host_patterns[] = {
     /* The system */
     "/etc/debian_version", "/etc/fonts", "/etc/inputrc", "/etc/locale.alias", "/etc/localtime", "/etc/magic*",
     "/etc/mime.types", "/etc/os-release", "/etc/protocols", "/etc/services", "/etc/terminfo", "/etc/timezone",
-    /* Certificates */
-    "/etc/crypto-policies", "/etc/pki/ca-trust", "/etc/pki/tls/certs", "/etc/ssl/certs", "/etc/ssl/openssl.cnf",
+    /* Certificates, where Debian, Red Hat, Alpine, Arch and SUSE keep them */
+    "/etc/ca-certificates/extracted", "/etc/crypto-policies", "/etc/pki/ca-trust", "/etc/pki/java/cacerts",
+    "/etc/pki/tls/cert.pem", "/etc/pki/tls/certs", "/etc/pki/tls/ct_log_list.cnf", "/etc/pki/tls/fips_local.cnf",
+    "/etc/pki/tls/openssl.cnf", "/etc/pki/tls/openssl.d", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem",
+    "/etc/ssl/certs", "/etc/ssl/ct_log_list.cnf", "/etc/ssl/openssl.cnf", "/var/lib/ca-certificates",
     /* Languages and tools */
     "/etc/ImageMagick-*", "/etc/R", "/etc/chromium.d", "/etc/gdb", "/etc/java*", "/etc/matplotlibrc",
     "/etc/maven/logging", "/etc/maven/m2.conf", "/etc/perl", "/etc/python*", "/etc/texmf", NULL};
@@ -51,10 +65,13 @@ static Choice choose_of_host(const char *const *patterns, const char *path) {
 }
 
 static Choice choose_of_tree(const char *path) {
-    for (size_t i = 0; i < G_N_ELEMENTS(generated); i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(generated); i++) {
         if (g_str_equal(generated[i].path, path))
             return HIDE;
-    return g_str_equal(path, "/etc") ? LOOK_INSIDE : g_strv_contains(our_own, path) ? HIDE : SHOW;
+        if (lz_text_path_within(generated[i].path, path))
+            return LOOK_INSIDE;
+    }
+    return g_strv_contains(our_own, path) ? HIDE : SHOW;
 }
 
 static bool mirror(const LzLayoutDraft *draft, const char *tree, const char *dir, GError **error);
@@ -76,13 +93,14 @@ static bool copy_small_text(const LzLayoutDraft *draft, const char *path, const 
 }
 
 /* A link is made anew, and so leads where it does inside the sandbox. */
-static bool mirror_entry(const LzLayoutDraft *draft, const char *tree, const char *path, GError **error) {
+static bool mirror_entry(const LzLayoutDraft *draft, const char *tree, const char *name, GError **error) {
+    const char *path = tree && g_str_equal(name, "/etc/gitconfig") ? OWN_GITCONFIG : name;
     Choice choice =
         tree ? choose_of_tree(path) : choose_of_host(draft->is_engines ? engine_patterns : host_patterns, path);
     struct stat st;
     if (choice == HIDE)
         return true;
-    const char *source = lz_arena_printf(draft->arena, "%s%s", tree ? tree : "", path);
+    const char *source = lz_arena_printf(draft->arena, "%s%s", tree ? tree : "", name);
     if (lstat(source, &st) < 0)
         return lz_fail(error, errno, "look at '%s'", source);
     if (choice == LOOK_INSIDE)

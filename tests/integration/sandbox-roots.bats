@@ -29,6 +29,81 @@ build_image() {
     output_is "$(bash -c "$sums")"
 }
 
+@test "root: host finds certificates where Red Hat, Arch and SUSE keep them, and shows no key beside them" {
+    local bundle=/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem
+    local links=(/etc/pki/tls/cert.pem /etc/pki/tls/certs/ca-bundle.crt /etc/pki/java/cacerts /etc/ssl/cert.pem
+        /etc/ssl/ca-bundle.pem)
+    mkdir -p {etc,lib}.work etc/{pki/{ca-trust/extracted/pem,java,tls/{certs,private}},ssl,ca-certificates/extracted} \
+        lib/ca-certificates
+    echo roots | tee ".$bundle" etc/ca-certificates/extracted/tls.pem >lib/ca-certificates/ca-bundle.pem
+    echo secret >etc/pki/tls/private/localhost.key
+    printf '.%s\n' "${links[@]::3}" | xargs -n 1 ln -s "$bundle"
+    ln -s ../ca-certificates/extracted/tls.pem etc/ssl/cert.pem
+    ln -s /var/lib/ca-certificates/ca-bundle.pem etc/ssl/ca-bundle.pem
+    run -0 unshare --mount sh -c 'mount -t overlay -o lowerdir=/etc,upperdir=etc,workdir=etc.work overlay /etc &&
+        mount -t overlay -o lowerdir=/var/lib,upperdir=lib,workdir=lib.work overlay /var/lib && exec "$@"' sh \
+        "${SANDBOX[@]}" -- sh -c "cat ${links[*]} && ls /etc/pki/tls /var/lib"
+    output_is roots roots roots roots roots /etc/pki/tls: cert.pem certs "" /var/lib: ca-certificates
+}
+
+@test "localhost reaches a server on either loopback address, and IPv4 comes first" {
+    cat >both.py <<-'END'
+	import socket
+	print(*(found[4][0] for found in socket.getaddrinfo("localhost", 80, type=socket.SOCK_STREAM)))
+	for family, address in (socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1"):
+	    with socket.create_server((address, 0), family=family) as server:
+	        print(socket.create_connection(("localhost", server.getsockname()[1])).getpeername()[0])
+	END
+    cat >both.js <<-'END'
+	const net = require("net");
+	for (const host of ["127.0.0.1", "::1"]) {
+	    const server = net.createServer(peer => peer.end(host + "\n") && server.close());
+	    server.listen(0, host, () => net.connect({port: server.address().port, autoSelectFamily: true})
+	        .on("data", data => process.stdout.write(data)));
+	}
+	END
+    for flag in --pids=128 --pids=64; do
+        run -0 in_sandbox "$flag" --in both.py --in both.js 'python3 both.py; node both.js | sort'
+        output_is "127.0.0.1 ::1" 127.0.0.1 ::1 127.0.0.1 ::1
+    done
+}
+
+@test "/var/tmp is like /tmp, in the host's root and in a tree that has one of its own" {
+    local script='echo hello >/var/tmp/file && cat /var/tmp/file && head -c 2000000 /dev/zero >/var/tmp/big'
+    run -1 sandbox --workspace 1M sh -c "$script"
+    [[ $output == hello*"No space left on device" ]]
+    verdict_is '.limits_hit == ["workspace"]'
+    mkdir -p "$ROOTFS"/var/{tmp,lib}
+    echo kept >"$ROOTFS/var/lib/file"
+    write_policy default <<<"root: {dir: $ROOTFS}"
+    run -0 sandbox sh -c "$script && cat /var/lib/file"
+    output_is hello kept
+    [[ -z $(ls -A "$ROOTFS/var/tmp") ]]
+}
+
+@test "nothing that is generated gets into a mount that takes its place" {
+    install -d -o 1234 -g 1234 var
+    for writable in false true; do
+        write_policy default <<<"mounts: [{source: $SCRATCH/var, target: /var, writable: $writable}]"
+        run -0 sandbox ls -A /var
+        [[ -z $output && -z $(ls -A var) ]]
+    done
+}
+
+@test "git reads a repository on a read-only mount, and keeps a root's own settings" {
+    git init -q repo
+    git -C repo -c user.name=Agent -c user.email=agent@sandbox.test commit -q --allow-empty -m first
+    write_policy default <<<"mounts: [{source: $SCRATCH/repo, target: /repo}]"
+    run -0 sandbox git -C /repo log --format=%s
+    output_is first
+    mkdir -p tree/{etc,usr}
+    ln -s usr/{bin,lib,lib64} tree
+    printf '[alias]\nsubjects = log --format=%%s\n' >tree/etc/gitconfig
+    write_policy default <<<"{root: {dir: $SCRATCH/tree}, mounts: [{source: /usr}, {source: $SCRATCH/repo, target: /repo}]}"
+    run -0 sandbox git -C /repo subjects
+    output_is first
+}
+
 @test "root: host has a generated /etc that says nothing of the host's users" {
     run -0 in_sandbox 'cd /etc; ls -d shadow* gshadow* passwd- sub?id ssh sudoers* machine-id apt 2>/dev/null
         cut -d: -f1 passwd; cat hostname resolv.conf; getent hosts sandbox | cut -d" " -f1'

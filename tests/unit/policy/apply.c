@@ -73,6 +73,12 @@ TEST(own_sandbox_has_one_sized_tmpfs_that_follows_dev) {
     ck_assert_str_eq(test_join(config.mounts.items[1].data), "mode=755 size=1048576 nr_inodes=320");
 }
 
+static const Case var_tmps[] = {{"", "/tmp /var/tmp"}, {TMPFS("/var"), "/tmp"}, {TMPFS("/var/tmp"), "/tmp"}};
+TEST_EACH(callers_container_gets_var_tmp_unless_it_has_a_volume_there, var_tmps) {
+    assert_ok(apply("{}", format("'mounts': [%s]", var_tmps[_i].given)));
+    ck_assert_str_eq(test_join(config.mounts.items->shared_with), var_tmps[_i].expected);
+}
+
 TEST(landlock_lists_the_outermost_writable_mounts) {
     static const char mounts[] = "'mounts': [" TMPFS("/data") "," TMPFS("/data/in") "," TMPFS("/database") "," TMPFS(
         "/dev/shm") ","
@@ -82,7 +88,7 @@ TEST(landlock_lists_the_outermost_writable_mounts) {
     ck_assert_ptr_null(config.extras.landlock);
     terms.landlock = true;
     assert_ok(apply("{}", mounts));
-    ck_assert_str_eq(test_join(*config.extras.landlock), "/dev /tmp /workspace /data /database");
+    ck_assert_str_eq(test_join(*config.extras.landlock), "/dev /tmp /var/tmp /workspace /data /database");
     assert_ok(apply("readonly_root: false", mounts));
     ck_assert_str_eq(test_join(*config.extras.landlock), "/");
 }
