@@ -1,0 +1,266 @@
+#!/usr/bin/env bats
+# What the previous release's sandboxes and manager stored and started, in the hands of this build.
+# shellcheck disable=SC2016 # jq and the sandbox's shell expand them.
+
+load helpers
+load sandbox
+load manager
+load upgrade
+
+# One call of the escape class.
+ESCAPE='busybox pivot_root / / 2>/dev/null; true'
+
+# With so few host ids, two sandboxes do not miss each other's by luck.
+setup_file() {
+    echo lazaret:3000000:3 >/tmp/ids
+    mount --bind /tmp/ids /etc/subuid
+    mount --bind /tmp/ids /etc/subgid
+}
+
+policy_as_json() {
+    placed policy show "$1" | /usr/bin/python3 -c 'import json, sys, yaml; json.dump(yaml.safe_load(sys.stdin), sys.stdout)'
+}
+
+# Prints the series that outlast a manager, as a JSON object.
+stored_series() {
+    as_admin expect 200 GET /metrics || return
+    grep -E '^(sandbox_(escape_attempts|egress_denials|runs|approvals)_total|resource_limit|sandbox_start_duration)' \
+        <<<"$output" | jq --raw-input --null-input '[inputs | split(" ") | {key: .[0], value: .[1] | tonumber}] | from_entries'
+}
+
+host_id_of() {
+    awk '{ print $2 }' "/proc/$(lazaret state "$1" | jq .pid)/uid_map"
+}
+
+@test "policies mean what they did, as written and as policy show printed them" {
+    install_previous
+    write_policy written <<'END'
+version: 1
+root: {dir: /srv/root}
+readonly_root: false
+mounts: [{source: /opt/tools, target: /tools, writable: true}, {source: /data}]
+env: {LANG: de_DE.UTF-8, N: 1}
+limits: {timeout: 1m30s, lifetime: 1.5h, idle: 90, memory: 1.5G, cpus: 500m, pids: 64, workspace: 512Mi, output: 4096}
+syscalls: strict
+apparmor: required
+landlock: disabled
+userns: required
+on_escape: freeze
+egress: {allow: ["*.good.test:443"], deny: ["bad.good.test:443"], trusted_ranges: [10.96.0.0/12], upload: 1M, unlisted: ask}
+engines: {runsc: /opt/runsc, qemu: /opt/qemu, wasmer: /opt/wasmer, kernel: /opt/kernel, emulate: true}
+approval: always
+approval_timeout: 90s
+breaker: {failures: 3, window: 2m, cooldown: 10, counts: [escape, denied]}
+kubernetes: {namespaces: ["*"], default_for: [agents]}
+END
+    local -A before=()
+    for name in written default strict python browser pod; do
+        before[$name]=$(policy_as_json "$name")
+        placed policy show "$name" >"$name.yaml"
+    done
+
+    upgrade
+    still_holds "${before[written]}" "$(policy_as_json written)"
+    for name in "${!before[@]}"; do
+        still_holds "${before[$name]}" "$(policy_as_json "./$name.yaml")"
+    done
+}
+
+@test "verdicts read as they did, and the journal's events are all still there" {
+    install_previous
+    local -A before=()
+    remember() { before[$(jq -r .id verdict.json)]=$(<verdict.json); }
+    run -3 in_sandbox --agent wild "$ESCAPE; unshare -U true; exit 3"
+    remember
+    run -124 in_sandbox --timeout 50ms 'sleep 60'
+    remember
+    run -137 in_sandbox --memory 16M 'tail /dev/zero'
+    remember
+    run ! in_sandbox --allow allowed.test:80 'curl --silent other.test'
+    remember
+    [[ $(jq -r .reason <<<"${before[*]}" | sort | xargs) == "exited exited oom timeout" ]]
+    events=$(jq --slurp sort "$DATA/journal.jsonl")
+
+    upgrade
+    in_sandbox "$ESCAPE"
+    for id in "${!before[@]}"; do
+        still_holds "${before[$id]}" "$(placed sandbox why "$id")"
+    done
+    id=$(jq -r .id verdict.json)
+    serve
+    background "${CURL[@]}" --no-buffer --unix-socket "$ROOT-admin.sock" http://localhost/v1/events >stream
+    streamed() { sed -n 's/^data: //p' stream | jq --slurp --compact-output --arg id "$id" "$1"; }
+    has_streamed() { [[ $(streamed "$1") == "$2" ]]; }
+    wait_until has_streamed 'map(select(.id == $id).event) | sort' '["end","escape","start"]'
+    still_holds "$events" "$(streamed 'map(select(.id != $id)) | sort')"
+}
+
+@test "an open breaker refuses until it is reset, and one that was counting goes on from its count" {
+    install_previous
+    write_policy default <<<'breaker: {failures: 2, window: 1h, cooldown: 1h}'
+    for agent in open open escaping; do in_sandbox --agent "$agent" "$ESCAPE"; done
+    run -124 in_sandbox --agent slow --timeout 50ms 'sleep 60'
+
+    upgrade
+    breakers_are '[["uid:0/escaping", "closed", 1, "escape"], ["uid:0/open", "open", 2, "escape"],
+        ["uid:0/slow", "closed", 1, "timeout"]]'
+    output_json 'map(.retry_after) | .[0] == 0 and .[1] > 3000 and .[1] <= 3600 and .[2] == 0'
+    run -125 in_sandbox --agent open 'echo the command ran'
+    [[ $output == "lazaret: the circuit breaker of 'uid:0/open' is open after too many runs with 'escape'; try again in 3"???" s" ]]
+    in_sandbox --agent escaping "$ESCAPE"
+    run -124 in_sandbox --agent slow --timeout 50ms 'sleep 60'
+    serve
+    problem 503 "'uid:0/open' is open" POST /v1/runs "$(request true '{agent: "open"}')"
+    lazaret breaker reset open
+    post 'echo admitted' '{agent: "open"}'
+    answer_is '.stdout == "admitted\n"'
+    breakers_are '[["uid:0/escaping", "open", 2, "escape"], ["uid:0/slow", "open", 2, "timeout"]]'
+}
+
+@test "a trial that was running ends its breaker" {
+    install_previous
+    write_policy default <<<'breaker: {failures: 1, cooldown: 100ms}'
+    in_sandbox --agent wild "$ESCAPE"
+    wait_until breakers_are '[["uid:0/wild", "half_open", 1, "escape"]]'
+    start_sandbox --agent wild 'echo ready; sleep 4321; true'
+
+    upgrade
+    run -125 in_sandbox --agent wild true
+    [[ $output == *"a trial run is deciding"* ]]
+    wait_until is_running 4321
+    kill "$(pgrep -fx 'sleep 4321')"
+    job_exits 0
+    breakers_are '[]'
+}
+
+@test "the counters go on from where they were, and what no manager had read is counted once" {
+    install_previous
+    serve
+    post "$ESCAPE"
+    post 'sleep 60' '{limits: {timeout: "50ms"}}'
+    run ! in_sandbox --allow allowed.test:80 'curl --silent other.test'
+    metric_is 'sandbox_egress_denials_total{policy="default"}' 1
+    stop_manager
+    # As after its rotation, only metrics.json knows of those.
+    rm "$DATA/journal.jsonl"
+    serve
+    post "$ESCAPE"
+    series=$(stored_series)
+    stop_manager
+    run -137 in_sandbox --policy strict "$ESCAPE; sleep 60"
+
+    upgrade
+    serve
+    still_holds "$series" "$(stored_series)"
+    post "$ESCAPE"
+    for _ in before-a-restart after-it; do
+        metric_is 'sandbox_escape_attempts_total{kind="mount",policy="default"}' 3
+        metric_is 'sandbox_escape_attempts_total{kind="mount",policy="strict"}' 1
+        metric_is 'resource_limit_violations_total{resource="timeout",policy="default"}' 1
+        metric_is 'sandbox_runs_total{reason="exited",policy="default"}' 4
+        metric_is 'sandbox_start_duration_seconds_count{policy="default",pooled="false"}' 5
+        stop_manager
+        serve
+    done
+}
+
+@test "a run whose id its caller chose is not run again" {
+    install_previous
+    serve
+    post 'exit 3' '{id: "once"}'
+    answer_is '.exit_code == 3'
+    verdict=$(jq '{id, started_at, reason, exit_code, wall_ms, cpu_ms}' <<<"$output")
+    stop_manager
+
+    upgrade
+    serve
+    post 'exit 3' '{id: "once"}'
+    still_holds "$verdict" "$output"
+    expect 200 GET /v1/runs/once
+    still_holds "$verdict" "$output"
+    expect 409 POST /v1/runs "$(request 'exit 4' '{id: "once"}')"
+}
+
+@test "the manager takes back a lasting sandbox, with its files, its limits, its proxy and its agent" {
+    install_previous
+    write_policy default <<<'{egress: {allow: ["allowed.test:80"]}, breaker: {failures: 3, window: 1h, cooldown: 1h}}'
+    serve
+    create '{"agent": "kept", "env": {"GREETING": "hello"}, "limits": {"memory": "48M", "timeout": "20s"}}'
+    in_lasting "echo survived >note; $ESCAPE"
+    expect 200 GET /v1/sandboxes
+    sandboxes=$output
+    stop_manager
+
+    upgrade
+    is_previous lazaret-owner lazaret-agent
+    is_previous lazaret-warden lazaret-agent
+    is_previous lazaret-proxy lazaret-proxy
+    serve
+    expect 200 GET /v1/sandboxes
+    still_holds "$sandboxes" "$output"
+    expect 204 PUT "$BOX/files/sent" bytes
+    in_lasting 'cat note sent -; echo " $GREETING" | tee made' '{stdin: " typed"}'
+    answer_is '.stdout == "survived\nbytes typed hello\n" and .exit_code == 0 and .escape_attempts == []'
+    expect 200 GET "$BOX/files/made"
+    output_is " hello"
+    run -3 placed sandbox exec "$ID" -- sh -c 'cat note; exit 3' </dev/null
+    output_is survived
+    in_lasting 'curl --silent other.test'
+    answer_is '.denied == [{kind: "egress", target: "other.test:80", count: 1}]'
+    problem 403 'the most that is allowed is 20s' POST "$BOX/exec" "$(request : '{limits: {timeout: "21s"}}')"
+    # A run of this build counts in between, so each release has to read what the other wrote.
+    post "$ESCAPE" '{agent: "kept"}'
+    in_lasting "$ESCAPE; sleep 60" '{limits: {timeout: 2}}'
+    answer_is '.reason == "timeout" and .escape_attempts == [{kind: "mount", syscall: "pivot_root", count: 1}]'
+    metric_is 'sandbox_escape_attempts_total{kind="mount",policy="default"}' 3
+    breakers_are '[["uid:0/kept", "open", 3, "escape"]]'
+    problem 503 "'uid:0/kept' is open" POST "$BOX/exec" "$(request :)"
+    lazaret breaker reset kept
+    in_lasting 'exec python3 -c "b\"x\" * 2**26"'
+    answer_is '.reason == "oom"'
+    placed sandbox rm "$ID"
+    stop_manager
+    assert_nothing_left
+}
+
+@test "a manager that has not been restarted yet serves this build's command line" {
+    install_previous
+    write_policy default <<<'breaker: {failures: 2, window: 1h, cooldown: 1h}'
+    serve
+    create
+    post "$ESCAPE" '{agent: "wild"}'
+
+    upgrade
+    cmp "/proc/$MANAGER/exe" "$LAZARET_PREVIOUS/lazaret-manager"
+    run -0 placed sandbox exec "$ID" -- echo hello </dev/null
+    output_is hello
+    in_sandbox --agent wild "$ESCAPE"
+    run -0 lazaret breaker ls
+    [[ ${lines[1]} =~ ^uid:0/wild\ +open\ +2\ +escape\ +3...s$ ]]
+    lazaret breaker reset wild
+    post 'echo admitted' '{agent: "wild"}'
+    answer_is '.stdout == "admitted\n"'
+    stop_manager
+    serve
+    metric_is 'sandbox_escape_attempts_total{kind="mount",policy="default"}' 2
+}
+
+@test "a new sandbox does not get the host id of a live one" {
+    install_previous
+    serve
+    create
+    lasting=$ID
+    stop_manager
+    start_sandbox 'echo ready; sleep 10000'
+    running=$ID freed=$(host_id_of "$lasting")
+
+    upgrade
+    start_sandbox 'echo ready; sleep 10000'
+    [[ $(for id in "$lasting" "$running" "$ID"; do host_id_of "$id"; done | sort | xargs) == "3000000 3000001 3000002" ]]
+    sandbox_refused 'all 3 host ids from 3000000 up are in use'
+    serve
+    placed sandbox rm "$lasting"
+    create
+    [[ $(host_id_of "$ID") == "$freed" ]]
+    for id in $(lazaret list --quiet); do lazaret delete --force "$id"; done
+}
