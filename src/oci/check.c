@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-/* The sysctls that belong to a namespace. Any other would change the host. */
-static const LzName sysctl_prefixes[] = {
+/* The sysctls that belong to a namespace. Any other would change the host. A directory stands for all below it. */
+static const LzName namespaced_sysctls[] = {
     {"sys/kernel/msgmax", CLONE_NEWIPC},
     {"sys/kernel/msgmnb", CLONE_NEWIPC},
     {"sys/kernel/msgmni", CLONE_NEWIPC},
@@ -16,7 +16,6 @@ static const LzName sysctl_prefixes[] = {
     {"sys/fs/mqueue/", CLONE_NEWIPC},
     {"sys/net/", CLONE_NEWNET},
     {"sys/kernel/domainname", CLONE_NEWUTS},
-    {"sys/kernel/hostname", CLONE_NEWUTS},
     {"sys/user/", CLONE_NEWUSER},
     {0},
 };
@@ -36,12 +35,23 @@ static bool needs_namespace(const char *field, uint32_t type, uint32_t separate,
                    lz_name_of(lz_namespace_names, type));
 }
 
-static bool check_sysctl(const char *key, uint32_t separate, GError **error) {
+static bool covers(const char *name, const char *path) {
+    if (g_str_has_suffix(name, "/"))
+        return g_str_has_prefix(path, name) && !lz_text_has_word(path, '/', "..");
+    return g_str_equal(path, name);
+}
+
+static bool check_sysctl(const LzConfig *config, const char *key, uint32_t separate, GError **error) {
     g_autofree char *path = lz_sysctl_path(key);
     g_autofree char *field = g_strdup_printf("linux.sysctl: '%s'", key);
-    LZ_EACH_NAME (prefix, sysctl_prefixes)
-        if (g_str_has_prefix(path, prefix->name) && !lz_text_has_word(path, '/', ".."))
-            return needs_namespace(field, prefix->value, separate, error);
+    if (g_str_equal(path, "sys/kernel/hostname"))
+        return lz_fail(error, 0, "%s is not allowed; use the field 'hostname'", field);
+    if (g_str_equal(path, "sys/kernel/domainname") && config->domainname && *config->domainname
+        && !g_str_equal(config->domainname, lz_pairs_get(config->sysctl, key)))
+        return lz_fail(error, 0, "%s differs from the field 'domainname'", field);
+    LZ_EACH_NAME (row, namespaced_sysctls)
+        if (covers(row->name, path))
+            return needs_namespace(field, row->value, separate, error);
     return lz_fail(error, 0, "%s is not in a separate kernel namespace", field);
 }
 
@@ -62,7 +72,7 @@ static bool check_needs(const LzConfig *config, uint32_t separate, GError **erro
         if (needs[i].used && !needs_namespace(needs[i].field, needs[i].type, separate, error))
             return false;
     LZ_EACH (pair, config->sysctl)
-        if (!check_sysctl(pair->key, separate, error))
+        if (!check_sysctl(config, pair->key, separate, error))
             return false;
     return true;
 }

@@ -160,6 +160,11 @@ join_namespaces() {
     refused_with '.linux.sysctl = {"net.ipv4.ip_default_ttl": "33"}' net.ipv4.ip_default_ttl
 }
 
+@test "the hostname is not set by a sysctl" {
+    refused_with '.linux.sysctl = {"kernel.hostname": "x"}' "use the field 'hostname'"
+    refused_with '.linux.sysctl = {"kernel/hostname": "x"}' "use the field 'hostname'"
+}
+
 @test "an unknown sysctl is named" {
     refused_with '.linux.sysctl = {"net.ipv4.nosuch": "1"}' nosuch
 }

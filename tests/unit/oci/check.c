@@ -20,11 +20,24 @@ TEST_EACH(sysctl_needs_its_own_namespace, sysctls) {
                         lz_name_of(lz_namespace_names, sysctls[_i].value)));
 }
 
-static const char *const host_sysctls[] = {"vm.swappiness", "network.x", "net/../vm/swappiness", "net.//.vm.swappiness",
-                                           ""};
+static const char *const host_sysctls[] = {
+    "kernel.sem_next_id", "kernel/domainname/x",  "kernel//hostname",     "vm.swappiness",
+    "network.x",          "net/../vm/swappiness", "net.//.vm.swappiness", ""};
 TEST_EACH(sysctl_of_the_host_is_refused, host_sysctls) {
     assert_fails(check(format("'linux': {'sysctl': {'%s': '1'}}", host_sysctls[_i]), UINT32_MAX),
                  format("linux.sysctl: '%s' is not in a separate kernel namespace", host_sysctls[_i]));
+}
+
+static const char *const hostname_sysctls[] = {"kernel.hostname", "kernel/hostname"};
+TEST_EACH(hostname_is_no_sysctl, hostname_sysctls) {
+    assert_fails(check(format("'linux': {'sysctl': {'%s': 'x'}}", hostname_sysctls[_i]), UINT32_MAX),
+                 format("linux.sysctl: '%s' is not allowed; use the field 'hostname'", hostname_sysctls[_i]));
+}
+
+TEST(domainname_must_agree_with_its_field) {
+    assert_ok(check("'domainname': 'a', 'linux': {'sysctl': {'kernel.domainname': 'a'}}", UINT32_MAX));
+    assert_fails(check("'domainname': 'a', 'linux': {'sysctl': {'kernel/domainname': 'b'}}", UINT32_MAX),
+                 "linux.sysctl: 'kernel/domainname' differs from the field 'domainname'");
 }
 
 TEST(first_separator_decides_how_a_sysctl_is_spelled) {
