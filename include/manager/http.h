@@ -135,4 +135,4 @@ void lz_ids_forget_old(void);
 /* lasting.c */
 LzRoute lz_route_create, lz_route_list, lz_route_show, lz_route_remove, lz_route_exec, lz_route_get_file,
     lz_route_put_file;
-void lz_lasting_adopt_all(const char *root);
+void lz_lasting_adopt_all(const char *root, const char *data);

@@ -1,14 +1,15 @@
 /* /v1/sandboxes: those that keep their workspace between commands. */
 #include "base/fd.h"
-#include "base/file.h"
+#include "events/live.h"
 #include "manager/http.h"
 
 #include <string.h>
 #include <sys/socket.h>
 
-void lz_lasting_adopt_all(const char *root) {
-    g_auto(GStrv) ids = lz_file_list(AT_FDCWD, root, DT_DIR, NULL);
-    for (char **id = ids; id && *id; id++) {
+/* Only those of our data directory. Others in the root belong to another manager, whether or not that is running. */
+void lz_lasting_adopt_all(const char *root, const char *data) {
+    g_auto(GStrv) ids = lz_live_list(data);
+    for (char **id = ids; *id; id++) {
         g_autofree char *path = g_build_filename(root, *id, LZ_OWNER_SOCKET, NULL);
         int fd = -1;
         if (lz_fd_connect(path, SOCK_SEQPACKET | SOCK_NONBLOCK, &fd, NULL))

@@ -129,7 +129,7 @@ static bool open_all(LzManagerOptions *settings, GError **error) {
     lz_node_open(settings->data_fd);
     lz_follow_open(settings->data_fd);
     lz_boxes_sweep();
-    lz_lasting_adopt_all(settings->root);
+    lz_lasting_adopt_all(settings->root, settings->data);
     g_timeout_add(TICK_MS, tick, settings);
     loop_while(has_strangers, LAST_WORDS);
     return lz_http_open(settings, error) && lz_desk_open(settings->data_fd, error);

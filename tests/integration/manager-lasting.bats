@@ -252,6 +252,21 @@ watch.poll()' "$SOCKET" "$BOX"
     post :
 }
 
+@test "a manager with the same root and other data does not serve the first one's sandboxes" {
+    serve
+    create
+    in_lasting 'echo mine >note'
+    stop_manager
+    DATA=$SCRATCH/other serve
+    expect 200 GET /v1/sandboxes
+    answer_is '. == []'
+    problem 404 'there is no sandbox' POST "$BOX/exec" "$(request 'cat note')"
+    stop_manager
+    serve
+    in_lasting 'cat note'
+    answer_is '.stdout == "mine\n"'
+}
+
 @test "create, exec, cp, ls, why and rm are the API's command line" {
     run -1 placed sandbox create
     [[ $output == *"is 'lazaret serve' running?"* ]]
