@@ -13,7 +13,7 @@ readonly_root: true
 # What is written to a writable mount belongs to the owner of its source, who must not be root.
 mounts: []
 
-# Nothing comes from the caller's environment. PATH, HOME and USER have values of their own unless they are set here.
+# Nothing comes from the caller's environment. What you set here is added to LANG, PATH, HOME and USER, or replaces them.
 env: {LANG: C.UTF-8}
 
 limits:
@@ -38,5 +38,6 @@ landlock: auto
 on_escape: report
 
 # With always, a person must allow each command. An agent whose runs misbehave is stopped for a while, by default as by
-# breaker: {failures: 5, window: 1m, cooldown: 30s, counts: [escape, oom, timeout]}. See lazaret-oversight(7).
+# breaker: {failures: 5, rate: 0.8, window: 1m, cooldown: 30s, counts: [escape, oom, timeout]}.
+# See lazaret-oversight(7).
 approval: never

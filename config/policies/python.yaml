@@ -3,7 +3,6 @@
 version: 1
 
 env:
-  LANG: C.UTF-8
   OPENBLAS_NUM_THREADS: 1  # Or numpy starts a thread for each of the machine's CPUs.
 
 pool:

@@ -8,6 +8,8 @@ extern const LzField lz_limit_fields[];
 extern const LzType lz_upload_type; /* That key is under "egress". */
 extern const LzType lz_duration_type;
 char *lz_duration_format(int64_t value); /* To be freed. */
+extern const LzType lz_rate_type;
+char *lz_rate_format(int64_t value); /* To be freed. */
 
 /* key is one of those fields, or "upload". */
 bool lz_limits_set(LzLimits *limits, const char *key, const char *text, GError **error);

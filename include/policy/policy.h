@@ -34,9 +34,13 @@ typedef struct {
     LzStrings stands_for; /* The first words of the commands that it serves too, given the rest on fd 3. */
 } LzPolicyPool;
 
+/* A rate is in millionths. */
+enum { LZ_RATE_ALL = 1000000 };
+
 typedef struct {
     bool is_given;
     uint32_t failures; /* With 0 nothing counts. */
+    int64_t rate;      /* The share of the runs that must have failed, for counts other than escape. */
     int64_t window, cooldown;
     LzStrings counts; /* Without items, the default, which is another for pods. */
 } LzPolicyBreaker;

@@ -60,6 +60,30 @@ static char *format_cpus(int64_t value) {
     return g_strdup_printf("%.10g", (double) value / 1000);
 }
 
+/* "0.8", or "80%". */
+static bool parse_rate(const char *text, int64_t *out) {
+    size_t length = strspn(text, G_CSET_DIGITS ".");
+    char *end = NULL;
+    double value = g_ascii_strtod(text, &end) * LZ_RATE_ALL;
+    if (!length || end != text + length || value > (double) INT64_MAX / 2)
+        return false;
+    if (g_str_equal(end, "%") || g_str_equal(end, " %"))
+        value /= 100;
+    else if (*end)
+        return false;
+    *out = (int64_t) (value + 0.001);
+    return true;
+}
+
+char *lz_rate_format(int64_t value) {
+    char *text = g_strdup_printf("%.6f", (double) value / LZ_RATE_ALL);
+    char *end = text + strlen(text);
+    while (end[-1] == '0')
+        end--;
+    end[end[-1] == '.' ? -1 : 0] = '\0';
+    return text;
+}
+
 static bool parse_count(const char *text, int64_t *out) {
     return lz_text_signed(text, 0, INT64_MAX, out);
 }
@@ -90,6 +114,10 @@ const LzType lz_duration_type = {read_field, sizeof(int64_t),
                                  &(const Quantity){parse_duration, lz_duration_format, "a duration such as 90s or 2m",
                                                    1000, 8760 * G_TIME_SPAN_HOUR},
                                  NULL};
+
+const LzType lz_rate_type = {
+    read_field, sizeof(int64_t),
+    &(const Quantity){parse_rate, lz_rate_format, "a share such as 0.8 or 80%", 0, LZ_RATE_ALL}, NULL};
 
 const LzField lz_limit_fields[] = {
     {"timeout", &lz_duration_type, offsetof(LzLimits, timeout), LZ_NEVER_NULL},

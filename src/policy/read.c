@@ -28,7 +28,10 @@ const LzPolicy lz_policy_defaults = {
                .upload = 10 << 20},
     .syscalls = "default",
     .approval_timeout = 5 * G_TIME_SPAN_MINUTE,
-    .breaker = {.failures = 5, .window = G_TIME_SPAN_MINUTE, .cooldown = 30 * G_TIME_SPAN_SECOND},
+    .breaker = {.failures = 5,
+                .rate = LZ_RATE_ALL / 10 * 8,
+                .window = G_TIME_SPAN_MINUTE,
+                .cooldown = 30 * G_TIME_SPAN_SECOND},
 };
 
 bool lz_policy_is_name(const char *text) {
@@ -72,13 +75,33 @@ static bool check_variable(const char *name, GError **error) {
     return (*name && !strchr(name, '=')) || lz_fail(error, 0, "'%s' is not the name of a variable", name);
 }
 
-static bool finish_env(LzArena *arena, void *out, GError **error) {
-    const LzPairs *env = out;
-    LZ_EACH (variable, *env) {
-        if (!check_variable(variable->key, error))
+static void put_variable(LzArena *arena, LzPairs *env, LzPair variable) {
+    LzPairs changed = {lz_arena_array(arena, LzPair, env->count + 2), 0};
+    LZ_EACH (other, *env)
+        if (!g_str_equal(other->key, variable.key))
+            changed.items[changed.count++] = *other;
+    changed.items[changed.count++] = variable;
+    *env = changed;
+}
+
+/* The defaults do not count, so a policy that was written out with them can be read again. */
+static bool add_variable(LzArena *arena, LzPairs *env, LzPair variable, GError **error) {
+    put_variable(arena, env, variable);
+    return check_variable(variable.key, error)
+        && (env->count <= MAX_ITEMS + lz_policy_defaults.env.count
+            || lz_fail(error, 0, "more than the limit of %d variables", MAX_ITEMS));
+}
+
+/* out has the defaults, which stay unless they are given another value. */
+static bool read_env(LzReader *reader, const LzType *type, const LzJson *json, void *out) {
+    LzPairs given = {0};
+    if (!lz_pairs.read(reader, &lz_pairs, json, &given))
+        return false;
+    LZ_EACH (variable, given) {
+        if (!g_str_equal(lz_pairs_get(given, variable->key), variable->value))
+            return lz_fail(reader->error, 0, "%s is given twice", variable->key);
+        if (!add_variable(reader->arena, out, *variable, reader->error))
             return false;
-        if (!g_str_equal(lz_pairs_get(*env, variable->key), variable->value))
-            return lz_fail(error, 0, "%s is given twice", variable->key);
     }
     return true;
 }
@@ -152,6 +175,7 @@ static bool finish_offence(LzArena *arena, void *out, GError **error) {
 
 static const LzField breaker_fields[] = {
     {"failures", &lz_u32, offsetof(LzPolicyBreaker, failures), LZ_MAYBE},
+    {"rate", &lz_rate_type, offsetof(LzPolicyBreaker, rate), LZ_MAYBE},
     {"window", &lz_duration_type, offsetof(LzPolicyBreaker, window), LZ_MAYBE},
     {"cooldown", &lz_duration_type, offsetof(LzPolicyBreaker, cooldown), LZ_MAYBE},
     {"counts", SHORT(LZ_ARRAY(CHECKED(finish_offence)), NULL), offsetof(LzPolicyBreaker, counts), LZ_MAYBE},
@@ -195,7 +219,7 @@ static const LzField policy_fields[] = {
     {"readonly_root", &lz_bool, offsetof(LzPolicy, readonly_root), LZ_NEVER_NULL},
     {"mounts", SHORT(LZ_ARRAY(LZ_FINISHED(LzPolicyMount, mount_fields, finish_mount)), NULL),
      offsetof(LzPolicy, mounts), LZ_MAYBE},
-    {"env", SHORT(&lz_pairs, finish_env), offsetof(LzPolicy, env), LZ_MAYBE},
+    {"env", &(const LzType){read_env, sizeof(LzPairs), NULL, NULL}, offsetof(LzPolicy, env), LZ_MAYBE},
     {"limits", LZ_OBJECT(LzLimits, lz_limit_fields), offsetof(LzPolicy, limits), LZ_MAYBE},
     {"syscalls", &(const LzType){read_syscalls, sizeof(LzPolicy), NULL, NULL}, 0, LZ_NEVER_NULL},
     {"apparmor", LZ_ENUM(lz_need_names), offsetof(LzPolicy, apparmor), LZ_NEVER_NULL},
@@ -240,16 +264,9 @@ bool lz_policy_set_variable(LzArena *arena, LzPolicy *policy, const char *assign
     if (!equals)
         return lz_fail(error, 0, "'%s' is not NAME=VALUE; nothing is taken from the caller's environment", assignment);
     LzPair variable = {lz_arena_printf(arena, "%.*s", (int) (equals - assignment), assignment), equals + 1};
-    LzPairs env = {lz_arena_array(arena, LzPair, policy->env.count + 2), 0};
-    LZ_EACH (other, policy->env)
-        if (!g_str_equal(other->key, variable.key))
-            env.items[env.count++] = *other;
-    env.items[env.count++] = variable;
-    policy->env = env;
     if (!g_utf8_validate(assignment, -1, NULL))
         return lz_fail(error, 0, "%s is not in UTF-8", variable.key);
-    return check_variable(variable.key, error)
-        && (env.count <= MAX_ITEMS || lz_fail(error, 0, "more than the limit of %d variables", MAX_ITEMS));
+    return add_variable(arena, &policy->env, variable, error);
 }
 
 bool lz_policy_allow(LzArena *arena, LzPolicy *policy, const char *text, GError **error) {

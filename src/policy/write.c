@@ -91,7 +91,8 @@ static void put_oversight(GString *out, const LzPolicy *policy) {
         put_duration(out, "approval_timeout", policy->approval_timeout);
     if (!breaker->is_given)
         return;
-    g_string_append_printf(out, "breaker:\n  failures: %u\n", breaker->failures);
+    g_autofree char *rate = lz_rate_format(breaker->rate);
+    g_string_append_printf(out, "breaker:\n  failures: %u\n  rate: %s\n", breaker->failures, rate);
     put_duration(out, "  window", breaker->window);
     put_duration(out, "  cooldown", breaker->cooldown);
     if (breaker->counts.items)
@@ -102,7 +103,7 @@ char *lz_policy_format(const LzPolicy *policy) {
     GString *out = g_string_new("version: 1\n");
     put_tier(out, policy);
     put_files(out, policy);
-    g_string_append(out, policy->env.count ? "env:\n" : "env: {}\n");
+    g_string_append(out, "env:\n");
     LZ_EACH (variable, policy->env) {
         bool is_long = strlen(variable->key) > 100; /* YAML has a limit on keys that are not announced. */
         put(out, is_long ? "  ? " : "  ", variable->key, is_long ? "\n  " : "");

@@ -165,3 +165,12 @@ EOT
     sandbox_refused "default.yaml"
     POLICIES=$SCRATCH/absent sandbox_refused "open the policies in '$SCRATCH/absent'"
 }
+
+@test "a policy's variables are added to the default ones, and may replace them" {
+    write_policy adds <<<'env: {A: b}'
+    write_policy replaces <<<'env: {LANG: POSIX}'
+    run -0 sandbox --policy adds -- printenv A LANG
+    output_is b C.UTF-8
+    run -0 sandbox --policy replaces -- printenv LANG
+    output_is POSIX
+}

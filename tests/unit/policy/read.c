@@ -60,6 +60,8 @@ static const Case refused[] = {
      "tier 'gvisor' cannot honour 'on_escape': attempts inside the engine are not seen"},
     {"approval_timeout: 0", "line 1: approval_timeout: '0' is not between 1ms and 8760h"},
     {"breaker: {failures: 1001}", "line 1: breaker: failures is more than the limit of 1000"},
+    {"breaker: {rate: 80}", "line 1: breaker.rate: '80' is not between 0 and 1"},
+    {"breaker:\n  rate: 0,8", "line 2: breaker.rate: '0,8' is not a share such as 0.8 or 80%"},
     {"breaker: {counts: [exit]}",
      "line 1: breaker.counts[0]: 'exit' is not one of: escape oom timeout output pids workspace upload denied"},
     {"pool: {size: 10001}", "line 1: pool: size is more than the limit of 10000"},
@@ -96,4 +98,13 @@ TEST_EACH(profile_that_could_allow_more_than_it_says_is_refused, bad_profiles) {
         format("{'defaultAction': 'SCMP_ACT_ERRNO', 'listenerPath': '/l', 'syscalls': [{'names': ['bpf'], %s}]}",
                bad_profiles[_i].given);
     assert_fails(lz_policy_set_profile(arena, &policy, test_json(text), &error), bad_profiles[_i].expected);
+}
+
+TEST(env_adds_to_the_default_and_may_replace_it) {
+    ck_assert_pstr_eq(lz_pairs_get(policy_of("env: {A: b}").env, "LANG"), "C.UTF-8");
+    ck_assert_pstr_eq(lz_pairs_get(policy_of("env: {}").env, "LANG"), "C.UTF-8");
+    LzPairs env = policy_of("env: {LANG: de_DE.UTF-8}").env;
+    ck_assert_uint_eq(env.count, 1);
+    ck_assert_pstr_eq(lz_pairs_get(env, "LANG"), "de_DE.UTF-8");
+    ck_assert_pstr_eq(lz_pairs_get(lz_policy_defaults.env, "LANG"), "C.UTF-8");
 }
