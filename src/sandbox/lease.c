@@ -1,14 +1,19 @@
-/* A lease is a lock on the file DATA/leases/UID, which names the container for as long as that may exist. */
+/* A lease is a lock on a file that is named after the host id, and names the container for as long as that may exist.
+ */
 #include "sandbox/lease.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "linux/passwd.h"
+#include "linux/self.h"
 #include "runtime/runtime.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+
+/* In the data directory. Sandboxes that 0.1 started hold their leases there. */
+#define FORMER_DIRECTORY "leases"
 
 /* Above what useradd and systemd hand out, and below 2^31. */
 enum { DEFAULT_FIRST = 1900000000, DEFAULT_COUNT = 65536, LOWEST = 65536 };
@@ -64,57 +69,82 @@ static bool evict_holder(int fd) {
     return path && (!slash || lz_runtime_remove(path, slash + 1, true, &failure));
 }
 
-static char *path_of(const char *dir, const LzIdPool *pool, uint64_t turn) {
-    return g_strdup_printf("%s/%" G_GUINT64_FORMAT, dir, pool->first_uid + turn % pool->count);
+/* One for all of a user's runs, whatever their --root and --data. */
+static char *find_directory(const char *data) {
+    const char *session = getenv("XDG_RUNTIME_DIR");
+    const char *base = "/run";
+    if (lz_self_is_rootless())
+        base = session && *session ? session : data;
+    return g_build_filename(base, "lazaret-leases", NULL);
+}
+
+static char *path_of(const char *dir, uint32_t uid) {
+    return g_strdup_printf("%s/%u", dir, uid);
+}
+
+/* Whether its id is free now: nobody holds it, and what its last holder left is gone. If so, fd is locked. */
+static bool reclaim(int fd) {
+    return flock(fd, LOCK_EX | LOCK_NB) == 0 && evict_holder(fd) && ftruncate(fd, 0) == 0;
 }
 
 /* False if there is no such lease. */
 static bool sweep_one(int dir_fd, const char *path) {
     lz_autofd int fd = openat(dir_fd, path, O_RDWR | O_CLOEXEC);
     struct stat st;
-    return fd >= 0 && fstat(fd, &st) == 0
-        && (st.st_size == 0 || flock(fd, LOCK_EX | LOCK_NB) < 0 || !evict_holder(fd) || ftruncate(fd, 0) == 0);
+    if (fd >= 0 && fstat(fd, &st) == 0 && st.st_size > 0)
+        reclaim(fd);
+    return fd >= 0;
 }
 
 /* Leases are taken in order, so those of other killed runs lie just ahead. */
-static void sweep_ahead(const char *dir, const LzIdPool *pool, uint64_t taken) {
+static void sweep_ahead(const char *dir, const LzIdPool *pool, uint32_t taken) {
     enum { REACH = 64 };
-    for (uint64_t turn = taken + 1; turn <= taken + REACH; turn++) {
-        g_autofree char *path = path_of(dir, pool, turn);
+    for (uint64_t slot = taken + UINT64_C(1); slot <= taken + (uint64_t) REACH; slot++) {
+        g_autofree char *path = path_of(dir, pool->first_uid + (uint32_t) (slot % pool->count));
         if (!sweep_one(AT_FDCWD, path))
             return;
     }
 }
 
-void lz_lease_sweep(const char *data) {
-    g_autofree char *dir = g_build_filename(data, "leases", NULL);
+static void sweep_directory(const char *dir) {
     lz_autofd int dir_fd = open(dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
     g_auto(GStrv) names = lz_file_list(dir_fd, ".", DT_REG, NULL);
     for (char **name = names; name && *name; name++)
         sweep_one(dir_fd, *name);
 }
 
+void lz_lease_sweep(const char *data) {
+    g_autofree char *dir = find_directory(data);
+    g_autofree char *former_dir = g_build_filename(data, FORMER_DIRECTORY, NULL);
+    sweep_directory(dir);
+    sweep_directory(former_dir);
+}
+
+static bool is_formerly_leased(const char *data, uint32_t uid) {
+    g_autofree char *path = g_strdup_printf("%s/" FORMER_DIRECTORY "/%u", data, uid);
+    lz_autofd int fd = open(path, O_RDWR | O_CLOEXEC);
+    return fd >= 0 && !reclaim(fd);
+}
+
 bool lz_lease_take(const char *data, const char *root, const char *id, LzLease *out, GError **error) {
-    g_autofree char *dir = g_build_filename(data, "leases", NULL);
+    g_autofree char *dir = find_directory(data);
     g_autofree char *relative = g_build_filename(root, id, NULL);
     g_autofree char *holder = g_canonicalize_filename(relative, NULL);
     LzIdPool pool = {0};
     if (!lz_lease_find_pool(&pool, error))
         return false;
-    g_autofree char *real = g_mkdir_with_parents(dir, 0700) < 0 ? NULL : realpath(dir, NULL);
-    if (!real)
+    if (g_mkdir_with_parents(dir, 0700) < 0)
         return lz_fail(error, errno, "make '%s'", dir);
-    /* Two data directories do not see each other's leases, and so start far apart. */
-    for (uint64_t i = 0, start = g_str_hash(real) * UINT64_C(40503); i < pool.count; i++) {
-        uint32_t slot = (uint32_t) ((start + i) % pool.count);
-        g_autofree char *path = path_of(dir, &pool, slot);
+    for (uint64_t i = 0; i < pool.count; i++) {
+        /* From the middle, since the users of rootless podman's containers are at both ends of the same range. */
+        uint32_t slot = (uint32_t) ((pool.count / 2 + i) % pool.count), uid = pool.first_uid + slot;
+        g_autofree char *path = path_of(dir, uid);
         lz_autofd int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-        if (fd >= 0 && (flock(fd, LOCK_EX | LOCK_NB) < 0 || !evict_holder(fd)))
+        if (fd >= 0 && (!reclaim(fd) || is_formerly_leased(data, uid)))
             continue;
-        if (fd < 0 || ftruncate(fd, 0) < 0 || lseek(fd, 0, SEEK_SET) < 0
-            || !lz_fd_write_all(fd, holder, strlen(holder)))
+        if (fd < 0 || lseek(fd, 0, SEEK_SET) < 0 || !lz_fd_write_all(fd, holder, strlen(holder)))
             return lz_fail(error, errno, "write '%s'", path);
-        *out = (LzLease){g_steal_fd(&fd), pool.first_uid + slot, pool.first_gid + slot};
+        *out = (LzLease){g_steal_fd(&fd), uid, pool.first_gid + slot};
         sweep_ahead(dir, &pool, slot);
         return true;
     }
