@@ -79,6 +79,7 @@ typedef struct {
     const LzStrings *landlock; /* If set, only what lies below these paths can be written. */
     LZ_LIST(LzFile) files;     /* Made once the mounts are. */
     const char *linkless;      /* If set, no link may lie on the way to a mount below this path. */
+    uint32_t userns_owner;     /* If set, a new user namespace belongs to this host uid, and not to ours. */
 } LzExtras;
 
 typedef struct {

@@ -2,7 +2,9 @@
 #include "base/log.h"
 
 #include <grp.h>
+#include <linux/securebits.h>
 #include <sys/capability.h>
+#include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -61,6 +63,15 @@ LzStrings lz_capabilities_known(LzArena *arena) {
     for (cap_value_t capability = 0; capability < cap_max_bits(); capability++)
         lz_list_append(arena, names, lz_arena_keep(arena, name_of(capability)));
     return names;
+}
+
+bool lz_credentials_own_as(uid_t uid, GError **error) {
+    uid_t own = geteuid();
+    /* The new namespace starts with the default bits again. */
+    if (cap_set_secbits(cap_get_secbits() | SECBIT_NO_SETUID_FIXUP) < 0 || setresuid((uid_t) -1, uid, (uid_t) -1) < 0)
+        return lz_fail(error, errno, "make uid %u the owner of the user namespace", uid);
+    setfsuid(own);
+    return true;
 }
 
 bool lz_credentials_become_mapped(const LzUser *user, GError **error) {

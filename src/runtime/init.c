@@ -25,7 +25,9 @@ static bool join_namespaces(LzLaunch *launch, GError **error) {
     const LzNamespaces *namespaces = &launch->namespaces;
     /* An ordinary user can map the ids only of a dumpable process, which nothing else can see yet. */
     bool awaits_map = launch->rootless && namespaces->fresh & CLONE_NEWUSER;
-    return lz_namespaces_join(namespaces, error) && (awaits_map || lz_child_hide(error))
+    uid_t owner = launch->config->extras.userns_owner;
+    return lz_namespaces_join(namespaces, error) && (!owner || lz_credentials_own_as(owner, error))
+        && (awaits_map || lz_child_hide(error))
         && (!needs_second_clone(namespaces)
             || lz_child_become_sibling(namespaces->fresh & (CLONE_NEWUSER | CLONE_NEWPID), error));
 }

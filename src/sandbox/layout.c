@@ -171,7 +171,7 @@ static void write_init(LzWriter *writer, const LzOwner *owner, gid_t of_device) 
     write_rlimit(writer, RLIMIT_NOFILE,
                  lz_tier_has_guest(owner->job->policy.tier) ? 65536
                                                             : 4096); /* An engine holds those of all its processes. */
-    write_rlimit(writer, RLIMIT_SIGPENDING, 1024);                   /* These two count against the caller's as well. */
+    write_rlimit(writer, RLIMIT_SIGPENDING, 1024); /* These two count against an ordinary user's as well. */
     write_rlimit(writer, RLIMIT_MSGQUEUE, 128 << 10);
     write_rlimit(writer, RLIMIT_CORE, 1); /* At 0 the kernel would still run the host's crash handler. */
     lz_writer_array_end(writer);
@@ -183,7 +183,7 @@ static void write_linux(LzWriter *writer, const char *cgroup, const LzLease *lea
     lz_writer_string(writer, "cgroupsPath", cgroup);
     write_map(writer, "uidMappings", LZ_SANDBOX_ID, lease->uid, geteuid(), 0);
     write_map(writer, "gidMappings", LZ_SANDBOX_ID, lease->gid, getegid(), of_device);
-    /* The kernel charges these to the maker of the user namespace too, and root has 128 instances for the machine. */
+    /* For an ordinary user these come out of their own, who has 128 instances by default. */
     lz_writer_pairs(
         writer, "sysctl",
         (LzPairs){(LzPair[]){{"user.max_inotify_instances", "8"}, {"user.max_inotify_watches", "4096"}}, 2});
@@ -210,6 +210,8 @@ const char *lz_layout_describe(const LzOwner *owner, bool systemd, LzExtras *ext
     LzArena *arena = owner->container->arena;
     gid_t of_device = find_device_group(&owner->engine);
     LzWriter *writer = lz_writer_new(LZ_COMPACT);
+    /* The kernel charges inotify instances, queued signals and more to the namespace's owner too. */
+    extras->userns_owner = geteuid() == 0 ? owner->workspace.lease.uid : 0;
     lz_writer_object(writer, NULL);
     lz_writer_string(writer, "ociVersion", LZ_OCI_VERSION);
     lz_writer_string(writer, "hostname", "sandbox");

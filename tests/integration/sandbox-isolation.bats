@@ -76,6 +76,15 @@ end_jobs() {
     sandbox true
 }
 
+@test "host ids are unique on the machine, whatever --data and --root say" {
+    set_ranges lazaret:500000:1 lazaret:600000:1
+    start_sandbox 'echo ready; sleep 1000'
+    DATA=$SCRATCH/other-data sandbox_refused "all 1 host ids from 500000 up are in use"
+    DATA=$SCRATCH/other-data ROOT=$SCRATCH/other-root sandbox_refused "all 1 host ids from 500000 up are in use"
+    end_jobs
+    DATA=$SCRATCH/other-data sandbox true
+}
+
 @test "a range that holds real users, or is in only one file, is an error and not the default" {
     set_ranges lazaret:0:65536 lazaret:0:65536
     sandbox_refused "/etc/subuid: the line of 'lazaret' must be NAME:FIRST:COUNT, from 65536 up"
@@ -106,7 +115,7 @@ end_jobs() {
     touch secret
     run -0 in_sandbox "ls -d /root /home /run /var/* '$SCRATCH' 2>/dev/null
         ls -A /tmp /workspace; ls /proc/\$\$/fd; :" 7<secret
-    output_is /tmp: "" /workspace: 0 1 2
+    output_is /var/tmp /tmp: "" /workspace: 0 1 2
     run -0 in_sandbox 'set -- /proc/[0-9]*; [[ $* == "/proc/1 /proc/$$" ]]'
 }
 
@@ -173,6 +182,21 @@ end_jobs() {
     write_policy default <<<'apparmor: required'
     sandbox_refused "policy 'default' requires AppArmor"
     verdict_is '.enforced == []'
+}
+
+@test "its inotify instances are charged to its own host id, and leave the caller's alone" {
+    cat >watchers.py <<-'END'
+	import ctypes, time
+	print("ready", sum(1 for _ in iter(ctypes.CDLL(None).inotify_init, -1)), flush=True)
+	time.sleep(1000)
+	END
+    start_sandbox --in watchers.py 'python3 watchers.py'
+    has_printed "ready 8"
+    # The kernel charges the owner of each user namespace above the process. 0xb704 is NS_GET_OWNER_UID.
+    run -0 python3 -c 'import fcntl, sys
+print(int.from_bytes(fcntl.ioctl(open(sys.argv[1]), 0xb704, bytes(4)), sys.byteorder))' "/proc/$PID/ns/user"
+    output_is "$(host_ids Uid)"
+    end_jobs
 }
 
 @test "it has a small share of what the kernel also charges to the caller, and cannot become real-time" {
