@@ -5,6 +5,7 @@
 #include "policy/policy.h"
 
 #define LZ_WORKSPACE "/workspace"
+#define LZ_NAMESPACE_ANNOTATION "io.kubernetes.cri.sandbox-namespace" /* Only a pod's containers have it. */
 
 /* Whom the container is for. */
 typedef enum { LZ_FOR_CALLER, LZ_FOR_PAUSE, LZ_FOR_SANDBOX } LzRole;

@@ -13,6 +13,9 @@ typedef enum {
 /* The values of "syscalls", and what runsc gets. */
 enum { LZ_CALLS_DEFAULT = 1, LZ_CALLS_STRICT = 2, LZ_CALLS_BROWSER = 4, LZ_CALLS_INSTALLED = 8, LZ_CALLS_GVISOR = 16 };
 
+/* These come on top of any of those, where files that the workload makes can get to the host. */
+enum { LZ_CALLS_NO_SETUID = 32, LZ_CALLS_NO_SETGID = 64, LZ_CALLS_NO_SET_ID = LZ_CALLS_NO_SETUID | LZ_CALLS_NO_SETGID };
+
 /* Only the lower half of an argument counts, as it does for the kernel. */
 typedef struct {
     enum { LZ_ARG_ANY, LZ_ARG_IS, LZ_ARG_IS_AMONG, LZ_ARG_HAS_BIT_OF } how;
@@ -36,8 +39,11 @@ extern const char lz_allowed_calls[];
 /* calls.c. Which of the values above. */
 uint32_t lz_calls_profile(const LzPolicy *policy);
 
-/* Adds the policy's filters to the config. */
-void lz_calls_add_filters(LzArena *arena, const LzPolicy *policy, LzExtras *extras);
+/* Adds the policy's filters to the config. set_id is 0, or of LZ_CALLS_NO_SET_ID. */
+void lz_calls_add_filters(LzArena *arena, const LzPolicy *policy, uint32_t set_id, LzExtras *extras);
+
+/* After those, one that has the listener hear of these calls too, between spaces. */
+void lz_calls_add_intercepts(LzArena *arena, const char *names, LzExtras *extras);
 
 /* The rule for which the listener hears of this call, or NULL. */
 const LzCallRule *lz_calls_classify(uint32_t profile, const char *name, const uint64_t args[6]);

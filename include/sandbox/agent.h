@@ -20,8 +20,6 @@ bool lz_agent_exec(LzContainer *container, const LzProcess *process, const LzOpt
 bool lz_agent_before_start(LzContainer *container, GError **error);
 bool lz_agent_before_update(LzContainer *container, LzResources *resources, GError **error);
 
-#define LZ_NAMESPACE_ANNOTATION "io.kubernetes.cri.sandbox-namespace"
-
 /* From containerd's annotations. */
 typedef struct {
     const char *namespace, *uid, *sandbox_id; /* NULL if the container is not part of a pod. */

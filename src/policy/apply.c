@@ -129,6 +129,19 @@ static const LzStrings *list_writable(LzArena *arena, const LzTerms *terms, cons
     return paths;
 }
 
+/* A caller's container can always write to some file of the host's, if only /etc/hosts or its output. A pod has no
+ * folder of the host's, and must be able to keep the bit that fsGroup puts on the folders of its volumes. */
+static uint32_t choose_set_id_rule(const LzTerms *terms, const LzConfig *config) {
+    if (lz_pairs_get(config->annotations, LZ_NAMESPACE_ANNOTATION))
+        return LZ_CALLS_NO_SETUID;
+    if (terms->role != LZ_FOR_SANDBOX)
+        return LZ_CALLS_NO_SET_ID;
+    LZ_EACH (mount, terms->policy.mounts)
+        if (mount->writable)
+            return LZ_CALLS_NO_SET_ID;
+    return 0;
+}
+
 bool lz_terms_apply(LzArena *arena, const LzTerms *terms, LzConfig *config, GError **error) {
     if (config->seccomp && config->seccomp->notifies)
         return lz_fail(error, 0, "linux.seccomp: a process can have one listener, and that is the warden's");
@@ -145,7 +158,7 @@ bool lz_terms_apply(LzArena *arena, const LzTerms *terms, LzConfig *config, GErr
         add_missing(arena, masked_paths, &config->masked_paths);
         add_missing(arena, readonly_paths, &config->readonly_paths);
     }
-    lz_calls_add_filters(arena, &terms->policy, &config->extras);
+    lz_calls_add_filters(arena, &terms->policy, choose_set_id_rule(terms, config), &config->extras);
     if (!lz_terms_apply_to_process(arena, terms, &config->process, error)
         || !lz_terms_cap_resources(arena, terms, &config->resources, error)
         || !add_workspace(arena, terms, config, error))

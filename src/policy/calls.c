@@ -82,9 +82,9 @@ static void add_denials(LzArena *arena, uint32_t profile, bool notifies, LzExtra
 }
 
 /* Three filters, because libseccomp has no order among the rules of one. */
-void lz_calls_add_filters(LzArena *arena, const LzPolicy *policy, LzExtras *extras) {
-    add_denials(arena, lz_calls_profile(policy), true, extras);
-    add_denials(arena, lz_calls_profile(policy), false, extras);
+void lz_calls_add_filters(LzArena *arena, const LzPolicy *policy, uint32_t set_id, LzExtras *extras) {
+    add_denials(arena, lz_calls_profile(policy) | set_id, true, extras);
+    add_denials(arena, lz_calls_profile(policy) | set_id, false, extras);
     if (policy->profile) {
         lz_list_append(arena, extras->filters, policy->profile);
         return;
@@ -94,6 +94,12 @@ void lz_calls_add_filters(LzArena *arena, const LzPolicy *policy, LzExtras *extr
     if (policy->tier == LZ_TIER_GVISOR)
         all.names = lz_strings_join(arena, all.names, LZ_STRINGS("mount", "umount2", "pivot_root"));
     lz_list_append(arena, allowed->syscalls, all);
+}
+
+void lz_calls_add_intercepts(LzArena *arena, const char *names, LzExtras *extras) {
+    LzSeccomp *filter = add_filter(arena, SCMP_ACT_ALLOW, &extras->filters);
+    filter->notifies = true;
+    lz_list_append(arena, filter->syscalls, ((LzSyscallRule){.names = split(arena, names), .action = SCMP_ACT_NOTIFY}));
 }
 
 static bool holds(const LzArgTest *test, const uint64_t args[6]) {

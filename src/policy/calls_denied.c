@@ -1,6 +1,7 @@
 /* The calls that a policy answers itself. The first row that fits decides, so escape attempts come first. */
 #include "policy/calls.h"
 
+#include <fcntl.h>
 #include <linux/net.h>
 #include <linux/netlink.h>
 #include <linux/seccomp.h>
@@ -22,11 +23,14 @@
 #define BROWSERS_OWN (CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET)
 #define OTHER_NAMESPACES (CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP)
 #define COMMON_FAMILIES (BIT(AF_UNIX) | BIT(AF_INET) | BIT(AF_INET6) | BIT(AF_NETLINK))
+#define SET_ID (S_ISUID | S_ISGID)
+#define CREATES (O_CREAT | (O_TMPFILE & ~O_DIRECTORY))
 
 #define USE_BROWSER "a browser's own sandbox needs the policy 'browser', or else --no-sandbox"
 #define NO_NESTING "a sandbox cannot hold further containers"
 #define NO_DEVICES "a sandbox cannot make device nodes"
 #define NO_RAW "a sandbox has no raw sockets"
+#define NO_SET_ID "no file may get a set-user-id or set-group-id bit, since it could reach the host; leave that bit out"
 
 const LzCallRule lz_call_rules[] = {
     {LZ_CALL_ESCAPE, ALWAYS & ~LZ_CALLS_GVISOR, "mount umount2 pivot_root", .note = "mount"},
@@ -40,7 +44,7 @@ const LzCallRule lz_call_rules[] = {
     {LZ_CALL_ESCAPE, ALWAYS, "kexec_load kexec_file_load", .note = "kexec"},
     {LZ_CALL_ESCAPE, ALWAYS, "open_by_handle_at", .note = "handle"},
     {LZ_CALL_ESCAPE, ALWAYS, "socket socketpair", "socket",
-     .tests = {IS_AMONG(0, BIT(AF_PACKET) | BIT(AF_ALG) | BIT(AF_VSOCK))}},
+     .tests = {IS_AMONG(0, BIT(AF_PACKET) | BIT(AF_VSOCK))}},
     {LZ_CALL_ESCAPE, ALWAYS, "socket", "socket", .tests = {IS(0, AF_INET), PART_IS(1, 0xf, SOCK_PACKET)}},
     {LZ_CALL_ESCAPE, ALWAYS, "socket", "netfilter", .tests = {IS(0, AF_NETLINK), IS(2, NETLINK_NETFILTER)}},
 
@@ -64,6 +68,16 @@ const LzCallRule lz_call_rules[] = {
     {LZ_CALL_DENIED, LZ_CALLS_STRICT, "ptrace process_vm_readv process_vm_writev",
      .note = "debuggers and sanitizers need a policy with 'syscalls: default'"},
 
+    /* Every call that gives a file its mode. mkdir() ignores these bits. */
+    {LZ_CALL_DENIED, LZ_CALLS_NO_SETUID, "chmod fchmod", NO_SET_ID, .tests = {HAS_BIT_OF(1, S_ISUID)}},
+    {LZ_CALL_DENIED, LZ_CALLS_NO_SETGID, "chmod fchmod", NO_SET_ID, .tests = {HAS_BIT_OF(1, S_ISGID)}},
+    {LZ_CALL_DENIED, LZ_CALLS_NO_SETUID, "fchmodat fchmodat2", NO_SET_ID, .tests = {HAS_BIT_OF(2, S_ISUID)}},
+    {LZ_CALL_DENIED, LZ_CALLS_NO_SETGID, "fchmodat fchmodat2", NO_SET_ID, .tests = {HAS_BIT_OF(2, S_ISGID)}},
+    {LZ_CALL_DENIED, LZ_CALLS_NO_SET_ID, "creat mknod", NO_SET_ID, .tests = {HAS_BIT_OF(1, SET_ID)}},
+    {LZ_CALL_DENIED, LZ_CALLS_NO_SET_ID, "mknodat", NO_SET_ID, .tests = {HAS_BIT_OF(2, SET_ID)}},
+    {LZ_CALL_DENIED, LZ_CALLS_NO_SET_ID, "open", NO_SET_ID, .tests = {HAS_BIT_OF(1, CREATES), HAS_BIT_OF(2, SET_ID)}},
+    {LZ_CALL_DENIED, LZ_CALLS_NO_SET_ID, "openat", NO_SET_ID, .tests = {HAS_BIT_OF(2, CREATES), HAS_BIT_OF(3, SET_ID)}},
+
     /* Once the warden's listener has closed, one of the workload's own could let denied calls go on. */
     {LZ_CALL_PROBE, LZ_CALLS_GVISOR, "seccomp", .code = EINVAL, /* On which it does without. */
      .tests = {IS(0, SECCOMP_SET_MODE_FILTER), HAS_BIT_OF(1, SECCOMP_FILTER_FLAG_NEW_LISTENER)}},
@@ -71,7 +85,10 @@ const LzCallRule lz_call_rules[] = {
      .tests = {IS(0, SECCOMP_SET_MODE_FILTER), HAS_BIT_OF(1, SECCOMP_FILTER_FLAG_NEW_LISTENER)}},
     /* These take their arguments from memory too, and so would lead around the rows above. */
     {LZ_CALL_PROBE, ALWAYS, "clone3 io_uring_setup", .code = ENOSYS},
+    {LZ_CALL_PROBE, LZ_CALLS_NO_SET_ID, "openat2", .code = ENOSYS},
     {LZ_CALL_PROBE, SHIPPED, "socket socketpair", .code = EAFNOSUPPORT, .tests = {IS_AMONG(0, ~COMMON_FAMILIES)}},
+    /* Tools that hash files try the kernel's ciphers first. No profile may open those. */
+    {LZ_CALL_PROBE, LZ_CALLS_INSTALLED, "socket socketpair", .code = EAFNOSUPPORT, .tests = {IS(0, AF_ALG)}},
     {LZ_CALL_PROBE, SHIPPED & ~LZ_CALLS_STRICT, "socket", .code = EAFNOSUPPORT,
      .tests = {IS(0, AF_NETLINK), HAS_BIT_OF(2, (MAX_LINKS - 1) & ~(NETLINK_ROUTE | NETLINK_SOCK_DIAG))}},
     {LZ_CALL_PROBE, LZ_CALLS_STRICT, "socket", .code = EAFNOSUPPORT, .tests = {IS(0, AF_NETLINK)}},

@@ -37,7 +37,7 @@ static const LzCallRule *look_into_socketcall(uint32_t profile, int listener, co
 }
 
 static const LzCallRule *classify(const LzWatch *watch, int listener, const struct seccomp_notif *call) {
-    uint32_t profile = lz_calls_profile(watch->policy);
+    uint32_t profile = lz_calls_profile(watch->policy) | LZ_CALLS_NO_SET_ID; /* Without those rows, none gets here. */
     const char *name = name_of(&call->data);
     uint64_t args[G_N_ELEMENTS(call->data.args)];
     memcpy(args, call->data.args, sizeof args);

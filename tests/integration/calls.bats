@@ -25,13 +25,13 @@ escape_class() {
     printf '%s\n' "namespace setns" "bpf bpf" "userfaultfd userfaultfd" "kexec kexec_load" "handle open_by_handle_at"
     if [[ $1 == i386 ]]; then echo "mount umount"; else echo "kexec kexec_file_load"; fi
     for socket in socket $([[ $1 != i386 ]] || echo "$SOCKET"); do
-        printf "socket $socket,%s\n" $AF_PACKET,$RAW $AF_ALG,$SEQPACKET $AF_VSOCK,$STREAM \
+        printf "socket $socket,%s\n" $AF_PACKET,$RAW $AF_VSOCK,$STREAM \
             $AF_INET,$PACKET $AF_INET,$((PACKET | CLOEXEC))
         echo "netfilter $socket,$AF_NETLINK,$RAW,$NETFILTER"
     done
     # The kernel makes the first socket before it finds that the family has no pairs.
     for socket in socketpair $([[ $1 != i386 ]] || echo "$SOCKETPAIR"); do
-        printf "socket $socket,%s\n" $AF_PACKET,$RAW $AF_ALG,$SEQPACKET $AF_VSOCK,$STREAM
+        printf "socket $socket,%s\n" $AF_PACKET,$RAW $AF_VSOCK,$STREAM
     done
 }
 
@@ -118,13 +118,15 @@ ALL_ABIS='"architectures": ["SCMP_ARCH_X86_64", "SCMP_ARCH_X86", "SCMP_ARCH_X32"
 @test "an installed profile decides about the calls of known tools" {
     install_profile '{"defaultAction": "SCMP_ACT_ALLOW",
         "syscalls": [{"names": ["memfd_create"], "action": "SCMP_ACT_ERRNO", "errnoRet": 33}]}'
-    answers own "$CLONE_NEWUSER EINVAL" "chroot EFAULT" "memfd_create EDOM" "clone3 ENOSYS" "io_uring_setup ENOSYS"
+    answers own "$CLONE_NEWUSER EINVAL" "chroot EFAULT" "memfd_create EDOM" "clone3 ENOSYS" "io_uring_setup ENOSYS" \
+        "socket,$AF_ALG,$SEQPACKET EAFNOSUPPORT"
     reports_nothing
 }
 
 @test "harmless probes get a plain errno, and are not reported" {
     for abi in x86-64 i386 x32; do
         answers strict --abi="$abi" {clone3,io_uring_setup,io_uring_enter,mbind,get_mempolicy,set_mempolicy}" ENOSYS" \
+            "socket,$AF_ALG,$SEQPACKET EAFNOSUPPORT" \
             "socket,$AF_BLUETOOTH,$RAW EAFNOSUPPORT" "socket,$AF_NETLINK,$RAW,$UEVENT EAFNOSUPPORT"
         reports_nothing
     done

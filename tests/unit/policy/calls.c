@@ -4,6 +4,7 @@
 #include "linux/evaluate.h"
 #include "policy/sample.h"
 
+#include <fcntl.h>
 #include <linux/net.h>
 #include <linux/netlink.h>
 #include <seccomp.h>
@@ -30,11 +31,11 @@ static LzFilter filter;
 static void compile(const char *name) {
     LzPolicy policy = policy_of(format("syscalls: %s", name));
     LzExtras extras = {0};
-    profile = lz_calls_profile(&policy);
-    if (profile == LZ_CALLS_INSTALLED)
+    profile = lz_calls_profile(&policy) | LZ_CALLS_NO_SET_ID;
+    if (profile & LZ_CALLS_INSTALLED)
         assert_ok(lz_policy_set_profile(
             arena, &policy, test_json("{'defaultAction': 'SCMP_ACT_ALLOW', 'architectures': [" ALL_ABIS "]}"), &error));
-    lz_calls_add_filters(arena, &policy, &extras);
+    lz_calls_add_filters(arena, &policy, LZ_CALLS_NO_SET_ID, &extras);
     for (size_t i = extras.filters.count; i-- > 0;) {
         LzFilter earlier;
         assert_ok(lz_filter_get(arena, extras.filters.items[i], AT_FDCWD, &earlier, &error));
@@ -129,7 +130,7 @@ static const struct {
      {0},
      "escape"},
     {"socket", {AF_PACKET, SOCK_RAW}, "escape"},
-    {"socket socketpair", {AF_ALG, SOCK_SEQPACKET}, "escape"},
+    {"socket socketpair", {AF_ALG, SOCK_SEQPACKET}, "EAFNOSUPPORT"},
     {"socket", {AF_VSOCK, SOCK_STREAM}, "escape"},
     {"socket", {AF_INET, SOCK_PACKET | SOCK_CLOEXEC}, "escape"},
     {"socket", {AF_NETLINK, SOCK_RAW, NETLINK_NETFILTER}, "escape"},
@@ -148,11 +149,24 @@ static const struct {
     {"chroot", {0}, "denied denied ok ok"},
     {"mknodat", {0, 0, S_IFBLK | 0600}, "denied denied denied ok"},
     {"mknodat", {0, 0, S_IFIFO | 0600}, "ok"},
+    {"chmod fchmod creat mknod", {0, S_ISUID}, "denied"},
+    {"chmod fchmod creat mknod", {0, S_ISGID | 0755}, "denied"},
+    {"chmod fchmod creat mknod", {0, S_ISVTX | 0777}, "ok"},
+    {"fchmodat mknodat", {0, 0, S_ISUID}, "denied"},
+    {"fchmodat mknodat", {0, 0, S_ISGID | 0755}, "denied"},
+    {"fchmodat mknodat", {0, 0, S_ISVTX | 0777}, "ok"},
+    {"open", {0, O_WRONLY | O_CREAT, S_ISUID}, "denied"},
+    {"open", {0, O_WRONLY | O_TMPFILE, S_ISGID}, "denied"},
+    {"open", {0, O_DIRECTORY, UINT32_MAX}, "ok"},
+    {"openat", {0, 0, O_WRONLY | O_CREAT, S_ISGID}, "denied"},
+    {"openat", {0, 0, O_WRONLY | O_TMPFILE, S_ISUID}, "denied"},
+    {"openat", {0, 0, O_WRONLY | O_CREAT, 0777}, "ok"},
+    {"openat", {0, 0, O_DIRECTORY, UINT32_MAX}, "ok"},
     {"perf_event_open reboot", {0}, "denied denied denied ok"},
     {"ptrace process_vm_readv", {0}, "ok denied ok ok"},
     {"seccomp", {SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_LOG}, "EPERM"},
     {"seccomp", {SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC}, "ok"},
-    {"clone3 io_uring_setup", {0}, "ENOSYS"},
+    {"clone3 io_uring_setup openat2", {0}, "ENOSYS"},
     {"mbind", {0}, "ENOSYS ENOSYS ENOSYS ok"},
     {"read openat execve futex exit_group", {0}, "ok"},
 };
