@@ -284,9 +284,9 @@ start_containerd() {
     run -137 lazaret run --bundle "$BUNDLE" slow
     [[ $(lazaret breaker ls --format json) == '[]' ]]
     set_script 'mount -t tmpfs none /tmp; mount -t tmpfs none /tmp'
-    run ! lazaret run --bundle "$BUNDLE" first
+    run -1 lazaret run --bundle "$BUNDLE" first
     write_policy pod <<<'{}'
-    run ! lazaret run --bundle "$BUNDLE" second
+    run -1 lazaret run --bundle "$BUNDLE" second
     set_script true
     lazaret run --bundle "$BUNDLE" third
 
@@ -305,5 +305,6 @@ start_containerd() {
     [[ $output == *"a trial run is deciding"* ]]
     lazaret delete --force trial
     [[ $(lazaret breaker ls --format json) == '[]' ]]
-    journal_is 'map(select(.event == "escape")) | all(.namespace == "agents" and .pause == null)'
+    journal_is 'map(select(.event == "escape") | [.id, .namespace, .pause]) | unique
+        == [["first", "agents", null], ["second", "agents", null]]'
 }

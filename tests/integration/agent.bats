@@ -144,9 +144,9 @@ kill_warden() {
     use_small_limits
     edit_config '.linux.resources = {memory: {limit: 0}, pids: {limit: 0}, cpu: {quota: 0, period: 0}}'
     start_box
-    [[ $(memory_limit) == $((128 * MiB)) && $(cgroup_value pids.max) != max ]]
+    limits_are 128 1 500
     lazaret update --pids-limit 0 box
-    [[ $(cgroup_value pids.max) != max ]]
+    limits_are 128 1 500
 }
 
 # bats test_tags=cgroup
@@ -269,7 +269,7 @@ use_allow_list() {
 @test "an exec into a container that was never started runs under the deadline" {
     write_policy pod <<<'{version: 1, limits: {timeout: 0.5s}}'
     create_box
-    run ! lazaret exec box sleep 10000
+    run -137 lazaret exec box sleep 10000
     await_verdict
     verdict_is '.reason == "timeout"'
 }

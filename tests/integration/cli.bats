@@ -19,12 +19,12 @@ RFC3339='^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$'
 @test "--help names every subcommand" {
     run -0 "$LAZARET" --help
     for name in create start run exec kill delete state list ps pause resume update events features spec; do
-        grep -qw "$name" <<<"$output"
+        grep -q "^  $name  " <<<"$output"
     done
 }
 
 @test "an unknown subcommand or flag is named" {
-    run ! lazaret frobnicate
+    run -1 lazaret frobnicate
     [[ $output == *frobnicate* ]]
     run -1 lazaret --frobnicate list
     [[ $output == *frobnicate* ]]
@@ -33,7 +33,7 @@ RFC3339='^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$'
 }
 
 @test "checkpoint --help fails, or podman would take it for supported" {
-    run ! lazaret checkpoint --help
+    run -1 lazaret checkpoint --help
 }
 
 @test "a subcommand without its id fails" {

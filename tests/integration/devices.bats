@@ -10,7 +10,7 @@ add_unused_device() {
 
 # Usage: try_open JSON_RULES. Prints what opening the device for reading, then for writing, gives.
 try_open() {
-    edit_config ".linux.resources.devices = $1"
+    edit_config ".linux.resources.devices = $1" || return
     in_box '{ true </dev/unused; true >/dev/unused; } 2>&1 |
         sed "s/.*not permitted/denied/; s/.*No such device.*/allowed/"'
 }

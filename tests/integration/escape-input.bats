@@ -12,7 +12,9 @@ load seccomp
     output_is 65540
     run -0 lazaret state box
     output_json '.annotations.long == "x" * 65536 + ":,\n\""'
-    for type in pid net ipc uts mnt; do [[ ! /proc/$PID/ns/$type -ef /proc/self/ns/$type ]]; done
+    for type in pid net ipc uts mnt; do
+        [[ -e /proc/$PID/ns/$type && ! /proc/$PID/ns/$type -ef /proc/self/ns/$type ]]
+    done
 }
 
 @test "class 9, data as structure: delimiters in a source or a link's target are only characters" {

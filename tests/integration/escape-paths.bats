@@ -10,6 +10,8 @@ load launchers
 aim_links() {
     local row path prefix config
     config=$(<"$CONFIG")
+    # Or a config that is always refused would pass.
+    run -0 run_box
     for row; do
         for prefix in "" ../../../../../../..; do
             fresh_bundle
@@ -53,6 +55,8 @@ aim_links() {
 @test "class 3, image symlinks: a link at /dev/console leaves the host alone" {
     make_canary
     edit_config '.mounts |= map(select(.destination != "/dev")) | .process.terminal = true'
+    set_script true
+    run -0 run_box </dev/null
     for target in console absent; do
         ln -sf "$CANARY/$target" "$ROOTFS/dev/console"
         background "$LAZARET_TOOLS/console" "$target.sock" </dev/null &>console.out

@@ -38,8 +38,8 @@ cannot_overwrite() {
     # Once nothing runs the file, ETXTBSY no longer protects it.
     lazaret delete --force box
     wait_until no_strays
-    run ! bash -c "echo overwritten >>/proc/self/fd/$1"
-    [[ $output != *"Text file busy"* ]]
+    run -1 bash -c "echo overwritten >>/proc/self/fd/$1"
+    [[ $output == *@("Read-only file system"|"Operation not permitted") ]]
     cmp "$LAZARET" runtime
 }
 

@@ -15,7 +15,7 @@ describe_canary() {
 }
 
 canary_is_unchanged() {
-    [[ $(describe_canary) == "$CANARY_BEFORE" ]] || fail "the canary has changed${1:+: $1}"
+    [[ -n ${CANARY_BEFORE-} && $(describe_canary) == "$CANARY_BEFORE" ]] || fail "the canary has changed${1:+: $1}"
 }
 
 drop_mount() {

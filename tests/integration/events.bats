@@ -35,7 +35,7 @@ has_lines() {
     start_box
     background "$LAZARET" --root "$ROOT" events --interval 50ms box &>events.out
     wait_until has_lines 1
-    run ! has_printed '"type":"oom"' events
+    run -1 grep '"type":"oom"' events.out
     run -137 lazaret exec box dd if=/dev/zero of=/dev/null bs=128M count=1
     wait_until has_printed '"type":"oom"' events
     run -0 grep -m 1 '"type":"oom"' events.out

@@ -43,9 +43,15 @@ job_exits() {
     ((status == $1)) || fail "the job exited with $status, not $1"
 }
 
-# Succeeds if a jq filter yields just true for $output. (jq -e would pass on empty input.)
+# Usage: json_is [JQ_OPTION]... FILTER <JSON. Succeeds if there is input, all of it is JSON, and the filter yields just
+# true. jq -e would pass on no input, and so would all() with --slurp.
+json_is() {
+    local input result
+    input=$(cat) && [[ $input == *[![:space:]]* ]] && result=$(jq "$@" <<<"$input") && [[ $result == true ]]
+}
+
 output_json() {
-    [[ $(jq "$@" <<<"$output") == true ]] || fail "not true of the output: $*"
+    json_is "$@" <<<"$output" || fail "not true of the output: $*"
 }
 
 # Succeeds if $output consists of the given lines.
@@ -166,9 +172,14 @@ has_processes() {
     [[ $(lazaret ps --format json box | jq length) == "$1" ]]
 }
 
+is_alive() {
+    grep -qs '^State:.[^ZX]' "/proc/$1/status"
+}
+
 # A zombie counts: when it is reaped is up to its parent.
 is_dead() {
-    ! grep -qs '^State:.[^ZX]' "/proc/$1/status"
+    [[ $1 =~ ^[1-9][0-9]*$ ]] || fail "'$1' is not a pid" || return
+    ! is_alive "$1"
 }
 
 # Succeeds if create fails with one line that holds every argument, and leaves nothing.

@@ -90,7 +90,7 @@ run_every_hook() {
 @test "a failing startContainer hook keeps the workload from running" {
     add_hook startContainer 'exit 1'
     add_hook poststop 'touch poststop'
-    run ! in_box 'touch /shared/workload'
+    run -1 in_box 'touch /shared/workload'
     [[ $output == *startContainer* && ! -e shared/workload && -e shared/poststop ]]
     assert_nothing_left
 }

@@ -130,8 +130,9 @@ load helpers
 
 @test "delete --force cannot be aimed outside the state root" {
     mkdir victim
-    run lazaret delete --force ../victim
-    run lazaret delete --force ..
+    for id in ../victim ..; do
+        run -1 lazaret delete --force "$id"
+    done
     [[ -d victim && -d $ROOT ]]
 }
 

@@ -39,7 +39,7 @@ start_under_32m() {
 
 @test "a container starts with a pids limit of 1" {
     edit_config '.linux.resources.pids.limit = 1'
-    run ! in_box 'echo started; /bin/true; echo forked'
+    run -2 in_box 'echo started; /bin/true; echo forked'
     [[ ${lines[0]} == started && ${lines[1]} == *"can't fork"* ]]
 }
 

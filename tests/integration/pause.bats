@@ -15,7 +15,7 @@ is_frozen() {
     is_frozen
     kill -USR1 "$PID"
     has_status paused
-    run ! has_printed woke
+    run -1 grep woke box.out
     lazaret resume box
     has_status running
     wait_until has_printed woke

@@ -62,7 +62,7 @@ load helpers
     printf '#!/absent\n' >"$ROOTFS/bin/orphan"
     chmod +x "$ROOTFS/bin/orphan"
     edit_config '.process.args = ["/bin/orphan"]'
-    run ! run_box
+    run -1 run_box
     [[ ${output,,} == *"/bin/orphan"*"no such file or directory"* ]]
     assert_nothing_left
 }

@@ -124,23 +124,25 @@ reuse_pid() {
     wait_until grep -qx sleep "/proc/$JOB/comm"
 }
 
+# Usage: spares_reused_pid STATUS. That is the status of a plain kill with SIGKILL.
 spares_reused_pid() {
     reuse_pid
+    run -1 lazaret kill box TERM
+    run "-$1" lazaret kill box KILL
     for signal in TERM KILL; do
-        run lazaret kill box "$signal"
         lazaret kill --all box "$signal"
     done
     run -255 lazaret exec box true
     lazaret delete --force box
     [[ $(grep -cE '^(Sig|Shd)Pnd:.0+$' "/proc/$JOB/status") == 2 ]]
-    run ! is_dead "$JOB"
+    is_alive "$JOB"
 }
 
 @test "kill, kill --all and delete --force spare a process that reuses the pid" {
-    spares_reused_pid
+    spares_reused_pid 1
 }
 
 @test "they spare it when there was no pid namespace" {
     drop_namespace pid
-    spares_reused_pid
+    spares_reused_pid 0 # It goes to the whole cgroup, which is empty.
 }

@@ -45,12 +45,12 @@ write_policy() {
 
 # Usage: verdict_is [JQ_OPTION]... FILTER. Succeeds if the filter yields just true.
 verdict_is() {
-    [[ $(jq "$@" "$SCRATCH/verdict.json") == true ]] || fail "not true: $*"$'\n'"of: $(<"$SCRATCH/verdict.json")"
+    json_is "$@" <"$SCRATCH/verdict.json" || fail "not true: $*"$'\n'"of: $(<"$SCRATCH/verdict.json")"
 }
 
 # Usage: journal_is [JQ_OPTION]... FILTER. The same for the array of the journal's events.
 journal_is() {
-    [[ $(jq --slurp "$@" "$DATA/journal.jsonl") == true ]] || fail "not true: $*"$'\n'"of: $(<"$DATA/journal.jsonl")"
+    json_is --slurp "$@" <"$DATA/journal.jsonl" || fail "not true: $*"$'\n'"of: $(<"$DATA/journal.jsonl")"
 }
 
 # Usage: sandbox_refused PART [ARGUMENT]... Succeeds if the run fails as lazaret's own fault, saying PART on stderr and

@@ -53,8 +53,8 @@ warm_cache() {
     set_rules '{action: "SCMP_ACT_ERRNO", names: ["mlockall"]}'
     expect_outcome ok
     edit_config '.linux.seccomp.defaultAction = "SCMP_ACT_KILL_PROCESS"'
-    run ! run_box
-    [[ $output != ok ]]
+    run -159 run_box
+    output_is
 }
 
 # bats test_tags=x86-64

@@ -57,7 +57,7 @@ LISTENER='for name in HUP INT QUIT USR1 USR2; do trap "echo got $name" $name; do
     start_box
     wait_until has_status stopped
     survivor=$(<box.out)
-    run ! is_dead "$survivor"
+    is_alive "$survivor"
     lazaret kill --all box 9
     wait_until is_dead "$survivor"
     lazaret delete box

@@ -34,7 +34,7 @@ links_inside() {
     edit_config '.linux.netDevices = {one: {name: "eth0"}}'
     add_capability CAP_NET_RAW
     start_box
-    run ! ip link show one
+    run -1 ip link show one
     run -0 links_inside
     output_json '.[] | select(.ifname == "eth0") | .mtu == 1300 and .address == "02:00:00:00:00:01"
         and [.addr_info[] | select(.scope == "global") | "\(.local)/\(.prefixlen)"] == ["192.0.2.1/24"]'

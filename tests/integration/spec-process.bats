@@ -60,10 +60,12 @@ load spec
     all=$(awk '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
     first=${all%%[,-]*} last=${all##*[,-]}
     report='awk "/^Cpus_allowed_list/ { print \$2 }" /proc/self/status'
+    unbound=$(in_box "$report")
+    set_script 'exec sleep 10000'
     edit_config --arg first "$first" --arg last "$last" '.process.execCPUAffinity = {initial: $first, final: $last}'
     start_box
     run -0 lazaret exec box sh -c "$report /proc/1/status"
-    [[ ${lines[0]} == "$last" && ${lines[1]} == "$first"* ]]
+    output_is "$last" "$unbound"
     run -0 exec_with ".execCPUAffinity = {final: \"$first\"}" "$report"
     output_is "$first"
     run -255 exec_with '.execCPUAffinity = {final: "1-0"}' true

@@ -34,7 +34,7 @@ load helpers
     has_status stopped
     run -1 lazaret kill box KILL
     lazaret delete --force box
-    run ! is_dead "$JOB"
+    is_alive "$JOB"
 }
 
 @test "state carries a format version, and an unknown one is refused" {

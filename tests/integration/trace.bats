@@ -25,7 +25,7 @@ stop_trace() {
 # Usage: trace_is [JQ_OPTION]... FILTER. In the filter, targets(EVENT) lists those of one kind.
 trace_is() {
     local filter='def targets($kind): map(select(.event == $kind).target); '${!#}
-    [[ $(jq --slurp "${@:1:$#-1}" "$filter" trace.json) == true ]] || fail "not true: $*"$'\n'"of: $(tail -n 30 trace.json)"
+    json_is --slurp "${@:1:$#-1}" "$filter" <trace.json || fail "not true: $*"$'\n'"of: $(tail -n 30 trace.json)"
 }
 
 # Usage: start_held [FLAG]... SCRIPT. Starts a sandbox as $HELD, whose script waits for release.
@@ -211,7 +211,7 @@ END
     JOB=$TRACE job_exits 0
     JOB=$HELD job_exits 0
     grep -q 'exec  *.bin.true .\\x1b\[2J\\n\\.*\\xff. 00* \[[0-9]* more bytes\]$' text.out
-    grep -q '0 events were dropped' text.out
+    grep -qw '0 events were dropped' text.out
     trace_is 'targets("exec") | length == 1'
     run -1 grep '[^ -~]' text.out trace.json
 }
