@@ -27,7 +27,7 @@ setup_file() {
     mkdir $SITE
     echo welcome >$SITE/index.html
     openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=good.test -days 2 \
-        -addext subjectAltName=DNS:good.test,DNS:other.test -keyout /tmp/key.pem -out $SITE/ca.pem 2>/dev/null
+        -addext subjectAltName=DNS:good.test,DNS:other.test,DNS:my_app.good.test -keyout /tmp/key.pem -out $SITE/ca.pem 2>/dev/null
     cat $SITE/ca.pem >>/tmp/key.pem
     (cd $SITE && exec ip netns exec internet /usr/bin/python3 "$BATS_TEST_DIRNAME/tools/internet.py" /tmp/key.pem) >>$SEEN 3>&- &
     export INTERNET=$!
@@ -69,6 +69,14 @@ was_denied() {
         '(.denied | map([.kind, .target])) == [["egress", $target]] and (.hint | contains($words))'
 }
 
+# grep's status is 1 only if it has read the log. The servers must have been there to write it, too.
 never_seen() {
-    ! grep -- "$1" $SEEN
+    local status=0
+    kill -0 "$INTERNET" || fail "the mock servers are gone" || return
+    grep -- "$1" $SEEN || status=$?
+    ((status == 1)) || fail "grep for '$1' in $SEEN exited with $status"
+}
+
+nothing_seen() {
+    never_seen ''
 }
