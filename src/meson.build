@@ -32,9 +32,24 @@ runtime = declare_dependency(link_with: below, include_directories: include, dep
 
 # Only lazaret-proxy links this one, as it needs libraries that cannot be static.
 subdir('egress')
-egress_libraries = [dependency('libcares'), dependency('libnftables'), cc.find_library('http_parser')]
+llhttp = dependency('libllhttp', required: false)
+llhttp_objects = []
+if not llhttp.found()
+  # Debian 12 has only its sources, in node-llhttp. The strict mode is the only one that later versions have.
+  if not import('fs').is_dir('/usr/share/llhttp')
+    error('llhttp is missing: run deploy/install-packages deploy/packages')
+  endif
+  llhttp = declare_dependency(
+    include_directories: include_directories('/usr/share/include/llhttp', is_system: true),
+    compile_args: '-DLLHTTP_STRICT_MODE=1',
+  )
+  llhttp_sources = files('/usr/share/llhttp/api.c', '/usr/share/llhttp/http.c', '/usr/share/llhttp/llhttp.c')
+  llhttp_library = static_library('llhttp', llhttp_sources, dependencies: llhttp, c_args: '-w', pic: false)
+  llhttp_objects = llhttp_library.extract_all_objects(recursive: false)
+endif
+egress_libraries = [dependency('libcares'), dependency('libnftables'), dependency('libnghttp2'), llhttp]
 egress = declare_dependency(
-  link_with: static_library('egress', sources, dependencies: [runtime] + egress_libraries, pic: false),
+  link_with: static_library('egress', sources, objects: llhttp_objects, dependencies: [runtime] + egress_libraries, pic: false),
   dependencies: [runtime] + egress_libraries,
 )
 

@@ -4,18 +4,24 @@
 
 #include "policy/egress.h"
 
-#include <http_parser.h>
+#include <llhttp.h>
+#include <nghttp2/nghttp2.h>
 
 /* The most that is held back: a ClientHello, or the head of a request. */
 enum { LZ_MAX_HELD = 64 << 10 };
+enum { LZ_HTTP_PORT = 80, LZ_HTTPS_PORT = 443 };
 
 typedef enum {
     LZ_STAGE_FIRST_LINE, /* It is not yet known what this is. */
+    LZ_STAGE_LONG_LINE,  /* Nor is it now, but the line is too long for a request that we would pass. */
     LZ_STAGE_HELLO,
     LZ_STAGE_GREETED, /* Until the server has answered the first hello, perhaps by asking for another. */
     LZ_STAGE_HEAD,
+    LZ_STAGE_CHUNK_LINE,
     LZ_STAGE_BODY,
+    LZ_STAGE_TRAILERS,
     LZ_STAGE_UPGRADE, /* Until the server has answered a request for a WebSocket. */
+    LZ_STAGE_FRAMES,  /* Of HTTP/2. */
     LZ_STAGE_OPAQUE,
 } LzStage;
 
@@ -24,9 +30,10 @@ typedef struct {
     LzStage stage;
     GByteArray *held; /* What has come and is still needed. The first `sent` bytes of it have been passed on. */
     size_t sent, searched;
-    http_parser http;
+    llhttp_t http;
     bool had_request, upgrading;
-    char last_framing; /* In a chunked body: the byte before, or 0 after data. */
+    nghttp2_hd_inflater *inflater;
+    size_t frame_left; /* What is still to come of a frame that goes on unread. */
     uint8_t heard[16]; /* How the server's first answer starts. */
     size_t heard_size;
 } LzInspector;
@@ -46,10 +53,19 @@ void lz_inspector_hear(LzInspector *inspector, const uint8_t *data, size_t size)
 /* Passes on and forgets so much of what is held. */
 void lz_inspector_release(LzInspector *inspector, size_t size, GByteArray *out);
 
-/* http.c. Whether it got any further. Sets *out_ruling only to refuse. */
+/* Whether text has what ends the first line of a request, as a lenient server might read that. */
+bool lz_inspector_has_version(const char *text, size_t size);
+
+/* http.c and http2.c. A step says whether it got any further, and changes *out_ruling only to refuse. */
 bool lz_http_step(LzInspector *inspector, GByteArray *out, LzRuling *out_ruling);
+void lz_http2_start(LzInspector *inspector);
+bool lz_http2_step(LzInspector *inspector, GByteArray *out, LzRuling *out_ruling);
+
+/* Whether the value of Host, or a URL's authority, is the endpoint. */
+bool lz_http_is_our_host(const LzEndpoint *endpoint, const char *text, size_t size);
 
 /* hello.c. Returns how many bytes it has ruled on, which is 0 until data holds a whole ClientHello, or enough to
  * refuse. Before a second hello, the records that a client sends in between are skipped. */
-size_t lz_hello_check(const uint8_t *data, size_t size, const char *name, bool is_second, LzRuling *out_ruling);
+size_t lz_hello_check(const uint8_t *data, size_t size, const LzEndpoint *endpoint, bool is_second,
+                      LzRuling *out_ruling);
 bool lz_hello_is_asked_again(const uint8_t heard[16]);

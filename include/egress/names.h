@@ -4,7 +4,7 @@
 
 #include "policy/endpoint.h"
 
-enum { LZ_MAX_NAMES = 4096, LZ_DNS_SIZE = 512 };
+enum { LZ_MAX_NAMES = 4096, LZ_DNS_SIZE = 512, LZ_DNS_PORT = 53 };
 
 /* Starts zeroed. */
 typedef struct {

@@ -17,7 +17,7 @@ typedef struct {
 /* A listener is -1 on a machine without its family. */
 typedef struct {
     int tcp[2]; /* IPv4 and IPv6. */
-    int dns;
+    int udp_dns, tcp_dns;
 } LzCapture;
 
 /* capture.c. In the container's network namespace. */
@@ -35,6 +35,7 @@ bool lz_confine_calls(bool is_dialler, GError **error);
 
 /* report.c. Exits if the warden is gone. */
 void lz_report_refusal(LzRuling ruling, const LzEndpoint *endpoint);
+void lz_report_extra_name(const char *name); /* What lz_names_answer() has refused, which may be nothing. */
 
 /* consent.c. The second gives an answer that still holds, or else 0, and asks if it can. The last two exit if the
  * warden is gone. */

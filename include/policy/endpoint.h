@@ -22,8 +22,8 @@ typedef struct {
     uint16_t port;
 } LzEndpoint;
 
-/* Lowers the case and drops one final dot. False unless the rest is a name of letters, digits and hyphens that nobody
- * would take for an address. */
+/* Lowers the case and drops one final dot. False unless the rest is a name of letters, digits, hyphens and
+ * underscores that no resolver would take for an address. The DNS clients of glibc and Go take no other characters. */
 bool lz_host_normalize(const char *text, size_t size, char out[LZ_HOST_SIZE]);
 
 LzAddress lz_address_from_ipv4(struct in_addr address);

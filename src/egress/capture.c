@@ -9,7 +9,7 @@
 #include <net/if.h>
 #include <sys/ioctl.h>
 
-enum { ORIGINAL_DESTINATION = 80, DNS_PORT = 53 }; /* The first is netfilter's, whose header clashes with libc's. */
+enum { ORIGINAL_DESTINATION = 80 }; /* It is netfilter's, whose header clashes with libc's. */
 
 enum { NAMES_BITS = 15 };
 
@@ -60,6 +60,9 @@ static bool add_route(unsigned char family, unsigned char bits, GError **error) 
 static bool open_socket(SocketAddress address, int type, int *out_fd, uint16_t *out_port, GError **error) {
     socklen_t size = sizeof address;
     lz_autofd int fd = socket(address.any.sa_family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    /* A caller may use its namespace again while connections of the last proxy still linger on port 53. */
+    if (fd >= 0 && type == SOCK_STREAM)
+        setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
     if (fd < 0 || bind(fd, &address.any, size) < 0 || getsockname(fd, &address.any, &size) < 0
         || (type == SOCK_STREAM && listen(fd, SOMAXCONN) < 0))
         return lz_fail(error, errno, "listen in its network");
@@ -69,16 +72,17 @@ static bool open_socket(SocketAddress address, int type, int *out_fd, uint16_t *
 }
 
 bool lz_capture_open(bool wired, LzCapture *out, GError **error) {
-    SocketAddress dns = {.four = {AF_INET, htons(DNS_PORT), {inet_addr(LZ_PROXY_ADDRESS)}, {0}}};
+    SocketAddress dns = {.four = {AF_INET, htons(LZ_DNS_PORT), {inet_addr(LZ_PROXY_ADDRESS)}, {0}}};
     SocketAddress four = {.four = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}}};
     SocketAddress six = {.six = {AF_INET6, .sin6_addr = IN6ADDR_LOOPBACK_INIT}};
     uint16_t ports[2] = {0}, dns_port = 0;
-    *out = (LzCapture){{-1, -1}, -1};
+    *out = (LzCapture){{-1, -1}, -1, -1};
     /* clang-format off */
     return (!wired || lz_network_raise_loopback(error))
         && add_address(error)
         && add_route(AF_INET, wired ? NAMES_BITS : 0, error)
-        && open_socket(dns, SOCK_DGRAM, &out->dns, &dns_port, error)
+        && open_socket(dns, SOCK_DGRAM, &out->udp_dns, &dns_port, error)
+        && open_socket(dns, SOCK_STREAM, &out->tcp_dns, &dns_port, error)
         && open_socket(four, SOCK_STREAM, &out->tcp[0], &ports[0], error)
         && (open_socket(six, SOCK_STREAM, &out->tcp[1], &ports[1], error)
             || lz_forgive(error, EAFNOSUPPORT) || lz_forgive(error, EADDRNOTAVAIL)) /* IPv6 is off. */

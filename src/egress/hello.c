@@ -54,7 +54,10 @@ static bool is_only_name(Bytes extension, const char *wanted) {
         && lz_host_normalize((const char *) text.data, text.size, name) && g_str_equal(name, wanted);
 }
 
-static LzRuling check_body(Bytes hello, const char *name) {
+/* A real Encrypted Client Hello cannot be told from the dummy that browsers send. On the port of HTTPS, a hello without
+ * a name would get whichever site the server prefers. Elsewhere it is like any other protocol, which names none either.
+ */
+static LzRuling check_body(Bytes hello, const LzEndpoint *endpoint) {
     unsigned right = 0, wrong = 0, hidden = 0;
     take(&hello, VERSION_AND_RANDOM);
     take_vector(&hello, 1); /* Session, ciphers and compression. */
@@ -65,16 +68,21 @@ static LzRuling check_body(Bytes hello, const char *name) {
         size_t type = take_number(&extensions, 2);
         Bytes extension = take_vector(&extensions, 2);
         if (type == SERVER_NAME)
-            *(is_only_name(extension, name) ? &right : &wrong) += 1;
+            *(is_only_name(extension, endpoint->name) ? &right : &wrong) += 1;
         hidden += type == ENCRYPTED_HELLO || type == ENCRYPTED_NAME;
     }
     if (!is_spent(hello) || !is_spent(extensions))
         return LZ_EGRESS_MALFORMED;
-    return right != 1 || wrong ? LZ_EGRESS_WRONG_SNI : hidden ? LZ_EGRESS_HIDDEN_SNI : LZ_EGRESS_ALLOWED;
+    if (hidden)
+        return LZ_EGRESS_HIDDEN_SNI;
+    if (wrong || right > 1 || (!right && endpoint->port == LZ_HTTPS_PORT))
+        return LZ_EGRESS_WRONG_SNI;
+    return LZ_EGRESS_ALLOWED;
 }
 
 /* It may be spread over any number of records. */
-size_t lz_hello_check(const uint8_t *data, size_t size, const char *name, bool is_second, LzRuling *out_ruling) {
+size_t lz_hello_check(const uint8_t *data, size_t size, const LzEndpoint *endpoint, bool is_second,
+                      LzRuling *out_ruling) {
     g_autoptr(GByteArray) joined = g_byte_array_new();
     *out_ruling = LZ_EGRESS_MALFORMED;
     for (Bytes records = {data, size, false}; records.size > 0;) {
@@ -94,7 +102,7 @@ size_t lz_hello_check(const uint8_t *data, size_t size, const char *name, bool i
             return size;
         Bytes body = take_vector(&message, 3);
         if (!body.is_short) {
-            *out_ruling = is_spent(message) ? check_body(body, name) : LZ_EGRESS_MALFORMED;
+            *out_ruling = is_spent(message) ? check_body(body, endpoint) : LZ_EGRESS_MALFORMED;
             return size - records.size;
         }
     }

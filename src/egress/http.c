@@ -1,15 +1,22 @@
-/* Requests in plain HTTP/1. http-parser finds their fields and their ends. A head goes on only once it is whole. */
+/* Requests in plain HTTP/1. llhttp finds their fields and their ends. A head goes on only once it is whole, and so do
+ * the line before a chunk and the trailers. */
 #include "egress/inspect.h"
+#include "egress/request_line.h"
 
 #include <string.h>
 
+#define CRLF "\r\n"
+/* What llhttp is told in place of the method and the target. No method that we pass changes how a request is framed. */
+#define STAND_IN "POST / "
+
+/* What the callbacks of one call to llhttp share. */
 typedef struct {
     LzInspector *inspector;
-    char *field; /* The name of the header that is being read. */
+    LzStage next;
+    char *field; /* The name of the field that is being read. */
     size_t field_size;
     unsigned right_hosts, wrong_hosts;
-    const char *unchecked; /* Where the framing of a body has been checked up to. */
-    bool ended;
+    bool has_coding;
 } Request;
 
 static size_t trim(const char *text, size_t size) {
@@ -23,7 +30,7 @@ static bool is_word(const char *text, size_t size, const char *word) {
     return size == strlen(word) && g_ascii_strncasecmp(text, word, size) == 0;
 }
 
-static bool is_our_host(const LzEndpoint *endpoint, const char *text, size_t size) {
+bool lz_http_is_our_host(const LzEndpoint *endpoint, const char *text, size_t size) {
     char name[LZ_HOST_SIZE], port[sizeof ":65535"];
     size = trim(text, size);
     const char *colon = memchr(text, ':', size);
@@ -33,133 +40,223 @@ static bool is_our_host(const LzEndpoint *endpoint, const char *text, size_t siz
         && (!colon || is_word(colon, size - length, port));
 }
 
-/* A whole URL, as for a proxy, would override Host. */
-static int on_url(http_parser *parser, const char *text, size_t size) {
-    Request *request = parser->data;
-    request->wrong_hosts += parser->method == HTTP_CONNECT || (*text != '/' && !is_word(text, size, "*"));
-    return 0;
-}
-
-static int on_field(http_parser *parser, const char *text, size_t size) {
+/* Some servers merge trailers into the head, so none may be a field that routes or frames a request. */
+static int on_field(llhttp_t *parser, const char *text, size_t size) {
+    static const char *const only_in_head[] = {"host", "content-length", "transfer-encoding", "upgrade"};
     Request *request = parser->data;
     request->field = (char *) text;
     request->field_size = size;
-    return memchr(text, ' ', size) || memchr(text, '\t', size);
+    for (size_t i = 0; request->inspector->stage == LZ_STAGE_TRAILERS && i < G_N_ELEMENTS(only_in_head); i++)
+        if (is_word(text, size, only_in_head[i]))
+            return HPE_USER;
+    return HPE_OK;
 }
 
 /* We can tell only of the first answer which request it is for. Any other upgrade, such as Java's to HTTP/2, would end
  * our view, and so gets a name that the server does not know. */
-static int on_value(http_parser *parser, const char *text, size_t size) {
+static int on_value(llhttp_t *parser, const char *text, size_t size) {
     Request *request = parser->data;
     LzInspector *inspector = request->inspector;
+    request->has_coding |= is_word(request->field, request->field_size, "transfer-encoding");
     if (is_word(request->field, request->field_size, "host"))
-        *(is_our_host(inspector->endpoint, text, size) ? &request->right_hosts : &request->wrong_hosts) += 1;
+        *(lz_http_is_our_host(inspector->endpoint, text, size) ? &request->right_hosts : &request->wrong_hosts) += 1;
     if (!is_word(request->field, request->field_size, "upgrade"))
-        return 0;
+        return HPE_OK;
     if (is_word(text, size, "websocket") && !inspector->had_request && !inspector->heard_size)
         inspector->upgrading = true;
     else
         *request->field = 'X';
-    return 0;
+    return HPE_OK;
 }
 
-static int on_end(http_parser *parser) {
-    ((Request *) parser->data)->ended = true;
-    http_parser_pause(parser, true);
-    return 0;
+/* llhttp overlooks an empty coding, and any beside an upgrade. HTTP/1.0 has no chunks, and a server may then take them
+ * for the next request. */
+static int on_head_end(llhttp_t *parser) {
+    Request *request = parser->data;
+    bool is_chunked = parser->flags & F_CHUNKED && parser->http_minor == 1;
+    if (is_chunked)
+        request->next = LZ_STAGE_CHUNK_LINE;
+    return request->has_coding && !is_chunked ? -1 : HPE_OK;
 }
 
-/* Servers differ on a lone CR or LF, and on a header that goes on in the next line. */
-static bool has_plain_lines(const char *head, size_t size) {
-    for (size_t i = 0; i < size; i++)
-        if ((head[i] == '\r' && (i + 1 == size || head[i + 1] != '\n'))
-            || (head[i] == '\n' && (i == 0 || head[i - 1] != '\r'))
-            || (i > 0 && head[i - 1] == '\n' && (head[i] == ' ' || head[i] == '\t')))
-            return false;
-    return true;
+static int on_chunk_start(llhttp_t *parser) {
+    if (parser->content_length == 0)
+        ((Request *) parser->data)->next = LZ_STAGE_TRAILERS;
+    return HPE_OK;
 }
 
-/* Returns how much the parser took, or 0 if it refuses. */
-static size_t parse(Request *request, const http_parser_settings *settings, size_t size) {
-    LzInspector *inspector = request->inspector;
-    inspector->http.data = request;
-    size_t taken = http_parser_execute(&inspector->http, settings, (const char *) inspector->held->data, size);
-    if (HTTP_PARSER_ERRNO(&inspector->http) == HPE_PAUSED)
-        http_parser_pause(&inspector->http, false);
-    bool parsed = HTTP_PARSER_ERRNO(&inspector->http) == HPE_OK;
-    inspector->http.data = NULL;
-    inspector->stage = !request->ended ? LZ_STAGE_BODY : inspector->upgrading ? LZ_STAGE_UPGRADE : LZ_STAGE_HEAD;
-    if (request->ended)
-        http_parser_init(&inspector->http, HTTP_REQUEST);
-    return parsed ? taken : 0;
+static int on_chunk_end(llhttp_t *parser) {
+    Request *request = parser->data;
+    if (request->inspector->stage == LZ_STAGE_TRAILERS)
+        return HPE_OK;
+    request->next = LZ_STAGE_CHUNK_LINE;
+    return HPE_PAUSED;
 }
 
-/* Its size with the empty line, or 0 so far. What cannot be a head is not waited for. */
-static size_t measure_head(LzInspector *inspector) {
-    const uint8_t *text = inspector->held->data;
+static int on_end(llhttp_t *parser) {
+    Request *request = parser->data;
+    request->next = request->inspector->upgrading ? LZ_STAGE_UPGRADE : LZ_STAGE_HEAD;
+    return HPE_PAUSED;
+}
+
+static void start_request(LzInspector *inspector) {
+    static const llhttp_settings_t settings = {.on_header_field = on_field,
+                                               .on_header_value = on_value,
+                                               .on_headers_complete = on_head_end,
+                                               .on_chunk_header = on_chunk_start,
+                                               .on_chunk_complete = on_chunk_end,
+                                               .on_message_complete = on_end};
+    llhttp_init(&inspector->http, HTTP_REQUEST, &settings);
+    llhttp_execute(&inspector->http, STAND_IN, strlen(STAND_IN));
+}
+
+/* Returns where the parser stopped, or NULL if it refuses. */
+static const char *parse(Request *request, const char *text, const char *end) {
+    llhttp_t *parser = &request->inspector->http;
+    request->next = LZ_STAGE_BODY;
+    parser->data = request;
+    llhttp_errno_t result = llhttp_execute(parser, text, (size_t) (end - text));
+    parser->data = NULL;
+    request->inspector->stage = request->next;
+    if (result != HPE_PAUSED)
+        return result == HPE_OK ? end : NULL;
+    const char *stop = llhttp_get_error_pos(parser);
+    llhttp_resume(parser);
+    return stop;
+}
+
+/* Finds the empty line that ends a head or trailers. Servers differ on a lone CR or LF, and on a field that goes on in
+ * the next line. */
+static LzLineState find_empty_line(LzInspector *inspector, const char **out_end) {
+    const char *text = (const char *) inspector->held->data;
     for (size_t *at = &inspector->searched; *at < MIN(inspector->held->len, LZ_MAX_HELD); ++*at) {
-        bool is_odd = (*at == 0 && !g_ascii_isupper(*text)) || (text[*at] == '\n' && text[*at - 1] != '\r');
-        if (is_odd || (*at >= 3 && memcmp(text + *at - 3, "\r\n\r\n", 4) == 0))
-            return *at + 1;
+        bool starts_line = *at == 0 || text[*at - 1] == '\n', follows_cr = *at > 0 && text[*at - 1] == '\r';
+        if (follows_cr != (text[*at] == '\n') || (starts_line && (text[*at] == ' ' || text[*at] == '\t')))
+            return LZ_LINE_MALFORMED;
+        if (follows_cr && (*at == 1 || text[*at - 2] == '\n')) {
+            *out_end = text + *at + 1;
+            return LZ_LINE_WHOLE;
+        }
     }
-    return 0;
+    return LZ_LINE_PARTIAL;
 }
 
-static bool check_head(LzInspector *inspector, GByteArray *out, LzRuling *out_ruling) {
-    static const http_parser_settings settings = {
-        .on_url = on_url, .on_header_field = on_field, .on_header_value = on_value, .on_message_complete = on_end};
+/* A whole URL, as for a proxy, overrides Host. */
+static bool stays_on_host(const LzEndpoint *endpoint, const LzRequestLine *line) {
+    return !is_word(line->method.text, line->method.size, "connect")
+        && (!line->authority.text || lz_http_is_our_host(endpoint, line->authority.text, line->authority.size));
+}
+
+/* HTTP/1.0 needs no Host, and without one a server would choose the site. */
+static void release_with_host(LzInspector *inspector, size_t size, GByteArray *out) {
+    const LzEndpoint *endpoint = inspector->endpoint;
+    g_autofree char *host = endpoint->port == LZ_HTTP_PORT ? g_strdup(endpoint->name) : lz_endpoint_format(endpoint);
+    g_autofree char *field = g_strconcat("Host: ", host, CRLF, NULL);
+    lz_inspector_release(inspector, size - strlen(CRLF), out);
+    g_byte_array_append(out, (const uint8_t *) field, (guint) strlen(field));
+    lz_inspector_release(inspector, strlen(CRLF), out);
+}
+
+static LzRuling check_head(LzInspector *inspector, const LzRequestLine *line, const char *end, GByteArray *out) {
     Request request = {.inspector = inspector};
-    size_t size = measure_head(inspector);
-    if (!size)
-        return false;
-    /* HTTP/1.0 has no chunks, and a server may then take them for the next request. */
-    if (size < 4 || !has_plain_lines((const char *) inspector->held->data, size)
-        || parse(&request, &settings, size) != size
-        || (!request.ended && inspector->http.flags & F_CHUNKED && inspector->http.http_minor != 1))
-        *out_ruling = LZ_EGRESS_MALFORMED;
-    else if (request.right_hosts != 1 || request.wrong_hosts)
-        *out_ruling = LZ_EGRESS_WRONG_HOST;
+    size_t size = (size_t) (end - line->method.text);
+    start_request(inspector);
+    if (parse(&request, line->version.text, end) != end)
+        return LZ_EGRESS_MALFORMED;
+    inspector->had_request = true;
+    bool needs_host = !request.right_hosts && inspector->http.http_minor == 0;
+    if (!stays_on_host(inspector->endpoint, line) || request.wrong_hosts || (request.right_hosts != 1 && !needs_host))
+        return LZ_EGRESS_WRONG_HOST;
+    if (needs_host)
+        release_with_host(inspector, size, out);
     else
         lz_inspector_release(inspector, size, out);
-    inspector->had_request = true;
-    inspector->last_framing = '\n';
-    return true;
+    return LZ_EGRESS_ALLOWED;
 }
 
-static int refuse_trailer(http_parser *parser, const char *text, size_t size) {
-    return 1;
-}
-
-/* http-parser takes almost anything between chunks, and servers differ on that. We take hex digits and CRLF. */
-static bool check_framing(Request *request, const char *end) {
-    for (char *last = &request->inspector->last_framing; request->unchecked < end; *last = *request->unchecked++) {
-        char next = *request->unchecked;
-        if (*last == '\r' ? next != '\n' : next != '\r' && !(*last && g_ascii_isxdigit(next)))
-            return false;
+static bool step_in_head(LzInspector *inspector, GByteArray *out, LzRuling *out_ruling) {
+    const char *text = (const char *) inspector->held->data, *end = NULL;
+    LzRequestLine line;
+    LzLineState state = find_empty_line(inspector, &end);
+    if (state == LZ_LINE_WHOLE && *text == '\r') { /* Some clients send one more after a body, and servers skip it. */
+        lz_inspector_release(inspector, strlen(CRLF), out);
+        return true;
     }
+    if (*text != '\r' && lz_request_line_read(text, MIN(inspector->held->len, LZ_MAX_HELD), &line) == LZ_LINE_MALFORMED)
+        state = LZ_LINE_MALFORMED;
+    if (state != LZ_LINE_PARTIAL)
+        *out_ruling = state == LZ_LINE_WHOLE ? check_head(inspector, &line, end, out) : LZ_EGRESS_MALFORMED;
+    return state != LZ_LINE_PARTIAL;
+}
+
+/* Whether all servers agree that these end where their line does. llhttp 8 refuses some that are sound. */
+static bool are_plain_extensions(const char *text, const char *end) {
+    bool is_quoted = false, is_escaped = false;
+    while (text < end && (*text == ' ' || *text == '\t'))
+        text++;
+    if (text < end && *text != ';')
+        return false;
+    for (; text < end; text++) {
+        if ((g_ascii_iscntrl(*text) && *text != '\t') || (*text == '\\' && !is_quoted))
+            return false;
+        is_quoted ^= *text == '"' && !is_escaped;
+        is_escaped = *text == '\\' && !is_escaped;
+    }
+    return !is_quoted;
+}
+
+/* llhttp is shown only the size. */
+static bool step_in_chunk_line(LzInspector *inspector, GByteArray *out, LzRuling *out_ruling) {
+    const char *text = (const char *) inspector->held->data, *extensions = text;
+    const char *last = memchr(text, '\n', MIN(inspector->held->len, LZ_MAX_HELD));
+    Request request = {.inspector = inspector};
+    if (!last)
+        return false;
+    while (g_ascii_isxdigit(*extensions))
+        extensions++;
+    if (extensions > text && last[-1] == '\r' && are_plain_extensions(extensions, last - 1)
+        && parse(&request, text, extensions) && parse(&request, last - 1, last + 1))
+        lz_inspector_release(inspector, (size_t) (last + 1 - text), out);
+    else
+        *out_ruling = LZ_EGRESS_MALFORMED;
     return true;
 }
 
-static int on_data(http_parser *parser, const char *text, size_t size) {
-    Request *request = parser->data;
-    if (!check_framing(request, text))
-        return 1;
-    request->unchecked = text + size;
-    request->inspector->last_framing = '\0';
-    return 0;
+static bool step_in_body(LzInspector *inspector, GByteArray *out, LzRuling *out_ruling) {
+    const char *text = (const char *) inspector->held->data;
+    Request request = {.inspector = inspector};
+    const char *stop = parse(&request, text, text + inspector->held->len);
+    if (stop)
+        lz_inspector_release(inspector, (size_t) (stop - text), out);
+    else
+        *out_ruling = LZ_EGRESS_MALFORMED;
+    return true;
+}
+
+/* A server that knows no trailers reads them as the next request, so they must not hold what could start one. */
+static bool step_in_trailers(LzInspector *inspector, GByteArray *out, LzRuling *out_ruling) {
+    const char *text = (const char *) inspector->held->data, *end = NULL;
+    Request request = {.inspector = inspector};
+    LzLineState state = find_empty_line(inspector, &end);
+    if (state == LZ_LINE_PARTIAL)
+        return false;
+    if (state == LZ_LINE_WHOLE && !lz_inspector_has_version(text, (size_t) (end - text))
+        && parse(&request, text, end) == end)
+        lz_inspector_release(inspector, (size_t) (end - text), out);
+    else
+        *out_ruling = LZ_EGRESS_MALFORMED;
+    return true;
 }
 
 bool lz_http_step(LzInspector *inspector, GByteArray *out, LzRuling *out_ruling) {
-    static const http_parser_settings of_body = {
-        .on_header_field = refuse_trailer, .on_body = on_data, .on_message_complete = on_end};
-    const char *text = (const char *) inspector->held->data;
-    if (inspector->stage == LZ_STAGE_HEAD)
-        return check_head(inspector, out, out_ruling);
-    Request request = {inspector, .unchecked = text};
-    size_t taken = parse(&request, &of_body, inspector->held->len);
-    if (taken && check_framing(&request, text + taken))
-        lz_inspector_release(inspector, taken, out);
-    else
-        *out_ruling = LZ_EGRESS_MALFORMED;
-    return true;
+    switch (inspector->stage) {
+    case LZ_STAGE_HEAD:
+        return step_in_head(inspector, out, out_ruling);
+    case LZ_STAGE_CHUNK_LINE:
+        return step_in_chunk_line(inspector, out, out_ruling);
+    case LZ_STAGE_TRAILERS:
+        return step_in_trailers(inspector, out, out_ruling);
+    default:
+        return step_in_body(inspector, out, out_ruling);
+    }
 }

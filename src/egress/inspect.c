@@ -1,19 +1,21 @@
 #include "egress/inspect.h"
+#include "egress/request_line.h"
 
 #include <string.h>
 
 #define SWITCHING "HTTP/1.1 101"
-enum { TLS_HANDSHAKE = 22, TLS_MAJOR = 3, MAX_METHOD = 32, HTTP_PORT = 80, HTTPS_PORT = 443 };
+#define VERSION "HTTP/"
+enum { TLS_HANDSHAKE = 22, TLS_MAJOR = 3, MAX_ODD_METHOD = 32 };
 
 void lz_inspector_init(LzInspector *inspector, const LzEndpoint *endpoint) {
     /* A rule for an address has no name to hold the workload to. */
     *inspector = (LzInspector){endpoint, .stage = *endpoint->name ? LZ_STAGE_FIRST_LINE : LZ_STAGE_OPAQUE,
                                .held = g_byte_array_new()};
-    http_parser_init(&inspector->http, HTTP_REQUEST);
 }
 
 void lz_inspector_clear(LzInspector *inspector) {
     g_byte_array_unref(inspector->held);
+    g_clear_pointer(&inspector->inflater, nghttp2_hd_inflate_del);
 }
 
 static void pass_on(LzInspector *inspector, size_t size, GByteArray *out) {
@@ -29,43 +31,83 @@ void lz_inspector_release(LzInspector *inspector, size_t size, GByteArray *out) 
     inspector->searched = 0;
 }
 
-/* What a lenient server might take for a request: a word, and then " /" or, later in the line, " HTTP/". */
+bool lz_inspector_has_version(const char *text, size_t size) {
+    for (size_t at = 0; at + strlen(VERSION) < size; at++)
+        if (g_ascii_isspace(text[at]) && !g_ascii_strncasecmp(text + at + 1, VERSION, strlen(VERSION)))
+            return true;
+    return false;
+}
+
+static size_t measure_line(const char *text, size_t size) {
+    const char *end = memchr(text, '\n', size);
+    return end ? (size_t) (end - text) : size;
+}
+
+/* What a lenient server might take for a request: a word, and then " /" or, later in the line, " HTTP/". The word is a
+ * token of any length, or a short one of other characters. */
 static LzStage read_first_line(const char *text, size_t size) {
     size_t start = 0, at = 0;
+    bool is_token = true;
     while (start < size && g_ascii_isspace(text[start]))
         start++;
-    for (at = start; at < size && !g_ascii_isspace(text[at]); at++)
-        if (!g_ascii_isgraph(text[at]) || at - start == MAX_METHOD)
+    for (at = start; at < size && !g_ascii_isspace(text[at]); at++) {
+        is_token &= lz_request_line_is_token(text[at]);
+        if (!g_ascii_isgraph(text[at]) || (!is_token && at - start >= MAX_ODD_METHOD))
             return LZ_STAGE_OPAQUE;
-    if (at + 1 < size && text[at] == ' ' && text[at + 1] == '/')
+    }
+    size_t rest = measure_line(text + at, size - at);
+    if ((rest >= 2 && text[at] == ' ' && text[at + 1] == '/') || lz_inspector_has_version(text + at, rest))
         return LZ_STAGE_HEAD;
-    for (; at < size && text[at] != '\n'; at++)
-        if (g_ascii_isspace(text[at]) && size - at > strlen("HTTP/")
-            && !g_ascii_strncasecmp(text + at + 1, "HTTP/", strlen("HTTP/")))
-            return LZ_STAGE_HEAD;
-    return at < size ? LZ_STAGE_OPAQUE : LZ_STAGE_FIRST_LINE;
+    if (at + rest < size)
+        return LZ_STAGE_OPAQUE;
+    if (size == LZ_MAX_HELD && start == 0)
+        return LZ_STAGE_LONG_LINE;
+    return LZ_STAGE_FIRST_LINE;
 }
 
 /* Another protocol may wait for an answer before it ends its line, so that goes on as it comes. A server does nothing
  * with the start of a request. On the web's own ports there is no other protocol. */
 static bool find_protocol(LzInspector *inspector, GByteArray *out) {
     const GByteArray *held = inspector->held;
-    bool is_web = inspector->endpoint->port == HTTP_PORT || inspector->endpoint->port == HTTPS_PORT;
-    if (held->data[0] == TLS_HANDSHAKE && held->len == 1)
+    size_t size = MIN(held->len, LZ_MAX_HELD);
+    bool is_web = inspector->endpoint->port == LZ_HTTP_PORT || inspector->endpoint->port == LZ_HTTPS_PORT;
+    bool may_be_http2 = memcmp(held->data, NGHTTP2_CLIENT_MAGIC, MIN(size, NGHTTP2_CLIENT_MAGIC_LEN)) == 0;
+    if (held->data[0] == TLS_HANDSHAKE && size == 1)
         return false;
-    inspector->stage = held->data[0] == TLS_HANDSHAKE && held->data[1] <= TLS_MAJOR ? LZ_STAGE_HELLO
-        : is_web                                                                    ? LZ_STAGE_HEAD
-                 : read_first_line((const char *) held->data, MIN(held->len, LZ_MAX_HELD));
-    if (inspector->stage == LZ_STAGE_FIRST_LINE)
-        pass_on(inspector, MIN(held->len, LZ_MAX_HELD), out);
+    if (held->data[0] == TLS_HANDSHAKE && held->data[1] <= TLS_MAJOR)
+        inspector->stage = LZ_STAGE_HELLO;
+    else if (may_be_http2 && size >= NGHTTP2_CLIENT_MAGIC_LEN)
+        lz_http2_start(inspector);
+    else if (!may_be_http2)
+        inspector->stage = is_web ? LZ_STAGE_HEAD : read_first_line((const char *) held->data, size);
+    if (inspector->stage == LZ_STAGE_FIRST_LINE && !is_web
+        && !lz_inspector_has_version((const char *) held->data, size))
+        pass_on(inspector, size, out);
     return inspector->stage != LZ_STAGE_FIRST_LINE;
+}
+
+/* Only its last bytes are kept, in which a version may have begun. */
+static bool follow_long_line(LzInspector *inspector, GByteArray *out, LzRuling *out_ruling) {
+    const char *text = (const char *) inspector->held->data;
+    size_t size = measure_line(text, inspector->held->len);
+    if (lz_inspector_has_version(text, size)) {
+        *out_ruling = LZ_EGRESS_MALFORMED;
+        return true;
+    }
+    if (size < inspector->held->len) {
+        inspector->stage = LZ_STAGE_OPAQUE;
+        return true;
+    }
+    pass_on(inspector, size, out);
+    lz_inspector_release(inspector, size - strlen(VERSION), out);
+    return false;
 }
 
 static bool check_hello(LzInspector *inspector, GByteArray *out, LzRuling *out_ruling) {
     const GByteArray *held = inspector->held;
     LzRuling ruling = LZ_EGRESS_ALLOWED;
-    size_t size = lz_hello_check(held->data, MIN(held->len, LZ_MAX_HELD), inspector->endpoint->name,
-                                 inspector->had_request, &ruling);
+    size_t size =
+        lz_hello_check(held->data, MIN(held->len, LZ_MAX_HELD), inspector->endpoint, inspector->had_request, &ruling);
     if (!size || (*out_ruling = ruling) != LZ_EGRESS_ALLOWED)
         return false;
     lz_inspector_release(inspector, size, out);
@@ -89,6 +131,10 @@ static bool step(LzInspector *inspector, GByteArray *out, LzRuling *out_ruling) 
     switch (inspector->stage) {
     case LZ_STAGE_FIRST_LINE:
         return find_protocol(inspector, out);
+    case LZ_STAGE_LONG_LINE:
+        return follow_long_line(inspector, out, out_ruling);
+    case LZ_STAGE_FRAMES:
+        return lz_http2_step(inspector, out, out_ruling);
     case LZ_STAGE_HELLO:
         return check_hello(inspector, out, out_ruling);
     case LZ_STAGE_OPAQUE:

@@ -8,9 +8,12 @@ sources = files(
   'flow.c',
   'hello.c',
   'http.c',
+  'http2.c',
   'inspect.c',
   'names.c',
   'relay.c',
   'report.c',
+  'request_line.c',
   'resolver.c',
+  'tcp_dns.c',
 )

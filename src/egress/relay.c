@@ -2,13 +2,14 @@
 #include "base/fd.h"
 #include "egress/flow.h"
 #include "egress/parts.h"
+#include "egress/tcp_dns.h"
 
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
 /* What epoll tells of, after the flows' own tickets. */
-enum { IPV4 = LZ_MAX_CONNECTIONS, IPV6, DNS, DIALLER, SANDBOX_END, WARDEN };
+enum { IPV4 = LZ_MAX_CONNECTIONS, IPV6, UDP_DNS, TCP_DNS, DIALLER, SANDBOX_END, WARDEN, FIRST_DNS_CONNECTION };
 enum { ROUNDS_PER_TURN = 8, EVENTS = 64, LAST_WORDS_MS = 1000 };
 
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
     const LzCapture *capture;
     int poll_fd, dialler_fd;
     LzNames names;
+    LzTcpDns tcp_dns;
     LzFlowCommons commons;
     LzFlow *flows[LZ_MAX_CONNECTIONS];
     int64_t deadline; /* Once the sandbox has ended. */
@@ -91,17 +93,26 @@ static bool accept_one(Relay *relay, int listener) {
     return true;
 }
 
-static void answer_query(Relay *relay) {
+static void serve_udp_dns(Relay *relay) {
     uint8_t message[LZ_DNS_SIZE];
-    LzEndpoint refused = {.port = 53};
+    char refused[LZ_HOST_SIZE];
     struct sockaddr_in asker;
     socklen_t asker_size = sizeof asker;
-    ssize_t size = recvfrom(relay->capture->dns, message, sizeof message, 0, (struct sockaddr *) &asker, &asker_size);
-    size_t answer_size = lz_names_answer(&relay->names, message, (size_t) MAX(size, 0), refused.name);
-    if (*refused.name)
-        lz_report_refusal(LZ_EGRESS_MANY_NAMES, &refused);
+    int fd = relay->capture->udp_dns;
+    ssize_t size = recvfrom(fd, message, sizeof message, 0, (struct sockaddr *) &asker, &asker_size);
+    size_t answer_size = lz_names_answer(&relay->names, message, (size_t) MAX(size, 0), refused);
+    lz_report_extra_name(refused);
     if (answer_size)
-        sendto(relay->capture->dns, message, answer_size, 0, (struct sockaddr *) &asker, asker_size);
+        sendto(fd, message, answer_size, 0, (struct sockaddr *) &asker, asker_size);
+}
+
+static void accept_tcp_dns(Relay *relay) {
+    int place = lz_tcp_dns_accept(&relay->tcp_dns, relay->capture->tcp_dns);
+    if (place < 0)
+        return;
+    LzDnsConnection *connection = &relay->tcp_dns.connections[place];
+    if (!watch(relay, EPOLL_CTL_ADD, connection->fd, EPOLLIN, FIRST_DNS_CONNECTION + (uint32_t) place))
+        lz_tcp_dns_close(connection);
 }
 
 /* A program may send and exit at once. What it has sent is still to arrive, and to be counted if it is refused. */
@@ -124,8 +135,12 @@ static void handle(Relay *relay, uint32_t ticket) {
         serve_flow(relay, ticket);
     else if (ticket == IPV4 || ticket == IPV6)
         accept_one(relay, relay->capture->tcp[ticket - IPV4]);
-    else if (ticket == DNS)
-        answer_query(relay);
+    else if (ticket == UDP_DNS)
+        serve_udp_dns(relay);
+    else if (ticket == TCP_DNS)
+        accept_tcp_dns(relay);
+    else if (ticket >= FIRST_DNS_CONNECTION)
+        lz_tcp_dns_serve(&relay->tcp_dns.connections[ticket - FIRST_DNS_CONNECTION], &relay->names);
     else if (ticket == DIALLER && poll(&(struct pollfd){relay->dialler_fd, POLLIN, 0}, 1, 0) > 0)
         hear_dialler(relay);
     else if (ticket == SANDBOX_END)
@@ -137,7 +152,7 @@ static Relay the_relay;
 
 bool lz_proxy_prepare_relay(const LzPolicy *policy, const LzCapture *capture, int dialler_fd, GError **error) {
     Relay *relay = &the_relay;
-    const int fds[] = {capture->tcp[0], capture->tcp[1],  capture->dns,
+    const int fds[] = {capture->tcp[0], capture->tcp[1],  capture->udp_dns,  capture->tcp_dns,
                        dialler_fd,      LZ_PROXY_INIT_FD, LZ_PROXY_WARDEN_FD};
     relay->egress = &policy->egress;
     relay->capture = capture;

@@ -5,3 +5,9 @@ void lz_report_refusal(LzRuling ruling, const LzEndpoint *endpoint) {
     if (!lz_fd_write_all(LZ_PROXY_WARDEN_FD, &(LzProxyReport){ruling, *endpoint}, sizeof(LzProxyReport)))
         _exit(1);
 }
+
+void lz_report_extra_name(const char *name) {
+    LzEndpoint endpoint = {.port = LZ_DNS_PORT};
+    if (g_strlcpy(endpoint.name, name, sizeof endpoint.name) > 0)
+        lz_report_refusal(LZ_EGRESS_MANY_NAMES, &endpoint);
+}

@@ -120,9 +120,10 @@ char *lz_egress_advise(LzRuling ruling, const char *target, bool has_flag) {
         [LZ_EGRESS_METADATA] = "it is a cloud's metadata service",
         [LZ_EGRESS_UNRESOLVED] = "it is allowed, but the machine finds no address for it",
         [LZ_EGRESS_WRONG_SNI] = "TLS must carry that name as SNI",
-        [LZ_EGRESS_HIDDEN_SNI] = "Encrypted Client Hello hides the name; turn it off in the client",
+        [LZ_EGRESS_HIDDEN_SNI] =
+            "the client offered Encrypted Client Hello (ECH), which could hide another name; turn that off, or use a full Chromium in place of its headless shell",
         [LZ_EGRESS_WRONG_HOST] = "each HTTP request must carry that name as Host",
-        [LZ_EGRESS_MALFORMED] = "what was sent is neither TLS nor unambiguous HTTP/1",
+        [LZ_EGRESS_MALFORMED] = "what was sent is neither TLS nor unambiguous HTTP",
         [LZ_EGRESS_MANY_NAMES] = "the run has used too many different names",
         [LZ_EGRESS_MANY_CONNECTIONS] = "too many connections are open at once",
         [LZ_EGRESS_UPLOAD] = "the run has sent all that egress.upload allows",

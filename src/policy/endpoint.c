@@ -6,22 +6,32 @@
 
 enum { MAX_LABEL = 63, ADDRESS_BITS = 128 };
 
+/* Resolvers read "127.1", "2130706433" and "0x7f000001" as addresses. */
+static bool has_only_numbers(const char *name) {
+    for (const char *at = name;; at++) {
+        if (g_str_has_prefix(at, "0x"))
+            at += 2 + strspn(at + 2, G_CSET_DIGITS "abcdef");
+        else
+            at += strspn(at, G_CSET_DIGITS);
+        if (*at != '.')
+            return !*at;
+    }
+}
+
 bool lz_host_normalize(const char *text, size_t size, char out[LZ_HOST_SIZE]) {
     size_t label = 0;
     size -= size > 0 && text[size - 1] == '.';
     if (size >= LZ_HOST_SIZE)
         return false;
     for (size_t i = 0; i < size; i++) {
+        bool belongs = g_ascii_isalnum(text[i]) || text[i] == '-' || text[i] == '_';
         out[i] = g_ascii_tolower(text[i]);
-        if (text[i] == '.' ? i == label : !(g_ascii_isalnum(text[i]) || text[i] == '-') || i - label == MAX_LABEL)
+        if (text[i] == '.' ? i == label : !belongs || i - label == MAX_LABEL)
             return false;
         label = text[i] == '.' ? i + 1 : label;
     }
     out[size] = '\0';
-    /* Resolvers read "127.1", "2130706433" and "0x7f000001" as addresses. */
-    const char *last = out + label;
-    bool is_hex = g_str_has_prefix(last, "0x") && !last[2 + strspn(last + 2, G_CSET_DIGITS "abcdef")];
-    return last[strspn(last, G_CSET_DIGITS)] && !is_hex;
+    return label < size && !has_only_numbers(out);
 }
 
 LzAddress lz_address_from_ipv4(struct in_addr address) {

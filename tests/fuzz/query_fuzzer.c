@@ -7,7 +7,7 @@
 
 static void check_name(const char *name) {
     char again[LZ_HOST_SIZE];
-    g_assert(!name[strspn(name, G_CSET_a_2_z G_CSET_DIGITS ".-")]);
+    g_assert(!name[strspn(name, G_CSET_a_2_z G_CSET_DIGITS ".-_")]);
     g_assert(lz_host_normalize(name, strlen(name), again) && g_str_equal(name, again));
 }
 

@@ -22,7 +22,7 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size) {
         g_autoptr(GByteArray) split = g_byte_array_new();
         bool passed = passes(ports[i], data, size, size, whole);
         g_assert(passed == passes(ports[i], data, size, 1, split));
-        g_assert(whole->len <= size);
+        g_assert(whole->len <= size || memmem(data, size, "HTTP/1.0", strlen("HTTP/1.0"))); /* That may gain a Host. */
         /* On another port the start of a first line goes on early, before it is known to be a request's. */
         guint common = MIN(whole->len, split->len);
         g_assert(

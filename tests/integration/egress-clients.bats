@@ -28,6 +28,36 @@ client() {
     output_is 1.2.3 welcome
 }
 
+@test "Node's tls.connect, which sends no SNI" {
+    run -0 client --allow good.test:8443 'node -e "const peer = tls.connect({host: \"good.test\", port: 8443, ca: fs.readFileSync(\"ca.pem\")},
+        () => peer.end(console.log(peer.authorized)))"'
+    output_is true
+    grep -x 'sni None' "$SEEN"
+}
+
+@test "HTTP/2 without TLS, as gRPC speaks it, is held to the allowed name" {
+    background ip netns exec internet node -e 'http2.createServer((request, answer) => {
+        console.log(request.authority)
+        request.pipe(answer)
+    }).listen(50051, () => console.log("ready"))' >server.out
+    wait_until has_printed ready server
+    cat >client.js <<'END'
+const session = require("http2").connect("http://good.test:50051").on("error", () => {});
+const post = headers => new Promise(done => {
+    let size = 0;
+    const stream = session.request({":method": "POST", ...headers}, {waitForTrailers: true});
+    stream.on("wantTrailers", () => stream.sendTrailers({sum: "1"})).on("data", data => size += data.length);
+    stream.on("error", () => {}).on("close", () => done(console.log(size))).end(Buffer.alloc(300000));
+});
+post({}).then(() => post({long: "~".repeat(30000)})).then(() => post({":authority": "other.test"})).then(() => session.close());
+END
+    run -0 in_sandbox --in client.js --allow good.test:50051 'node client.js'
+    output_is 300000 300000 0
+    was_denied good.test:50051 Host
+    [[ $(<server.out) == $'ready\ngood.test:50051\ngood.test:50051' ]]
+    kill "$JOB"
+}
+
 @test "git" {
     git init --quiet --bare "$SITE/repository"
     git init --quiet work

@@ -87,6 +87,28 @@ as_workload() {
     verdict_becomes '[.denied[].target] == ["other.test:80", "198.51.100.7:80", "[2001:db8::7]:80", "good.test:8080"]'
 }
 
+@test "a pod gets any method, a name with an underscore, TLS without SNI and DNS over TCP, and so does the next in its network" {
+    for _ in first next; do
+        pod_with 'allow: ["my_app.good.test:80", "good.test:8443"]'
+        run -0 as_workload 'import http.client, socket, ssl
+def look_up(name):
+    with socket.create_connection(("198.18.0.1", 53)) as tcp:
+        tcp.sendall(bytes([0, len(name) + 17]) + b"id\1\0\0\1" + bytes(6) + name + b"\0\0\1\0\1")
+        return socket.inet_ntoa(tcp.recv(512)[-4:])
+web = http.client.HTTPConnection(look_up(b"\6my_app\4good\4test"))
+web.request("QUERY", "/", "a", {"Host": "my_app.good.test"})
+print(web.getresponse().read().decode(), end="")
+print(ssl._create_unverified_context().wrap_socket(socket.create_connection((look_up(b"\4good\4test"), 8443))).version())
+# The proxy closes the first of these itself, which then lingers on its port.
+held = [socket.create_connection(("198.18.0.1", 53)) for _ in range(65)]
+held[0].recv(1)'
+        output_is 'QUERY / a' TLSv1.3
+        lazaret delete --force box
+        lazaret delete --force pause
+        wait_until no_strays
+    done
+}
+
 @test "with no rules a pod has no way out, and what it tries is counted" {
     pod_with ''
     run -1 get good.test
@@ -188,7 +210,7 @@ with socket.socket(socket.AF_INET6, socket.SOCK_DGRAM) as each:
     [[ $(packets_left) == 0 ]]
     nsenter --net=$POD_NETWORK nft delete table inet lazaret
     as_workload "$join"
-    [[ $(packets_left) != 0 ]]
+    [[ $(packets_left) == [1-9]* ]]
 }
 
 @test "the pod's own resolv.conf and hosts lead nowhere" {

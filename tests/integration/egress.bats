@@ -5,6 +5,18 @@ load helpers
 load sandbox
 load egress
 
+DNS_CLIENT='SERVER = "198.18.0.1", 53
+def query(name, kind=1): return b"id\1\0\0\1" + bytes(6) + name + bytes([0, 0, kind, 0, 1])
+def framed(message): return len(message).to_bytes(2, "big") + message'
+
+@test "never_seen fails on a match, and without its log" {
+    echo "dns a.test" >"$SEEN"
+    never_seen b.test
+    run -1 never_seen a.test
+    run -1 nothing_seen
+    SEEN=/tmp/absent run -1 never_seen b.test
+}
+
 @test "an allowed name is reached over HTTP, TLS and plain TCP, and looked up once" {
     run -0 in_sandbox --in ca.pem --allow good.test:80 --allow good.test:443 --allow GOOD.test.:7 '
         curl -sS http://good.test/ && curl -sS --cacert ca.pem https://Good.Test./ &&
@@ -21,7 +33,7 @@ load egress
     was_denied secret.other.test:443 "add --allow secret.other.test:443"
     verdict_is '.reason == "exited" and .denied[0].count == 2 and .escape_attempts == []'
     journal_is 'map(select(.event == "denied" and .kind == "egress") | .count) | add == 2'
-    [[ ! -s $SEEN ]]
+    nothing_seen
 }
 
 @test "a rule is a host and a port, a wildcard stands for whole labels, and deny beats allow" {
@@ -53,7 +65,7 @@ load egress
     run -0 in_python --allow '*.test:7' --allow 0.0.0.0/0:7 '
 for host in "mirror.test", "mapped.test", "loop.test", "self.test", "10.9.0.7", "198.51.100.1": talk(host, 7)'
     verdict_is '(.denied | length) == 6 and (.hint | contains("trusted_ranges"))'
-    [[ ! -s $SEEN ]]
+    nothing_seen
 }
 
 @test "of a name's addresses only one that has passed is dialled" {
@@ -70,15 +82,71 @@ for host in "mirror.test", "mapped.test", "loop.test", "self.test", "10.9.0.7", 
     was_denied mirror.test:7 egress.deny
 }
 
-@test "TLS must carry the allowed name, on any port" {
+@test "TLS must carry the allowed name, and off port 443 may carry none" {
+    local greet="ssl._create_unverified_context().wrap_socket"
     for port in 443 8443; do
-        for name in '"other.test"' None; do
-            run -1 in_python --allow "good.test:$port" "context = ssl._create_unverified_context()
-context.wrap_socket(socket.create_connection(('good.test', $port)), server_hostname=$name)"
-            was_denied "good.test:$port" SNI
-        done
+        run -1 in_python --allow "good.test:$port" "$greet(socket.create_connection(('good.test', $port)), server_hostname='other.test')"
+        was_denied "good.test:$port" SNI
     done
+    run -1 in_python --allow good.test:443 "$greet(socket.create_connection(('good.test', 443)))"
+    was_denied good.test:443 SNI
     never_seen sni
+    run -0 in_python --allow good.test:8443 "$greet(socket.create_connection(('good.test', 8443)))"
+    verdict_is '.denied == []'
+    grep -x 'sni None' "$SEEN"
+}
+
+@test "any method passes, as do a path in UTF-8, a whole URL, chunk extensions and trailers" {
+    for port in 80 8080; do
+        : >"$SEEN"
+        run -0 in_sandbox --allow "good.test:$port" "for method in QUERY purge-all; do curl -sS -X \$method -d a good.test:$port; done"
+        output_is 'QUERY / a' 'purge-all / a'
+        run -0 in_python --allow "good.test:$port" "print(talk('good.test', $port, 'QUERY http://good.test/café HTTP/1.1\r\n'.encode(),
+    b'Host: good.test\r\nTransfer-Encoding: chunked\r\n\r\n2;a=b;c\r\nhi\r\n0\r\nSum: 1\r\n\r\n', b'GET / HTTP/1.0\r\n\r\n'))"
+        [[ $output == *$'QUERY http://good.test/café 2;a=b;c\r\nhi\r\n0\r\nSum: 1\r\n'*welcome* ]]
+        grep -E '^http good.test(:8080)? / ' "$SEEN"
+        verdict_is '.denied == []'
+    done
+}
+
+@test "a name may have underscores, in a rule, in DNS, as SNI and as Host" {
+    run -0 in_python --allow my_app.good.test:443 --allow '*._tcp.good.test:80' 'import urllib.request
+print(urllib.request.urlopen("http://_a._tcp.good.test/").read().decode(), end="")
+print(urllib.request.urlopen("https://my_app.good.test/", context=ssl._create_unverified_context()).read().decode())'
+    output_is welcome welcome
+    grep -x 'dns _a._tcp.good.test' "$SEEN"
+    grep -x 'sni my_app.good.test' "$SEEN"
+}
+
+@test "DNS gives the same answers over TCP, however the queries are split, joined or padded" {
+    run -0 in_python --allow good.test:80 "$DNS_CLIENT"'
+queries = [query(b"\4good\4test"), query(b"\4good\4test", 28), query(b"\3a b"), query(b"\1b") + bytes(2000), query(b"\1c")]
+udp = socket.socket(type=socket.SOCK_DGRAM)
+expected = b"".join(framed(udp.sendto(each, SERVER) and udp.recv(512)) for each in queries)
+stream = b"".join(map(framed, queries))
+for step in 1, len(stream):
+    with socket.create_connection(SERVER) as tcp:
+        for at in range(0, len(stream), step):
+            tcp.sendall(stream[at:at + step])
+        tcp.shutdown(socket.SHUT_WR)
+        print(tcp.makefile("rb").read() == expected)'
+    output_is True True
+    nothing_seen
+    run -0 in_sandbox --allow good.test:80 --env RES_OPTIONS=use-vc 'curl -sS good.test'
+    output_is welcome
+}
+
+@test "of too many connections to the DNS the most silent are closed, and the rest are served" {
+    run -0 in_python --allow good.test:7 "$DNS_CLIENT"'
+def is_served(tcp):
+    try:
+        tcp.sendall(framed(query(b"\1a")))
+        return bool(tcp.recv(512))
+    except OSError:
+        return False
+held = [socket.create_connection(SERVER) for _ in range(200)]
+print(is_served(held[-1]), sum(map(is_served, held)), is_served(held[0]), talk("good.test", 7))'
+    output_is 'True 64 False ready'
 }
 
 @test "every request of a connection must carry the allowed name, on any port" {
@@ -115,7 +183,8 @@ for piece in b'GET /socket HTTP/1.1\r\n$upgrade', b'~frames\n':
 peer.connect(("198.51.100.7", 53))
 peer.send(b"\0\0\1\0\0\1\0\0\0\0\0\0\6secret\0\0\1\0\1")
 peer.recv(512)'
-    [[ $output == *ConnectionRefusedError* && ! -s $SEEN ]]
+    [[ $output == *ConnectionRefusedError* ]]
+    nothing_seen
 }
 
 @test "the sandbox's own ports stay its own" {
@@ -170,7 +239,7 @@ for host in "localhost", "198.18.0.1":
         job_exits 1
         rm gate/open
     done
-    [[ ! -s $SEEN ]]
+    nothing_seen
 }
 
 @test "policy explain names the rule that decides, and check a rule that a denial hides" {

@@ -36,6 +36,19 @@ class Web(http.server.SimpleHTTPRequestHandler):
         self.send_response(204)
         self.end_headers()
 
+    def __getattr__(self, name: str) -> Any:
+        if not name.startswith("do_"):
+            raise AttributeError(name)
+        return self.repeat_request
+
+    def repeat_request(self) -> None:
+        """Answers any other method with itself, the target and the body, whose chunks are left as they came."""
+        body = self.rfile.read(int(self.headers["Content-Length"] or 0))
+        while self.headers["Transfer-Encoding"] and (line := self.rfile.readline()).strip():
+            body += line
+        answer = f"{self.command} {self.path} ".encode("latin-1") + body + b"\n"
+        self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(answer), answer))
+
 
 class Echo(socketserver.BaseRequestHandler):
     """Speaks first, as a mail or database server does."""

@@ -19,6 +19,9 @@ static const struct {
     {"allow: ['a.test:443']", "b.a.test:443", LZ_EGRESS_UNLISTED},
     {"allow: ['*.a.test:*']", "xa.test:1", LZ_EGRESS_UNLISTED},
     {"allow: ['bücher.test:443']", "xn--bcher-kva.test:443", LZ_EGRESS_ALLOWED},
+    {"allow: ['_a_b-.test:443']", "_A_b-.test:443", LZ_EGRESS_ALLOWED},
+    {"allow: ['*.a_b.test:443']", "_c.a_b.test:443", LZ_EGRESS_ALLOWED},
+    {"allow: ['db.7:443']", "db.7:443", LZ_EGRESS_ALLOWED},
     {"allow: ['a.test:443'], deny: ['*.test']", "a.test:443", LZ_EGRESS_DENIED},
     {"allow: ['0.0.0.0/0:*']", "a.test:443", LZ_EGRESS_UNLISTED},
     {"allow: ['[::/0]:*']", "198.51.100.7:1", LZ_EGRESS_UNLISTED},
@@ -78,9 +81,10 @@ TEST_EACH(mistake_in_a_rule_is_named, mistakes) {
                  mistakes[_i].expected);
 }
 
-static const char *const odd_hosts[] = {
-    "*",   "",         ".",     "a..test",    "a.test..",   "*a.test",    "a.*.test",   "a_b.test",
-    "a b", "[a.test]", "127.1", "2130706433", "0x7f000001", "0177.0.0.1", "10.1.2.3/8", "10.0.0.0/33"};
+static const char *const odd_hosts[] = {"*",          "",           ".",          "a..test",    "a.test..",
+                                        "*a.test",    "a.*.test",   "a$b.test",   "a b",        "[a.test]",
+                                        "127.1",      "0x7f.0x1",   "1.2.3.4.5",  "2130706433", "0x7f000001",
+                                        "0177.0.0.1", "10.1.2.3/8", "10.0.0.0/33"};
 
 TEST_EACH(odd_host_is_refused, odd_hosts) {
     ck_assert(!lz_egress_parse_rule(arena, format("%s:1", odd_hosts[_i]), true, &(LzEgressRule){0}, &error));
