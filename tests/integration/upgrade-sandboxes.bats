@@ -225,7 +225,7 @@ END
 
 @test "a manager that has not been restarted yet serves this build's command line" {
     install_previous
-    write_policy default <<<'breaker: {failures: 2, window: 1h, cooldown: 1h}'
+    write_policy default <<<'{breaker: {failures: 2, window: 1h, cooldown: 1h}, egress: {allow: ["allowed.test:80"]}}'
     serve
     create
     post "$ESCAPE" '{agent: "wild"}'
@@ -238,8 +238,9 @@ END
     run -0 lazaret breaker ls
     [[ ${lines[1]} =~ ^uid:0/wild\ +open\ +2\ +escape\ +3...s$ ]]
     lazaret breaker reset wild
-    post 'echo admitted' '{agent: "wild"}'
-    answer_is '.stdout == "admitted\n"'
+    # It starts this build's lazaret-init and lazaret-proxy now.
+    post 'echo admitted; curl --silent other.test' '{agent: "wild"}'
+    answer_is '.stdout == "admitted\n" and .denied == [{kind: "egress", target: "other.test:80", count: 1}]'
     stop_manager
     serve
     metric_is 'sandbox_escape_attempts_total{kind="mount",policy="default"}' 2
