@@ -1,62 +1,14 @@
 #!/usr/bin/env bats
-# How the installer edits config.toml, judged by both real containerds. They are taken from the guest's disk and run
-# here, so this file needs no guest: `bats tests/lab/install-config.bats` works too.
+# How the Kubernetes installer edits config.toml, as containerd judges it.
 
-bats_require_minimum_version 1.8.0
-
-CRI='plugins."io.containerd.grpc.v1.cri"'
-
-setup_file() {
-    local cache=${XDG_CACHE_HOME:-$HOME/.cache}/lazaret/image disk
-    disk=${LAB_IMAGE:-$("$BATS_TEST_DIRNAME/image/build" "$cache")}/disk
-    debugfs -R "dump -p /usr/bin/containerd $BATS_FILE_TMPDIR/1.7" "$disk"
-    debugfs -R "dump -p /opt/containerd2/bin/containerd $BATS_FILE_TMPDIR/2" "$disk"
-}
-
-setup() {
-    config=$BATS_TEST_TMPDIR/config.toml
-    original=$BATS_TEST_TMPDIR/original
-}
-
-# edit CONTAINERD ACTION
-edit() {
-    busybox sh "$BATS_TEST_DIRNAME/../../deploy/kubernetes/installer/edit-config" "$2" "$BATS_FILE_TMPDIR/$1" "$config"
-}
-
-save() {
-    edit "$@" >"$BATS_TEST_TMPDIR/edited"
-    mv "$BATS_TEST_TMPDIR/edited" "$config"
-}
-
-# round_trip CONTAINERD SYSTEMD_CGROUP: the handler arrives, runc stays, and both repeating and removing are exact.
-round_trip() {
-    local dump
-    (cat "$config" 2>/dev/null || true) >"$original"
-    save "$1" add
-    dump=$("$BATS_FILE_TMPDIR/$1" --config "$config" config dump | tr -d "\"'")
-    [[ $dump == *runtimes.runc\]* ]]
-    run -0 awk '/^ *\[/ { ours = /runtimes\.lazaret/ } ours' <<<"$dump"
-    [[ $output == *"BinaryName = /opt/lazaret/current/bin/lazaret-agent"* ]]
-    [[ $output == *"SystemdCgroup = $2"* ]]
-    [[ $output == *"pod_annotations = [io.lazaret.policy]"* ]]
-    [[ $output == *"container_annotations = []"* ]]
-    edit "$1" add | cmp - "$config"
-    save "$1" remove
-    cmp "$original" "$config"
-}
-
-# refused CONTAINERD ACTION MESSAGE
-refused() {
-    run -1 --separate-stderr edit "$1" "$2"
-    [[ -z $output ]]
-    # shellcheck disable=SC2154 # run sets it
-    [[ $stderr == *"$3"* ]]
-}
+load helpers
+load installer
 
 @test "no config, an empty one, and one of comments" {
-    for containerd in 1.7 2; do
+    for containerd in 1.7 2 2.3; do
         rm -f "$config"
         round_trip $containerd false
+        : >"$config"
         round_trip $containerd false
         printf '# version = 1\n\n' >"$config"
         round_trip $containerd false
@@ -69,14 +21,46 @@ refused() {
     round_trip 2 false
 }
 
-@test "each containerd's default config and its dump, with the systemd driver" {
+@test "1.7's and 2.1's default config and its dump, with the systemd driver" {
     for containerd in 1.7 2; do
-        "$BATS_FILE_TMPDIR/$containerd" config default | sed 's/SystemdCgroup = false/SystemdCgroup = true/' >"$config"
+        "/tmp/containerds/$containerd" config default | sed 's/SystemdCgroup = false/SystemdCgroup = true/' >"$config"
         round_trip $containerd true
-        "$BATS_FILE_TMPDIR/$containerd" --config "$config" config dump >"$original"
-        cp "$original" "$config"
+        "/tmp/containerds/$containerd" --config "$config" config dump >dumped
+        cp dumped "$config"
         round_trip $containerd true
     done
+}
+
+@test "2.3 takes the block in a config of version 2, 3 or 4" {
+    for version in 2 3 4; do
+        echo "version = $version" >"$config"
+        round_trip 2.3 false
+    done
+}
+
+@test "2.0.5, whose dump leaves out the CRI settings of a version 2 config, gets the right handler" {
+    cat >/tmp/containerds/2.0 <<'END'
+#!/bin/bash
+case $* in
+    --version) echo 'containerd github.com/containerd/containerd/v2 v2.0.5 0123abc' ;;
+    *" config dump") exec /tmp/containerds/2 --config <(sed 's/^version = 2/version = 3/' "$2") config dump ;;
+    *" config migrate") exec /tmp/containerds/2 --config "$2" config dump ;;
+esac
+END
+    chmod +x /tmp/containerds/2.0
+    printf '%s\n' 'version = 2' "[$CRI.containerd.runtimes.runc]" 'runtime_type = "io.containerd.runc.v2"' \
+        'options = {SystemdCgroup = true}' >"$config"
+    cp "$config" original
+    edit 2.0 add
+    has_handler 2 true
+    edit 2.0 remove
+    cmp original "$config"
+}
+
+@test "a config that is a link, or that only root may read, stays so" {
+    (umask 077 && echo 'version = 2' >/etc/containerd/real.toml)
+    ln -s real.toml "$config"
+    round_trip 2 false /etc/containerd/real.toml
 }
 
 @test "CRLF, no final newline, comments, indentation and single quotes" {
@@ -107,33 +91,35 @@ options = {SystemdCgroup = true}
 END
     round_trip 1.7 true
     round_trip 2 true
-    save 2 add
+    edit 2 add
     sed -i 's/^default_runtime_name.*//' "$config"
-    save 2 add
+    edit 2 add
     grep -x '  SystemdCgroup = false' "$config"
 }
 
 @test "later edits cost no restart, and survive removal" {
     printf 'version = 2\n' >"$config"
-    save 2 add
+    edit 2 add
     printf '[debug]\nlevel = "warn"\n' >>"$config"
     sed -i 's/$/\r/' "$config"
-    edit 2 add | cmp - "$config"
-    edit 2 remove | cmp - <(printf 'version = 2\r\n[debug]\r\nlevel = "warn"\r\n')
+    unchanged_by run -0 edit 2 add
+    output_is ""
+    edit 2 remove
+    cmp "$config" <(printf 'version = 2\r\n[debug]\r\nlevel = "warn"\r\n')
 }
 
 @test "an import with CRI settings works on 2.x, and is refused on 1.7, where it would hide the handler" {
     printf 'version = 2\nimports = ["more.toml"]\n' >"$config"
-    printf 'version = 2\n[%s.cni]\nbin_dir = "/x"\n' "$CRI" >"$BATS_TEST_TMPDIR/more.toml"
+    printf 'version = 2\n[%s.cni]\nbin_dir = "/x"\n' "$CRI" >/etc/containerd/more.toml
     round_trip 2 false
     refused 1.7 add "imports overrides the handler"
 }
 
 @test "a handler without our marks is kept if it is right, and never removed" {
     echo 'version = 2' >"$config"
-    save 2 add
+    edit 2 add
     sed -i '/^#/d' "$config"
-    edit 2 add | cmp - "$config"
+    unchanged_by edit 2 add
     refused 2 remove "outside the installer's marks"
     sed -i 's/io.lazaret.policy/*/' "$config"
     refused 2 add "a different handler"
@@ -143,17 +129,18 @@ END
     for containerd in 1.7 2; do
         for marks in '' '/^#/d'; do
             echo 'version = 2' >"$config"
-            save $containerd add
-            sed "$marks" "$config" >"$original"
-            sed 's/lazaret-agent/lazaret/' "$original" >"$config"
-            edit $containerd add | cmp - "$original"
+            edit $containerd add
+            sed "$marks" "$config" >expected
+            sed 's/lazaret-agent/lazaret/' expected >"$config"
+            edit $containerd add
+            cmp "$config" expected
         done
     done
 }
 
 @test "settings put among our marks are not dropped" {
     echo 'version = 2' >"$config"
-    save 2 add
+    edit 2 add
     sed -i 's/^# END/[debug]\nlevel = "warn"\n&/' "$config"
     refused 2 add "would also change: debug.level"
     refused 2 remove "would also change: debug.level"
@@ -179,7 +166,9 @@ END
         'base_runtime_spec = "/etc/a base.json"' 'privileged_without_host_devices = true' >"$config"
     for containerd in 1.7 2; do
         round_trip $containerd false
-        run -0 edit $containerd add
+        edit $containerd add
+        run -0 cat "$config"
         [[ ${output#*BEGIN lazaret} == *"base_runtime_spec = '/etc/a base.json'"*"privileged_without_host_devices = true"* ]]
+        edit $containerd remove
     done
 }
