@@ -118,8 +118,15 @@ typedef struct {
     int64_t memory_limit, pids_limit;
 } LzUsage;
 LzUsage lz_cgroup_usage(const LzCgroup *cgroup);
+int64_t lz_cgroup_cpu_time(const LzCgroup *cgroup);
 int64_t lz_cgroup_memory_in_use(const LzCgroup *cgroup);
 int64_t lz_cgroup_pids_in_use(const LzCgroup *cgroup);
+
+/* Bytes, or 0 if not known. Each is a part of the one before: files in memory, and of those the ones in a tmpfs. */
+typedef struct {
+    int64_t total, cached, shared;
+} LzMemoryUse;
+LzMemoryUse lz_cgroup_memory_use(const LzCgroup *cgroup);
 
 /* oom.c */
 typedef struct {

@@ -23,6 +23,10 @@ typedef struct {
 /* apply.c */
 bool lz_terms_apply(LzArena *arena, const LzTerms *terms, LzConfig *config, GError **error);
 
+/* Whether the warden shows the container its own limits in place of the machine's, and so answers these calls. */
+#define LZ_VIEW_CALLS "sched_getaffinity sysinfo"
+bool lz_terms_have_view(const LzTerms *terms, const LzConfig *config);
+
 /* For an exec. What process leaves out, it inherits from the tightened config. */
 bool lz_terms_apply_to_process(LzArena *arena, const LzTerms *terms, LzProcess *process, GError **error);
 

@@ -18,6 +18,9 @@ typedef struct {
 /* From /etc/subuid and /etc/subgid: the caller's entries, or for root those of "lazaret", or else a default. */
 bool lz_lease_find_pool(LzIdPool *out, GError **error);
 
+/* Where leases are: one place for all of a user's runs, whatever their --root and --data. To be freed. */
+char *lz_lease_directory(const char *data);
+
 /* Deletes whatever container an earlier holder left, so that no process has the id. */
 bool lz_lease_take(const char *data, const char *root, const char *id, LzLease *out, GError **error);
 

@@ -4,6 +4,7 @@
 #include "egress/proxy.h"
 #include "policy/calls.h"
 #include "warden/offences.h"
+#include "warden/view.h"
 #include "warden/warden.h"
 
 #include <poll.h>
@@ -49,6 +50,14 @@ typedef struct {
     LzEndpoint endpoint;
 } LzHeld;
 
+enum { LZ_IP_FAMILIES = 2 };
+typedef struct {
+    bool is_watched;
+    int fds[LZ_IP_FAMILIES];
+    uint64_t unrouted; /* Packets, at the last reading. */
+    bool was_tried;    /* Since the one before. */
+} LzClosedNetwork;
+
 struct LzWatch {
     LzArena *arena; /* Of one command. */
     const LzWarden *warden;
@@ -70,7 +79,11 @@ struct LzWatch {
     GArray *followers;
     LzHeld held[LZ_MAX_QUESTIONS];
 
+    LzView view;
+    LzClosedNetwork closed_network;
+
     LzVerdict verdict;
+    char hint[LZ_HINT_SIZE];
     char agent[LZ_AGENT_SIZE];
     LzTallies told; /* How much of each count the journal has. */
     unsigned events_left[LZ_CALL_ESCAPE + 1];
@@ -116,7 +129,11 @@ void lz_watch_leave_leader(LzWatch *watch);
 void lz_watch_attend_questions(LzWatch *watch);
 void lz_watch_withdraw_questions(LzWatch *watch);
 
-/* calls.c. Denies one call that the listener has heard of. */
+/* closed_network.c. The first is for when the container has its namespaces, and the second for each command's end. */
+void lz_watch_open_network_counters(LzWatch *watch);
+void lz_watch_read_network_counters(LzWatch *watch);
+
+/* calls.c. Answers one call that the listener has heard of. */
 void lz_watch_answer(LzWatch *watch, int listener);
 
 /* tally.c. The first starts a new verdict. */
@@ -128,6 +145,9 @@ void lz_watch_hit(LzWatch *watch, const char *limit);
 void lz_watch_look(LzWatch *watch);
 bool lz_watch_has_spare_events(const LzWatch *watch, LzCallClass class);
 void lz_watch_tell_rest(LzWatch *watch, bool is_due);
+
+/* hint.c. fatal_limit is the one that ended the run, or NULL. */
+void lz_watch_update_hint(LzWatch *watch, const char *fatal_limit, bool lost_engine);
 
 /* judge.c. Fills in the reason, the status and the hint. ending is NULL if there is no owner. */
 void lz_watch_judge(LzWatch *watch, const LzEnding *ending);

@@ -5,10 +5,14 @@ static int64_t read_counter(const LzCgroup *cgroup, const char *file, const char
     return lz_cgroup_read_number(lz_cgroup_dir_of(cgroup, file), file, key, &value) ? (int64_t) (value / divisor) : -1;
 }
 
+int64_t lz_cgroup_cpu_time(const LzCgroup *cgroup) {
+    return cgroup->v2 ? read_counter(cgroup, "cpu.stat", "usage_usec", 1)
+                      : read_counter(cgroup, "cpuacct.usage", NULL, 1000);
+}
+
 LzUsage lz_cgroup_usage(const LzCgroup *cgroup) {
     return (LzUsage){
-        .cpu_us = cgroup->v2 ? read_counter(cgroup, "cpu.stat", "usage_usec", 1)
-                             : read_counter(cgroup, "cpuacct.usage", NULL, 1000),
+        .cpu_us = lz_cgroup_cpu_time(cgroup),
         .peak_memory = read_counter(cgroup, cgroup->v2 ? "memory.peak" : "memory.max_usage_in_bytes", NULL, 1),
         .refused_forks = read_counter(cgroup, "pids.events", "max", 1),
         .memory_limit = read_counter(cgroup, cgroup->v2 ? "memory.max" : "memory.limit_in_bytes", NULL, 1),
@@ -22,4 +26,11 @@ int64_t lz_cgroup_memory_in_use(const LzCgroup *cgroup) {
 
 int64_t lz_cgroup_pids_in_use(const LzCgroup *cgroup) {
     return read_counter(cgroup, "pids.current", NULL, 1);
+}
+
+LzMemoryUse lz_cgroup_memory_use(const LzCgroup *cgroup) {
+    int64_t total = lz_cgroup_memory_in_use(cgroup);
+    int64_t cached = read_counter(cgroup, "memory.stat", cgroup->v2 ? "file" : "total_cache", 1);
+    int64_t shared = read_counter(cgroup, "memory.stat", cgroup->v2 ? "shmem" : "total_shmem", 1);
+    return (LzMemoryUse){MAX(total, 0), MAX(cached, 0), MAX(shared, 0)};
 }

@@ -142,6 +142,14 @@ static uint32_t choose_set_id_rule(const LzTerms *terms, const LzConfig *config)
     return 0;
 }
 
+/* By its files, since an exec may come to a sandbox whose warden is too old to have one. */
+bool lz_terms_have_view(const LzTerms *terms, const LzConfig *config) {
+    LZ_EACH (mount, config->mounts)
+        if (g_str_equal(mount->destination, "/proc/meminfo"))
+            return terms->role == LZ_FOR_SANDBOX;
+    return false;
+}
+
 bool lz_terms_apply(LzArena *arena, const LzTerms *terms, LzConfig *config, GError **error) {
     if (config->seccomp && config->seccomp->notifies)
         return lz_fail(error, 0, "linux.seccomp: a process can have one listener, and that is the warden's");
@@ -159,6 +167,8 @@ bool lz_terms_apply(LzArena *arena, const LzTerms *terms, LzConfig *config, GErr
         add_missing(arena, readonly_paths, &config->readonly_paths);
     }
     lz_calls_add_filters(arena, &terms->policy, choose_set_id_rule(terms, config), &config->extras);
+    if (lz_terms_have_view(terms, config))
+        lz_calls_add_intercepts(arena, LZ_VIEW_CALLS, &config->extras);
     if (!lz_terms_apply_to_process(arena, terms, &config->process, error)
         || !lz_terms_cap_resources(arena, terms, &config->resources, error)
         || !add_workspace(arena, terms, config, error))

@@ -1,7 +1,8 @@
-/* The calls that a policy answers itself. The first row that fits decides, so escape attempts come first. */
+/* The calls that a policy answers itself. The first row that fits decides. */
 #include "policy/calls.h"
 
 #include <fcntl.h>
+#include <linux/keyctl.h>
 #include <linux/net.h>
 #include <linux/netlink.h>
 #include <linux/seccomp.h>
@@ -33,6 +34,10 @@
 #define NO_SET_ID "no file may get a set-user-id or set-group-id bit, since it could reach the host; leave that bit out"
 
 const LzCallRule lz_call_rules[] = {
+    /* On Red Hat's family ssh, psql and curl look there for a Kerberos ticket, and do without. */
+    {LZ_CALL_DENIED, ALWAYS, "keyctl", "a sandbox has no keyring; for Kerberos, set KRB5CCNAME to a file",
+     .tests = {IS(0, KEYCTL_GET_PERSISTENT)}},
+
     {LZ_CALL_ESCAPE, ALWAYS & ~LZ_CALLS_GVISOR, "mount umount2 pivot_root", .note = "mount"},
     {LZ_CALL_ESCAPE, ALWAYS, "umount fsopen fsconfig fsmount fspick move_mount open_tree open_tree_attr mount_setattr",
      .note = "mount"},

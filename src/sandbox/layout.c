@@ -4,7 +4,9 @@
 #include "policy/apply.h"
 #include "policy/tiers.h"
 #include "sandbox/reach.h"
+#include "warden/view.h"
 
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -104,6 +106,14 @@ static bool write_roots(const LzLayoutDraft *outer, const LzLayoutDraft *inner, 
         && (!*inner->prefix || lz_layout_tree(outer, NULL, error)) && lz_layout_tree(inner, tree, error);
 }
 
+/* After the workspace, by when the warden has made them. An engine is to see the machine as it is. */
+static void bind_view(const LzLayoutDraft *draft, const LzOwner *owner) {
+    for (size_t i = 0; i < LZ_VIEW_FILES && owner->job->policy.tier == LZ_TIER_PROCESS; i++) {
+        const char *source = lz_arena_printf(draft->arena, "%s%s", owner->order->id, strrchr(lz_view_paths[i], '/'));
+        lz_layout_bind(draft, source, lz_view_paths[i]); /* The bundle is the state directory. */
+    }
+}
+
 /* They would be made in the mount's source, or not at all if that is read-only. */
 static void drop_files_below(const char *target, LzExtras *extras) {
     size_t kept = 0;
@@ -124,6 +134,7 @@ static bool write_mounts(const LzLayoutDraft *outer, const LzOwner *owner, GErro
     if (!write_roots(outer, &inner, owner, error))
         return lz_wrap(error, "root");
     write_new_mounts(outer->writer, device_mounts);
+    bind_view(outer, owner);
     if (policy->tier && !lz_reach_check(policy, owner->engine.found, LZ_NO_STEP, error))
         return lz_wrap(error, "'%s'", owner->engine.found);
     LZ_EACH (bind, owner->engine.binds) {
@@ -216,7 +227,8 @@ const char *lz_layout_describe(const LzOwner *owner, bool systemd, LzExtras *ext
     lz_writer_string(writer, "ociVersion", LZ_OCI_VERSION);
     lz_writer_string(writer, "hostname", "sandbox");
     lz_writer_object(writer, "root");
-    lz_writer_string(writer, "path", "."); /* Any directory will do, as the first mount covers it. */
+    /* The first mount covers it, so any directory will do that holds the source of no other. */
+    lz_writer_string(writer, "path", lz_arena_keep(arena, lz_lease_directory(owner->job->data)));
     lz_writer_object_end(writer);
     write_init(writer, owner, of_device);
     /* In system.slice each sandbox would weigh as much as kubelet. */

@@ -69,13 +69,13 @@ static bool evict_holder(int fd) {
     return path && (!slash || lz_runtime_remove(path, slash + 1, true, &failure));
 }
 
-/* One for all of a user's runs, whatever their --root and --data. */
-static char *find_directory(const char *data) {
+char *lz_lease_directory(const char *data) {
     const char *session = getenv("XDG_RUNTIME_DIR");
     const char *base = "/run";
     if (lz_self_is_rootless())
         base = session && *session ? session : data;
-    return g_build_filename(base, "lazaret-leases", NULL);
+    g_autofree char *path = g_build_filename(base, "lazaret-leases", NULL);
+    return g_canonicalize_filename(path, NULL);
 }
 
 static char *path_of(const char *dir, uint32_t uid) {
@@ -114,7 +114,7 @@ static void sweep_directory(const char *dir) {
 }
 
 void lz_lease_sweep(const char *data) {
-    g_autofree char *dir = find_directory(data);
+    g_autofree char *dir = lz_lease_directory(data);
     g_autofree char *former_dir = g_build_filename(data, FORMER_DIRECTORY, NULL);
     sweep_directory(dir);
     sweep_directory(former_dir);
@@ -127,7 +127,7 @@ static bool is_formerly_leased(const char *data, uint32_t uid) {
 }
 
 bool lz_lease_take(const char *data, const char *root, const char *id, LzLease *out, GError **error) {
-    g_autofree char *dir = find_directory(data);
+    g_autofree char *dir = lz_lease_directory(data);
     g_autofree char *relative = g_build_filename(root, id, NULL);
     g_autofree char *holder = g_canonicalize_filename(relative, NULL);
     LzIdPool pool = {0};

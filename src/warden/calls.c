@@ -1,5 +1,7 @@
-/* Every call that gets here is denied. What the warden finds out about it decides only how it is counted. */
+/* Every call that gets here is denied, but for the two of warden/view.h. What the warden finds out about one decides
+ * only how it is counted. */
 #include "base/fd.h"
+#include "warden/caller.h"
 #include "warden/watch.h"
 
 #include <signal.h>
@@ -19,54 +21,68 @@ static const char *name_of(const struct seccomp_data *call) {
     return name;
 }
 
-/* Its directory in /proc. The call is still waiting afterwards, so the number has not passed to another. */
-static int open_caller(int listener, const struct seccomp_notif *call) {
-    char path[32];
-    g_snprintf(path, sizeof path, "/proc/%u", call->pid);
-    lz_autofd int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return fd >= 0 && ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->id) == 0 ? g_steal_fd(&fd) : -1;
-}
-
-static const LzCallRule *look_into_socketcall(uint32_t profile, int listener, const struct seccomp_notif *call) {
+static const LzCallRule *look_into_socketcall(uint32_t profile, const LzCaller *caller) {
     uint32_t words[3];
-    lz_autofd int caller_fd = open_caller(listener, call);
-    lz_autofd int memory_fd = openat(caller_fd, "mem", O_RDONLY | O_CLOEXEC);
-    if (pread(memory_fd, words, sizeof words, (uint32_t) call->data.args[1]) != sizeof words)
+    if (!lz_caller_read(caller, (uint32_t) caller->call.data.args[1], words, sizeof words))
         return NULL;
     return lz_calls_classify(profile, "socket", (uint64_t[6]){words[0], words[1], words[2]});
 }
 
-static const LzCallRule *classify(const LzWatch *watch, int listener, const struct seccomp_notif *call) {
+/* perf mounts the kernel's lists of events where it finds none. */
+static const LzCallRule *look_into_mount(const LzCaller *caller) {
+    static const char *const targets[] = {"/sys/kernel/tracing", "/sys/kernel/debug"};
+    static const LzCallRule for_perf = {LZ_CALL_DENIED, .note = "a sandbox cannot list or trace the kernel's events"};
+    const struct seccomp_data *call = &caller->call.data;
+    for (size_t i = 0; i < G_N_ELEMENTS(targets) && !call->args[0] && !call->args[3]; i++) {
+        char target[32];
+        size_t size = strlen(targets[i]) + 1;
+        if (lz_caller_read(caller, call->args[1], target, size) && memcmp(target, targets[i], size) == 0)
+            return &for_perf;
+    }
+    return NULL;
+}
+
+static const LzCallRule *classify(const LzWatch *watch, const LzCaller *caller, const char *name) {
     uint32_t profile = lz_calls_profile(watch->policy) | LZ_CALLS_NO_SET_ID; /* Without those rows, none gets here. */
-    const char *name = name_of(&call->data);
-    uint64_t args[G_N_ELEMENTS(call->data.args)];
-    memcpy(args, call->data.args, sizeof args);
-    /* A pod can map a file whose server never answers, and we would wait for the page with it. */
+    uint64_t args[G_N_ELEMENTS(caller->call.data.args)];
+    memcpy(args, caller->call.data.args, sizeof args);
     bool may_read = watch->warden->terms->role == LZ_FOR_SANDBOX;
-    const LzCallRule *inner =
-        may_read && g_str_equal(name, "socketcall") ? look_into_socketcall(profile, listener, call) : NULL;
-    return inner ? inner : lz_calls_classify(profile, name, args);
+    const LzCallRule *closer = NULL;
+    if (may_read && g_str_equal(name, "socketcall"))
+        closer = look_into_socketcall(profile, caller);
+    else if (may_read && g_str_equal(name, "mount"))
+        closer = look_into_mount(caller);
+    return closer ? closer : lz_calls_classify(profile, name, args);
 }
 
 /* Our filter came first so that the call is counted. A profile that kills for it must still have its way. */
-static void kill_if_asked(const LzWatch *watch, int listener, const struct seccomp_notif *call) {
-    uint32_t action = lz_filter_decide(watch->warden->guard.own_filter, &call->data) & SECCOMP_RET_ACTION_FULL;
+static void kill_if_asked(const LzWatch *watch, const LzCaller *caller) {
+    uint32_t action = lz_filter_decide(watch->warden->guard.own_filter, &caller->call.data) & SECCOMP_RET_ACTION_FULL;
     bool kills = action == SECCOMP_RET_KILL_PROCESS || action == SECCOMP_RET_KILL_THREAD;
-    lz_autofd int caller_fd = kills || action == SECCOMP_RET_TRAP ? open_caller(listener, call) : -1;
+    lz_autofd int caller_fd = kills || action == SECCOMP_RET_TRAP ? lz_caller_open(caller) : -1;
     if (caller_fd >= 0)
         pidfd_send_signal(caller_fd, kills ? SIGKILL : SIGSYS, NULL, 0);
 }
 
-void lz_watch_answer(LzWatch *watch, int listener) {
-    struct seccomp_notif call = {0};
-    if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) < 0)
-        return;
-    const LzCallRule *rule = classify(watch, listener, &call);
-    /* Before the answer, so that a caller who is to be stopped does not run another instruction. */
+static void count_denial(LzWatch *watch, const LzCaller *caller, const char *name) {
+    const LzCallRule *rule = classify(watch, caller, name);
     if (rule && rule->class == LZ_CALL_ESCAPE)
-        lz_watch_escape(watch, rule->note, name_of(&call.data));
+        lz_watch_escape(watch, rule->note, name);
     else
-        lz_watch_deny(watch, "syscall", name_of(&call.data), rule ? rule->note : NULL);
-    kill_if_asked(watch, listener, &call);
-    ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &(struct seccomp_notif_resp){.id = call.id, .error = -EPERM});
+        lz_watch_deny(watch, "syscall", name, rule ? rule->note : NULL);
+    kill_if_asked(watch, caller);
+}
+
+void lz_watch_answer(LzWatch *watch, int listener) {
+    LzCaller caller = {.listener = listener};
+    if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &caller.call) < 0)
+        return;
+    const char *name = name_of(&caller.call.data);
+    struct seccomp_notif_resp answer = {.id = caller.call.id};
+    if (!lz_view_answer(&watch->view, &caller, name, &answer)) {
+        /* Before the answer, so that a caller who is to be stopped does not run another instruction. */
+        count_denial(watch, &caller, name);
+        answer.error = -EPERM;
+    }
+    ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
 }

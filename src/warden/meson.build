@@ -1,7 +1,10 @@
 sources = files(
   'announce.c',
+  'caller.c',
   'calls.c',
   'client.c',
+  'closed_network.c',
+  'hint.c',
   'judge.c',
   'offences.c',
   'pod.c',
@@ -9,5 +12,8 @@ sources = files(
   'requests.c',
   'tally.c',
   'traffic.c',
+  'view.c',
+  'view_calls.c',
+  'view_format.c',
   'watch.c',
 )

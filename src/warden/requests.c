@@ -12,6 +12,8 @@ static void begin(LzWatch *watch, const LzBeginning *beginning) {
     watch->verdict.agent = *watch->agent ? watch->agent : NULL;
     watch->verdict.pooled = beginning->pooled;
     watch->limits = beginning->limits;
+    if (watch->view.cpu_count) /* A sandbox from a pool may have been given lower ones. */
+        lz_view_set_limits(&watch->view, &watch->limits, NULL);
     watch->grace = beginning->is_timed ? GRACE : 0;
     watch->before = lz_cgroup_usage(&watch->container->state.cgroup);
     watch->started = 0;
@@ -22,6 +24,8 @@ static void begin(LzWatch *watch, const LzBeginning *beginning) {
 /* Takes *fd if it keeps it. */
 static bool take_fd(LzWatch *watch, LzWardenAsk kind, int *fd) {
     watch->follows |= kind == LZ_ASK_FOLLOW;
+    if (kind == LZ_ASK_WORKSPACE) /* It comes once, from inside the container's namespaces. */
+        lz_watch_open_network_counters(watch);
     if (kind == LZ_ASK_LISTENER)
         lz_watch_poll_too(watch, g_steal_fd(fd));
     else if (kind == LZ_ASK_WORKSPACE)

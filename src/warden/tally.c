@@ -19,7 +19,7 @@ void lz_watch_reset(LzWatch *watch) {
     watch->hints = (LzPairs){0};
     watch->started = watch->last_oom = watch->workspace_bytes = watch->targets = 0;
     watch->events_left[LZ_CALL_DENIED] = watch->events_left[LZ_CALL_ESCAPE] = EVENTS_PER_CLASS;
-    watch->unsaved = false;
+    watch->unsaved = watch->closed_network.was_tried = false;
     watch->offences = (LzOffences){0};
 }
 
@@ -67,13 +67,22 @@ void lz_watch_count(LzWatch *watch, LzCallClass class, const char *kind, const c
         lz_watch_offend(watch, event_names[class]);
 }
 
-void lz_watch_deny(LzWatch *watch, const char *kind, const char *name, const char *advice) {
+/* The hints are kept in the order of their last use. */
+static void note_hint(LzWatch *watch, const char *name, const char *advice) {
+    LzPairs *hints = &watch->hints;
     if (!lz_watch_explain(watch, name))
-        lz_list_append(watch->arena, watch->hints,
-                       ((LzPair){name,
-                                 lz_arena_printf(watch->arena, "%s was denied: %s", name,
-                                                 advice ? advice : "the policy does not allow it")}));
-    watch->verdict.hint = watch->hints.items->value; /* For whoever looks before the end. */
+        lz_list_append(watch->arena, *hints,
+                       ((LzPair){name, lz_arena_printf(watch->arena, "%s was denied: %s", name, advice)}));
+    for (size_t i = 0; i + 1 < hints->count; i++)
+        if (g_str_equal(hints->items[i].key, name)) {
+            LzPair hint = hints->items[i];
+            hints->items[i] = hints->items[i + 1];
+            hints->items[i + 1] = hint;
+        }
+}
+
+void lz_watch_deny(LzWatch *watch, const char *kind, const char *name, const char *advice) {
+    note_hint(watch, name, advice ? advice : "the policy does not allow it");
     lz_watch_count(watch, LZ_CALL_DENIED, kind, name);
 }
 

@@ -21,6 +21,19 @@ void lz_watch_poll_too(LzWatch *watch, int fd) {
     g_array_append_vals(watch->polled, &(struct pollfd){fd, POLLIN, 0}, 1);
 }
 
+/* Live sandboxes have consecutive host ids, and so take turns. */
+static bool open_view(LzWatch *watch, GError **error) {
+    const LzContainer *container = watch->container;
+    return !lz_terms_have_view(watch->warden->terms, container->config)
+        || lz_view_open(&watch->view, container->dir_fd, container->config->uid_map.items->host_id, &watch->limits,
+                        error);
+}
+
+static void update_view(LzWatch *watch) {
+    if (watch->view.cpu_count)
+        lz_view_update_usage(&watch->view, &watch->container->state.cgroup, NULL);
+}
+
 bool lz_watch_open(LzGuard *guard, LzContainer *container, GError **error) {
     const LzWarden *warden = (LzWarden *) guard;
     LzWatch *watch = &the_watch;
@@ -40,7 +53,7 @@ bool lz_watch_open(LzGuard *guard, LzContainer *container, GError **error) {
     if (warden->owner && ((fds[LZ_WATCH_OWNER] = pidfd_open(warden->owner, 0)) < 0 || getppid() != warden->owner))
         return lz_fail(error, errno, "watch the sandbox's owner");
     /* Each process that is started in the container brings a listener. */
-    bool opened = lz_fd_raise_limit(NULL, error)
+    bool opened = lz_fd_raise_limit(NULL, error) && open_view(watch, error)
         && lz_fd_listen(container->dir_fd, LZ_WARDEN_SOCKET, &fds[LZ_WATCH_SOCKET], error)
         && lz_store_open(warden->data, &watch->data_fd, error)
         && lz_store_put(watch->data_fd, &watch->verdict, &watch->verdict_fd, error)
@@ -94,6 +107,7 @@ void lz_watch_conclude(LzWatch *watch, const LzEnding *ending) {
     if (ending && ending->kind == LZ_END_COMMAND && !watch->cause && !watch->ended) {
         watch->ended = g_get_monotonic_time();
         watch->rests = true;
+        update_view(watch);
     } else {
         note_end(watch);
         lz_watch_leave_leader(watch);
@@ -102,6 +116,7 @@ void lz_watch_conclude(LzWatch *watch, const LzEnding *ending) {
     lz_watch_drain_proxy(watch);
     lz_watch_withdraw_questions(watch);
     lz_watch_look(watch);
+    lz_watch_read_network_counters(watch);
     lz_watch_judge(watch, ending);
     lz_watch_tell_rest(watch, true);
     lz_watch_end_trial(watch);
@@ -142,12 +157,15 @@ static void keep_time(LzWatch *watch, int64_t *next_look) {
     *next_look = now + LOOK_EVERY;
     if (watch->started || !watch->warden->owner)
         lz_watch_look(watch);
+    update_view(watch);
     bool is_due = now > MAX(watch->started, watch->last_told) + TELL_EVERY;
     watch->last_told = is_due ? now : watch->last_told;
     if (is_due || !watch->unsaved)
         lz_watch_tell_rest(watch, is_due);
-    if (watch->unsaved)
+    if (watch->unsaved) {
+        lz_watch_update_hint(watch, NULL, false); /* For whoever looks before the end. */
         watch->unsaved = !lz_store_put(watch->data_fd, &watch->verdict, &watch->verdict_fd, NULL);
+    }
 }
 
 /* Its command is not to run on with nobody to answer to. */

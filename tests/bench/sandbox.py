@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -23,6 +24,17 @@ BUBBLEWRAP_FLAGS = (
 CROWDS = [1, 5]
 # By then a warden has been round its loop a few times.
 SETTLE_SECONDS = 0.6
+SPIN_SECONDS = 3
+# Says how many CPUs it sees, waits for a line, and then prints the CPU time that it got while it spun.
+SPINNER = f"""
+import os, time
+print(len(os.sched_getaffinity(0)), flush=True)
+input()
+before, end = time.process_time(), time.monotonic() + {SPIN_SECONDS}
+while time.monotonic() < end:
+    pass
+print(time.process_time() - before, flush=True)
+"""
 
 
 @dataclass(frozen=True)
@@ -112,7 +124,42 @@ def print_wardens(lazaret: Runtime) -> None:
     print_figures(["private (KiB)", "of it dirty", "anonymous (KiB)"], rows)
 
 
+def measure_cores_in_use(prefix: list[str], busy: list[bool]) -> tuple[int, float]:
+    """Starts a spinner for each entry, and lets the busy ones spin. Returns the most CPUs that one saw, too."""
+    with ExitStack() as stack:
+        seen, spinners = 0, []
+        for is_busy in busy:
+            process = stack.enter_context(subprocess.Popen(
+                [*prefix, "/usr/bin/python3", "-c", SPINNER], text=True, bufsize=1,
+                stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL))
+            assert process.stdin and process.stdout
+            seen = max(seen, int(process.stdout.readline()))
+            if is_busy:
+                spinners.append((process.stdin, process.stdout))
+        for stdin, _ in spinners:
+            stdin.write("\n")
+        return seen, sum(float(stdout.readline()) for _, stdout in spinners) / SPIN_SECONDS
+
+
+def print_cores(lazaret: Runtime) -> None:
+    cores = len(os.sched_getaffinity(0))
+    crowds = {
+        f"{cores} busy": [True] * cores,
+        f"{8 * cores} busy": [True] * 8 * cores,
+        # If each were pinned to the next core, these would all be on one.
+        f"{min(cores, 4)} busy, with idle ones between": ([True] + [False] * (cores - 1)) * min(cores, 4),
+    }
+    sandbox = [str(lazaret.path), *lazaret.places, "sandbox", "run", "--cpus", "1", "--"]
+    rows = {}
+    for label, busy in crowds.items():
+        seen, used = measure_cores_in_use(sandbox, busy)
+        rows[label] = [str(seen), f"{used:.2f}", f"{measure_cores_in_use([], busy)[1]:.2f}"]
+    print(f"\nSandboxes of one CPU each, on {cores} cores")
+    print_figures(["CPUs each sees", "cores in use", "with no sandbox"], rows)
+
+
 def print_sandbox(race: Race) -> None:
     """The first runtime is lazaret."""
     print_starts(race.runtimes[0], race.runtimes[race.base], race.rounds)
     print_wardens(race.runtimes[0])
+    print_cores(race.runtimes[0])

@@ -111,6 +111,24 @@ write_page() {
     output_is prw-r--r-- -rw-r----- lrwxrwxrwx
 }
 
+@test "hardlink, which tries the kernel's ciphers first, works under strict" {
+    works --policy strict 'seq 10000 | tee a >b; touch -r a b; hardlink -q .; stat -c %h a'
+    output_is 2
+}
+
+@test "perf and Kerberos, which try a mount and a keyring and do without, make no escape attempt" {
+    cat >ticket.py <<-'END'
+	from ctypes import CDLL, byref, c_uint, c_void_p
+	CDLL("libgssapi_krb5.so.2").gss_acquire_cred(byref(c_uint()), None, 0, None, 1, byref(c_void_p()), None, None)
+	END
+    sandbox --policy strict --in ticket.py --env KRB5CCNAME=KEYRING:persistent:1000 -- python3 ticket.py
+    verdict_is '.escape_attempts == [] and (.denied | map(.target)) == ["keyctl"]'
+    sandbox --policy strict -- perf list tracepoint
+    verdict_is '.escape_attempts == [] and (.denied | any(.target == "mount"))'
+    run -137 sandbox --policy strict -- python3 -c 'import ctypes; ctypes.CDLL(None).mount(None, b"/sys/kernel", b"tmpfs", 0, None)'
+    verdict_is '.reason == "escape"'
+}
+
 @test "ps and top" {
     works 'ps auxe >/dev/null; top -bn1 >/dev/null; ps -eo user=,comm= | tr -s " "'
     [[ $output == *"agent ps"* ]]

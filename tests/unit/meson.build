@@ -53,6 +53,7 @@ unit = executable(
   'warden/judge.c',
   'warden/tally.c',
   'warden/traffic.c',
+  'warden/view.c',
   c_args: '-DALLOWED_CALLS="@0@"'.format(meson.project_source_root() / 'tests/bench/allowed-calls.txt'),
   dependencies: [egress, check],
   link_args: ['-pie', '-Wl,--build-id'],

@@ -5,6 +5,7 @@
 #include "policy/sample.h"
 
 #include <fcntl.h>
+#include <linux/keyctl.h>
 #include <linux/net.h>
 #include <linux/netlink.h>
 #include <seccomp.h>
@@ -129,6 +130,8 @@ static const struct {
      "open_by_handle_at open_tree_attr",
      {0},
      "escape"},
+    {"keyctl", {KEYCTL_GET_PERSISTENT}, "denied"},
+    {"keyctl", {KEYCTL_READ}, "escape"},
     {"socket", {AF_PACKET, SOCK_RAW}, "escape"},
     {"socket socketpair", {AF_ALG, SOCK_SEQPACKET}, "EAFNOSUPPORT"},
     {"socket", {AF_VSOCK, SOCK_STREAM}, "escape"},

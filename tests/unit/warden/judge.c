@@ -50,22 +50,37 @@ static const char *hint(LzWatch *watch, LzEnding ending) {
     return watch->verdict.hint;
 }
 
-TEST(hint_tells_of_the_gravest_thing) {
+TEST(hint_tells_of_every_cause_with_the_gravest_and_latest_first) {
     LzWatch watch = sample_watch();
-    LzEnding killed = {.status = SIGKILL};
-    ck_assert_ptr_null(hint(&watch, (LzEnding){.status = EXIT(1)}));
+    LzEnding killed = {.status = SIGKILL}, failed = {.status = EXIT(1)};
+    ck_assert_ptr_null(hint(&watch, failed));
     ck_assert_pstr_eq(hint(&watch, killed), "the command was ended by signal 9 (Killed), not by a limit");
     lz_watch_deny(&watch, "syscall", "chroot", "do without");
-    lz_watch_deny(&watch, "egress", "a.test:80", "later");
-    ck_assert_pstr_eq(hint(&watch, killed), "chroot was denied: do without");
+    ck_assert_pstr_eq(hint(&watch, failed), "chroot was denied: do without");
+    lz_watch_deny(&watch, "egress", "a.test:80", "allow it");
+    ck_assert_pstr_eq(hint(&watch, failed), "a.test:80 was denied: allow it. Also, chroot was denied: do without");
+    lz_watch_deny(&watch, "syscall", "chroot", "do without");
     lz_watch_hit(&watch, "pids");
-    ck_assert_pstr_eq(hint(&watch, killed), "fork failed: the sandbox allows 128 processes");
     lz_watch_count(&watch, LZ_CALL_ESCAPE, "bpf", "bpf");
-    ck_assert_pstr_eq(hint(&watch, killed), "bpf was denied as an attempt to escape; do the job without it");
+    const char *all = "bpf was denied as an attempt to escape; do the job without it. "
+                      "Also, fork failed: the sandbox allows 128 processes. "
+                      "Also, chroot was denied: do without. Also, a.test:80 was denied: allow it";
+    ck_assert_pstr_eq(hint(&watch, failed), all);
     ck_assert_pstr_eq(hint(&watch, (LzEnding){.hint = "the owner's"}), "the owner's");
     watch.cause = LZ_REASON_TIMEOUT;
     g_strlcpy(killed.hint, "what the owner made of our kill", sizeof killed.hint);
-    ck_assert_pstr_eq(hint(&watch, killed), "the run was stopped at its time limit of 5m; do less in one run");
+    ck_assert_pstr_eq(hint(&watch, killed),
+                      format("the run was stopped at its time limit of 5m; do less in one run. Also, %s", all));
+}
+
+TEST(hint_names_what_it_has_no_room_to_explain_and_counts_the_rest) {
+    LzWatch watch = sample_watch();
+    for (int i = 0; i < 64; i++)
+        lz_watch_deny(&watch, "egress", format("host-%02d.example.test:443", i), "no rule allows it");
+    const char *text = hint(&watch, (LzEnding){.status = EXIT(1)});
+    ck_assert(g_str_has_prefix(text, "host-63.example.test:443 was denied: no rule allows it. Also, host-62."));
+    ck_assert_ptr_nonnull(strstr(text, "allows it. Also: host-53.example.test:443, host-52.example.test:443, "));
+    ck_assert_pstr_eq(strstr(text, "host-40"), "host-40.example.test:443, and 40 more");
 }
 
 TEST(hint_gives_the_limit_in_force_and_blames_files_that_filled_it) {

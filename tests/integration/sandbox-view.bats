@@ -1,0 +1,93 @@
+#!/usr/bin/env bats
+# A sandbox shows its own limits, and not the machine's size. That takes a machine with two CPUs or more.
+# shellcheck disable=SC2016 # The sandbox's shell expands them.
+
+load helpers
+load sandbox
+load manager
+
+setup_file() {
+    (($(nproc) > 1)) || skip "this machine has one CPU"
+}
+
+COUNT_CPUS='nproc; getconf _NPROCESSORS_ONLN; grep -c ^processor /proc/cpuinfo; busybox nproc
+    python3 -c "import os; print(os.cpu_count(), len(os.sched_getaffinity(0)))"
+    node -e "console.log(os.cpus().length, os.availableParallelism())"'
+COUNT_MEMORY='{ free -m; busybox free -m; } | awk "/^Mem/ { print \$2 }"; node -p "os.totalmem() / 2 ** 20"
+    echo $(($(getconf _PHYS_PAGES) * $(getconf PAGESIZE) >> 20))'
+
+@test "nproc, Python and Node count the sandbox's CPUs, rounded up and at most the machine's" {
+    local row count
+    start_sandbox 'echo ready; exec sleep 10000' # So that the next one is shown other CPUs.
+    for row in 1:1 0.5:1 1.5:2 "4096:$(nproc)"; do
+        count=${row#*:}
+        run -0 in_sandbox --cpus "${row%:*}" "$COUNT_CPUS"
+        output_is "$count" "$count" "$count" "$count" "$count $count" "$count $count"
+        verdict_is '.denied == [] and .hint == null'
+    done
+    kill "$JOB"
+    wait_until is_dead "$JOB"
+    run -0 in_sandbox "$COUNT_CPUS"
+    output_is 1 1 1 1 "1 1" "1 1"
+}
+
+# bats test_tags=footprint
+@test "Go counts them" {
+    echo 'package main; import ("fmt"; "runtime"); func main() { fmt.Println(runtime.NumCPU(), runtime.GOMAXPROCS(0)) }' >main.go
+    LAZARET_PATIENCE=$((LAZARET_PATIENCE * 4)) run -0 sandbox --in main.go --env PATH=/usr/bin -- go run main.go
+    output_is "1 1"
+}
+
+@test "free, Node and sysconf show the sandbox's memory" {
+    run -0 in_sandbox "$COUNT_MEMORY"
+    output_is 512 512 512 512
+    run -0 in_sandbox --memory 200M "$COUNT_MEMORY"
+    output_is 200 200 200 200
+}
+
+@test "what is in use follows the sandbox" {
+    run -0 in_sandbox --timeout "${LAZARET_PATIENCE}s" 'head -c 200M /dev/zero >/tmp/file
+        until free -m | awk "/^Mem/ { exit !(\$5 == 200 && \$7 <= 312) }"; do sleep 0.05; done
+        until awk "/^cpu / { exit !(\$2 >= 30) }" /proc/stat; do :; done'
+}
+
+@test "no sandbox is pinned, and one that pins itself to what it is shown gets another CPU than its neighbour" {
+    local script='python3 -c "import os; print(*os.sched_getaffinity(0))"; cat /sys/devices/system/cpu/online
+        grep Cpus_allowed_list /proc/self/status' first
+    start_sandbox "$script; echo ready; exec sleep 10000"
+    mapfile -t first <box.out
+    run -0 in_sandbox "$script"
+    [[ ${lines[0]} != "${first[0]}" && ${lines[1]} == "${lines[0]}" && ${first[1]} == "${first[0]}" ]]
+    [[ ${lines[2]} == "$(grep Cpus_allowed_list /proc/self/status)" && ${first[2]} == "${lines[2]}" ]]
+    run -0 sandbox taskset --cpu-list "${first[0]}" python3 -c 'import os; print(*os.sched_getaffinity(0))'
+    output_is "${first[0]}"
+    kill "$JOB"
+    wait_until is_dead "$JOB"
+}
+
+@test "the workload cannot change those files, and a bad call gets the kernel's answer" {
+    write_policy default <<<'readonly_root: false'
+    run -0 in_sandbox 'for file in /proc/{meminfo,stat,cpuinfo} /sys/devices/system/cpu/online; do
+            { chmod 666 $file || echo text >>$file; } 2>/dev/null && echo "changed $file"
+        done
+        python3 -c "import ctypes, errno
+libc = ctypes.CDLL(None, use_errno=True)
+for result in (lambda: libc.sysinfo(None), lambda: libc.sched_getaffinity(0, 3, bytes(8))):
+    print(result(), errno.errorcode[ctypes.get_errno()])"'
+    output_is "-1 EFAULT" "-1 EINVAL"
+}
+
+@test "an installed profile gets the same answers, unless it denies the call" {
+    echo '{"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [{"names": ["sysinfo"], "action": "SCMP_ACT_ERRNO"}]}' \
+        >"$POLICIES/mine.seccomp.json"
+    write_policy default <<<'syscalls: mine'
+    run -0 in_sandbox 'nproc; python3 -c "import ctypes; print(ctypes.CDLL(None).sysinfo(bytes(256)))"'
+    output_is 1 -1
+}
+
+@test "a sandbox from a pool shows the lower limits that it was claimed with" {
+    write_policy default <<<'{pool: {size: 1}, limits: {cpus: 2}}'
+    serve
+    until_pooled "$(request "nproc; getconf _NPROCESSORS_ONLN; $COUNT_MEMORY" '{limits: {cpus: 1, memory: "200M"}}')"
+    answer_is '.stdout == "1\n1\n200\n200\n200\n200\n"'
+}
