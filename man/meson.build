@@ -9,6 +9,7 @@ pages = [
   'lazaret-state.5',
   'lazaret-verdict.5',
   'lazaret-api.7',
+  'lazaret-changes.7',
   'lazaret-code.7',
   'lazaret-compatibility.7',
   'lazaret-deploy.7',

@@ -1,4 +1,4 @@
-/* Turns an OCI config into a tighter one. These make no system call. */
+/* Turns an OCI config into a tighter one. These make no privileged call. */
 #pragma once
 
 #include "oci/config.h"

@@ -16,9 +16,10 @@ enum { LZ_CALLS_DEFAULT = 1, LZ_CALLS_STRICT = 2, LZ_CALLS_BROWSER = 4, LZ_CALLS
 /* These come on top of any of those, where files that the workload makes can get to the host. */
 enum { LZ_CALLS_NO_SETUID = 32, LZ_CALLS_NO_SETGID = 64, LZ_CALLS_NO_SET_ID = LZ_CALLS_NO_SETUID | LZ_CALLS_NO_SETGID };
 
-/* Only the lower half of an argument counts, as it does for the kernel. */
+/* Only the lower half of an argument counts, as it does for the kernel. A pointer is the exception, and is for probes.
+ */
 typedef struct {
-    enum { LZ_ARG_ANY, LZ_ARG_IS, LZ_ARG_IS_AMONG, LZ_ARG_HAS_BIT_OF } how;
+    enum { LZ_ARG_ANY, LZ_ARG_IS, LZ_ARG_IS_AMONG, LZ_ARG_HAS_BIT_OF, LZ_ARG_IS_POINTER } how;
     uint32_t index, mask;
     uint64_t value; /* For IS_AMONG, a set of the numbers below 64. */
 } LzArgTest;
@@ -29,7 +30,7 @@ typedef struct {
     const char *names; /* Between spaces. */
     const char *note;  /* The kind of an escape attempt, or the advice for a denied call. */
     LzArgTest tests[2];
-    int code; /* The errno of a probe. */
+    int code; /* The errno of a probe. With 0 the call does nothing, and succeeds. */
 } LzCallRule;
 
 /* calls_denied.c and calls_allowed.c. The first ends with a zeroed row. */

@@ -42,16 +42,23 @@ static const char *choose_profile(LzArena *arena, const char *ours, const char *
     return lz_arena_printf(arena, "%s//&%s", ours, asked);
 }
 
-/* With it a process could make itself a real-time one. */
-static void forbid_real_time(LzArena *arena, LzProcess *process) {
+static void replace_rlimit(LzArena *arena, LzProcess *process, uint32_t resource, uint64_t value) {
     LzRlimit *kept = lz_arena_array(arena, LzRlimit, process->rlimits.count + 2);
     size_t count = 0;
     LZ_EACH (limit, process->rlimits)
-        if (limit->resource != RLIMIT_RTPRIO)
+        if (limit->resource != resource)
             kept[count++] = *limit;
-    kept[count++] = (LzRlimit){RLIMIT_RTPRIO, 0, 0};
+    kept[count++] = (LzRlimit){resource, value, value};
     process->rlimits.items = kept;
     process->rlimits.count = count;
+}
+
+static void replace_rlimits(LzArena *arena, LzProcess *process) {
+    struct rlimit core = {0};
+    getrlimit(RLIMIT_CORE, &core);
+    /* At any value but 1, a crash has the kernel run the host's handler as root. Ours may not be ours to raise. */
+    replace_rlimit(arena, process, RLIMIT_CORE, MIN(core.rlim_max, 1));
+    replace_rlimit(arena, process, RLIMIT_RTPRIO, 0); /* Or a process could make itself a real-time one. */
 }
 
 bool lz_terms_apply_to_process(LzArena *arena, const LzTerms *terms, LzProcess *process, GError **error) {
@@ -60,7 +67,7 @@ bool lz_terms_apply_to_process(LzArena *arena, const LzTerms *terms, LzProcess *
     process->capabilities = &none;
     process->no_new_privileges = true;
     if (process->rlimits.count)
-        forbid_real_time(arena, process);
+        replace_rlimits(arena, process);
     if (process->apparmor_profile)
         process->apparmor_profile = choose_profile(arena, terms->apparmor, process->apparmor_profile);
     return scheduler == SCHED_NORMAL || scheduler == SCHED_BATCH || scheduler == SCHED_IDLE
@@ -159,7 +166,7 @@ bool lz_terms_apply(LzArena *arena, const LzTerms *terms, LzConfig *config, GErr
                        "a shared pid namespace (shareProcessNamespace) needs Landlock to keep containers apart");
     if (!config->process.apparmor_profile)
         config->process.apparmor_profile = terms->apparmor;
-    forbid_real_time(arena, &config->process);
+    replace_rlimits(arena, &config->process);
     config->root.readonly |= terms->policy.readonly_root;
     if (terms->policy.tier
         != LZ_TIER_GVISOR) { /* It mounts a /proc of its own, which the kernel refuses beside a masked one. */

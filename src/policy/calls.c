@@ -32,6 +32,10 @@ static size_t list_cases(const LzArgTest *test, LzCondition out[MAX_CASES]) {
         out[0] = (LzCondition){test->index, SCMP_CMP_MASKED_EQ, test->mask, test->value};
         return 1;
     }
+    if (test->how == LZ_ARG_IS_POINTER) {
+        out[0] = (LzCondition){test->index, SCMP_CMP_NE, 0, 0};
+        return 1;
+    }
     for (uint64_t number = 0, bit = 1; number < MAX_CASES; number++, bit <<= 1)
         if (test->value & bit)
             out[count++] = test->how == LZ_ARG_IS_AMONG

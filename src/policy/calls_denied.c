@@ -6,6 +6,7 @@
 #include <linux/net.h>
 #include <linux/netlink.h>
 #include <linux/seccomp.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -19,6 +20,7 @@
 #define PART_IS(index, mask, value) {LZ_ARG_IS, index, mask, value}
 #define IS_AMONG(index, set) {LZ_ARG_IS_AMONG, index, UINT32_MAX, set}
 #define HAS_BIT_OF(index, bits) {LZ_ARG_HAS_BIT_OF, index, 0, bits}
+#define IS_POINTER(index) {LZ_ARG_IS_POINTER, index, 0, 0}
 #define BIT(number) (UINT64_C(1) << (number))
 
 #define BROWSERS_OWN (CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET)
@@ -97,6 +99,9 @@ const LzCallRule lz_call_rules[] = {
     {LZ_CALL_PROBE, SHIPPED & ~LZ_CALLS_STRICT, "socket", .code = EAFNOSUPPORT,
      .tests = {IS(0, AF_NETLINK), HAS_BIT_OF(2, (MAX_LINKS - 1) & ~(NETLINK_ROUTE | NETLINK_SOCK_DIAG))}},
     {LZ_CALL_PROBE, LZ_CALLS_STRICT, "socket", .code = EAFNOSUPPORT, .tests = {IS(0, AF_NETLINK)}},
+    /* This limit is to stay 1: see apply.c. gpg and ssh-agent set it to 0, and would give up on an error. */
+    {LZ_CALL_PROBE, ALWAYS, "setrlimit", .code = 0, .tests = {IS(0, RLIMIT_CORE)}},
+    {LZ_CALL_PROBE, ALWAYS, "prlimit64", .code = 0, .tests = {IS(1, RLIMIT_CORE), IS_POINTER(2)}},
     {LZ_CALL_PROBE, LZ_CALLS_STRICT, "personality", .code = EPERM},
     {0},
 };

@@ -184,7 +184,6 @@ static void write_init(LzWriter *writer, const LzOwner *owner, gid_t of_device) 
                                                             : 4096); /* An engine holds those of all its processes. */
     write_rlimit(writer, RLIMIT_SIGPENDING, 1024); /* These two count against an ordinary user's as well. */
     write_rlimit(writer, RLIMIT_MSGQUEUE, 128 << 10);
-    write_rlimit(writer, RLIMIT_CORE, 1); /* At 0 the kernel would still run the host's crash handler. */
     lz_writer_array_end(writer);
     lz_writer_object_end(writer);
 }

@@ -184,6 +184,12 @@ end_jobs() {
     verdict_is '.enforced == []'
 }
 
+@test "it cannot give up the limit that keeps a crash from the host's handler" {
+    run -0 in_sandbox 'ulimit -c 0 && python3 -c "import resource; resource.setrlimit(resource.RLIMIT_CORE, (0, 0))" &&
+        prlimit --pid $$ --core=0:0 && prlimit --core --noheadings --output SOFT,HARD | xargs'
+    output_is "1 1"
+}
+
 @test "its inotify instances are charged to its own host id, and leave the caller's alone" {
     cat >watchers.py <<-'END'
 	import ctypes, time

@@ -1,6 +1,8 @@
 #include "policy/apply.h"
 #include "policy/sample.h"
 
+#include <sys/resource.h>
+
 static LzTerms terms;
 static LzConfig config;
 
@@ -23,6 +25,16 @@ TEST(process_loses_its_privileges) {
     assert_ok(apply("{}", "'process': {'capabilities': {'bounding': ['CAP_KILL'], 'ambient': ['CAP_KILL']}}"));
     ck_assert(memcmp(config.process.capabilities, &(LzCapabilities){0}, sizeof(LzCapabilities)) == 0);
     ck_assert(config.process.no_new_privileges && config.root.readonly);
+}
+
+TEST(process_can_neither_become_real_time_nor_run_the_crash_handler) {
+    assert_ok(apply(
+        "{}",
+        "'process': {'rlimits': [{'type': 'RLIMIT_CORE', 'soft': 0, 'hard': 9}, {'type': 'RLIMIT_RTPRIO', 'soft': 9, 'hard': 9}]}"));
+    const LzRlimit *limits = config.process.rlimits.items;
+    ck_assert_uint_eq(config.process.rlimits.count, 2);
+    ck_assert(limits[0].resource == RLIMIT_CORE && limits[0].soft == 1 && limits[0].hard == 1);
+    ck_assert(limits[1].resource == RLIMIT_RTPRIO && limits[1].hard == 0);
 }
 
 TEST(what_the_caller_forbade_stays_forbidden) {
