@@ -1,4 +1,5 @@
 #include "tier/engine.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "linux/self.h"
 #include "policy/apply.h"
@@ -13,8 +14,10 @@ static const struct {
     const char *program, *key, *advice;
     size_t offset;
     bool (*plan)(LzEngine *engine, GError **error);
+    const char *helpers; /* A folder of programs that it looks for beside itself, once links are followed. */
 } engines[] = {
-    [LZ_TIER_GVISOR] = {"runsc", "runsc", "gVisor of 2024 or later", offsetof(LzPolicyEngines, runsc), lz_gvisor_plan},
+    [LZ_TIER_GVISOR] = {"runsc", "runsc", "gVisor of 2024 or later", offsetof(LzPolicyEngines, runsc), lz_gvisor_plan,
+                        "gvisor-bin"},
     [LZ_TIER_MICROVM] = {"qemu-system-x86_64", "qemu", "the package qemu-system-x86", offsetof(LzPolicyEngines, qemu),
                          lz_microvm_plan},
     [LZ_TIER_WASM] = {"wasmer", "wasmer", "Wasmer 7 or later", offsetof(LzPolicyEngines, wasmer), lz_wasm_plan},
@@ -32,18 +35,43 @@ static bool find_program(LzEngine *engine, GError **error) {
                    row->key);
 }
 
-/* One in a prefix of its own may keep its libraries there. */
-static bool show_program(LzEngine *engine) {
+/* Each by itself, since one may be a link to what the sandbox cannot see. */
+static bool show_helpers(LzEngine *engine, const char *folder, GError **error) {
+    g_auto(GStrv) names = lz_file_list(AT_FDCWD, folder, DT_UNKNOWN, error);
+    for (char **name = names; name && *name; name++) {
+        LzPair bind = {
+            lz_arena_printf(engine->arena, "%s/%s", folder, *name),
+            lz_arena_printf(engine->arena, ENGINE "/bin/%s/%s", engines[engine->policy->tier].helpers, *name)};
+        if (g_file_test(bind.key, G_FILE_TEST_EXISTS))
+            lz_list_append(engine->arena, engine->binds, bind);
+    }
+    return names != NULL;
+}
+
+/* The folder of its helpers, to be freed, or NULL if it has none. */
+static char *find_helpers(const LzEngine *engine) {
+    const char *name = engines[engine->policy->tier].helpers;
+    if (!name)
+        return NULL;
+    g_autofree char *dir = g_path_get_dirname(engine->source);
+    g_autofree char *folder = g_build_filename(dir, name, NULL);
+    return g_file_test(folder, G_FILE_TEST_IS_DIR) ? g_steal_pointer(&folder) : NULL;
+}
+
+/* The sandbox has the host's /usr. A program in a prefix of its own may keep its libraries there. */
+static bool show_program(LzEngine *engine, GError **error) {
     const char *libraries = lz_arena_keep(engine->arena, g_canonicalize_filename("../../lib", engine->source));
-    bool is_shown = lz_text_path_within(engine->source, "/usr");
-    engine->program = is_shown
-        ? engine->source
-        : lz_arena_printf(engine->arena, ENGINE "/bin/%s", engines[engine->policy->tier].program);
-    if (!is_shown)
-        lz_list_append(engine->arena, engine->binds, ((LzPair){engine->source, engine->program}));
-    if (!is_shown && g_file_test(libraries, G_FILE_TEST_IS_DIR))
+    g_autofree char *helpers = find_helpers(engine);
+    bool is_in_usr = lz_text_path_within(engine->source, "/usr");
+    if (is_in_usr && !helpers) {
+        engine->program = engine->source;
+        return true;
+    }
+    engine->program = lz_arena_printf(engine->arena, ENGINE "/bin/%s", engines[engine->policy->tier].program);
+    lz_list_append(engine->arena, engine->binds, ((LzPair){engine->source, engine->program}));
+    if (!is_in_usr && g_file_test(libraries, G_FILE_TEST_IS_DIR))
         lz_list_append(engine->arena, engine->binds, ((LzPair){libraries, ENGINE "/lib"}));
-    return true;
+    return !helpers || show_helpers(engine, helpers, error);
 }
 
 bool lz_engine_bind_own(LzEngine *engine, const char *name, const char *path, GError **error) {
@@ -73,6 +101,6 @@ bool lz_engine_plan(LzEngine *engine, GError **error) {
         lz_list_append(engine->arena, engine->args, LZ_INIT);
     if (tier == LZ_TIER_PROCESS)
         return true;
-    return (find_program(engine, error) && show_program(engine) && engines[tier].plan(engine, error))
+    return (find_program(engine, error) && show_program(engine, error) && engines[tier].plan(engine, error))
         || lz_wrap(error, "tier '%s'", lz_name_of(lz_tier_names, tier));
 }
