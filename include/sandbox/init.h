@@ -17,13 +17,16 @@ enum {
     LZ_INIT_KILL,
 };
 
-/* Or-ed into a status, for a limit that is kept inside an engine. Inside gVisor its argument is such a limit on
- * processes, and lazaret-init looks now and then whether it has been reached. */
+/* Or-ed into a status, for a limit that is kept inside an engine. Inside gVisor its first argument is such a limit on
+ * processes, and lazaret-init looks now and then whether it has been reached. The second is how many CPUs to show. */
 enum { LZ_INIT_HIT_MEMORY = 1 << 16, LZ_INIT_HIT_PIDS = 1 << 17 };
 
 /* The first is where a pool's program reads the arguments of the command that it stands for. */
 enum { LZ_WORDS_FD = 3, LZ_MAX_WORDS = 512 << 10 };
 
-/* init/engine.c. With this flag and the command that starts gVisor, it only runs that, and ends when that does. */
+/* init/engine.c. With this flag and the command that starts gVisor, it only runs that, and ends when that does. The
+ * engine reads the file LZ_INIT_MEMINFO as /proc/meminfo. LZ_INIT_WHOLE_PROC must be a directory. */
 #define LZ_INIT_ENGINE "--engine"
+#define LZ_INIT_MEMINFO "/bundle/meminfo"
+#define LZ_INIT_WHOLE_PROC "/bundle/proc"
 int lz_init_run_engine(char **command);

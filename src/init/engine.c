@@ -1,4 +1,4 @@
-/* Starts gVisor, and spares it two waits. */
+/* Starts gVisor, tells it how much memory there is, and spares it two waits. */
 #include "sandbox/init.h"
 
 #include <fcntl.h>
@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mount.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -25,6 +26,13 @@ static bool become_root_of_a_namespace(void) {
         && write_file("/proc/self/uid_map", uids) && write_file("/proc/self/gid_map", gids);
 }
 
+/* runsc gives its guest the total that it reads there. It also mounts a /proc, which the kernel allows only while one
+ * with nothing covered is in view. */
+static bool cover_meminfo(void) {
+    return mount("/proc", LZ_INIT_WHOLE_PROC, NULL, MS_BIND | MS_REC, NULL) == 0
+        && mount(LZ_INIT_MEMINFO, "/proc/meminfo", NULL, MS_BIND, NULL) == 0;
+}
+
 /* To grow its table of fds, a process with threads waits for RCU. One that inherits a high fd starts with a large
  * table. This is a pipe with no writer, and so leads nowhere. */
 static void hold_high_fd(void) {
@@ -37,6 +45,8 @@ static void hold_high_fd(void) {
 static const char *become_engine(char **command) {
     if (!become_root_of_a_namespace())
         return "make a user namespace for gVisor";
+    if (!cover_meminfo())
+        return "show gVisor its memory limit";
     hold_high_fd();
     execv(*command, command);
     return *command;

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -118,11 +119,22 @@ static bool reap(int signal_fd) {
     return heard;
 }
 
+/* In gVisor an affinity is only shown, and pins nothing on the host. Commands inherit it. */
+static bool show_cpus(long count) {
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
+    for (size_t cpu = 0; cpu < (size_t) count && cpu < CPU_SETSIZE; cpu++)
+        CPU_SET(cpu, &cpus);
+    return sched_setaffinity(0, sizeof cpus, &cpus) == 0;
+}
+
 /* Whatever fails ends us, and so the sandbox. */
 int main(int argc, char **argv) {
     if (argc > 2 && strcmp(argv[1], LZ_INIT_ENGINE) == 0)
         return lz_init_run_engine(argv + 2);
     max_processes = argc > 1 ? strtol(argv[1], NULL, 10) : 0;
+    if (argc > 2 && !show_cpus(strtol(argv[2], NULL, 10)))
+        return 1;
     sigemptyset(&children);
     sigaddset(&children, SIGCHLD);
     int signal_fd = sigprocmask(SIG_BLOCK, &children, NULL) < 0 ? -1 : signalfd(-1, &children, SFD_CLOEXEC);

@@ -5,7 +5,44 @@
 #include "sandbox/init.h"
 #include "tier/engine.h"
 
+#include <sched.h>
+
 #define BUNDLE "/bundle"
+
+/* gVisor has as many CPUs as runsc may run on, and a guest's affinity can name no more. */
+static int count_cpus(const LzPolicy *policy) {
+    int64_t cpus = (policy->limits.millicpus + 999) / 1000;
+    cpu_set_t ours;
+    if (sched_getaffinity(0, sizeof ours, &ours) < 0) /* There are more than it can hold. */
+        return (int) MIN(cpus, CPU_SETSIZE);
+    return (int) MIN(cpus, CPU_COUNT(&ours));
+}
+
+/* gVisor's own has only zeros too. */
+static const char *format_stat(const LzEngine *engine) {
+    GString *text = g_string_new("cpu  0 0 0 0 0 0 0 0 0 0\n");
+    for (int cpu = 0, cpus = count_cpus(engine->policy); cpu < cpus; cpu++)
+        g_string_append_printf(text, "cpu%d 0 0 0 0 0 0 0 0 0 0\n", cpu);
+    g_string_append_printf(text,
+                           "intr 0\nctxt 0\nbtime %" G_GINT64_FORMAT
+                           "\nprocesses 0\nprocs_running 0\nprocs_blocked 0\nsoftirq 0 0 0 0 0 0 0 0 0 0 0\n",
+                           g_get_real_time() / G_USEC_PER_SEC);
+    return lz_arena_keep(engine->arena, g_string_free(text, false));
+}
+
+static const char *format_online(const LzEngine *engine) {
+    int cpus = count_cpus(engine->policy);
+    return cpus == 1 ? "0\n" : lz_arena_printf(engine->arena, "0-%d\n", cpus - 1);
+}
+
+/* runsc takes a number of CPUs only from a cgroup that it can write to. So these cover what it would show. */
+static const struct {
+    const char *source, *target;
+    const char *(*format)(const LzEngine *engine);
+} cpu_files[] = {
+    {BUNDLE "/stat", "/proc/stat", format_stat},
+    {BUNDLE "/online", "/sys/devices/system/cpu/online", format_online},
+};
 
 static void write_mount(LzWriter *writer, const char *type, const char *source, const char *destination,
                         const char *option) {
@@ -30,7 +67,9 @@ static void write_rlimit(LzWriter *writer, const char *type, int64_t value) {
 static void write_process(const LzEngine *engine, LzWriter *writer) {
     int64_t pids = engine->policy->limits.pids;
     lz_writer_object(writer, "process");
-    lz_writer_strings(writer, "args", LZ_STRINGS(LZ_INIT, lz_arena_printf(engine->arena, "%" G_GINT64_FORMAT, pids)));
+    lz_writer_strings(writer, "args",
+                      LZ_STRINGS(LZ_INIT, lz_arena_printf(engine->arena, "%" G_GINT64_FORMAT, pids),
+                                 lz_arena_printf(engine->arena, "%d", count_cpus(engine->policy))));
     lz_writer_string(writer, "cwd", LZ_WORKSPACE);
     lz_writer_raw(writer, "user", "{\"uid\":0,\"gid\":0}");
     lz_writer_raw(writer, "capabilities", "{}");
@@ -52,6 +91,8 @@ static const char *describe(const LzEngine *engine) {
     write_process(engine, writer);
     lz_writer_array(writer, "mounts");
     write_mount(writer, "bind", LZ_INIT, LZ_INIT, "ro");
+    for (size_t i = 0; i < G_N_ELEMENTS(cpu_files); i++)
+        write_mount(writer, "bind", cpu_files[i].source, cpu_files[i].target, "ro");
     LZ_EACH (path, writable)
         write_mount(writer, "bind", lz_arena_printf(engine->arena, LZ_GUEST "%s", *path), *path, "rw");
     lz_writer_array_end(writer);
@@ -59,6 +100,19 @@ static const char *describe(const LzEngine *engine) {
                   "{\"namespaces\":[{\"type\":\"pid\"},{\"type\":\"mount\"},{\"type\":\"ipc\"},{\"type\":\"uts\"}]}");
     lz_writer_object_end(writer);
     return lz_arena_keep(engine->arena, lz_writer_finish(writer));
+}
+
+static void add_limit_files(LzEngine *engine) {
+    const char *meminfo =
+        lz_arena_printf(engine->arena, "MemTotal: %" G_GINT64_FORMAT " kB\n", engine->policy->limits.memory >> 10);
+    lz_list_append(engine->arena, engine->files, ((LzFile){LZ_INIT_MEMINFO, meminfo, false}));
+    lz_list_append(engine->arena, engine->files, ((LzFile){.path = LZ_INIT_WHOLE_PROC}));
+    for (size_t i = 0; i < G_N_ELEMENTS(cpu_files); i++) {
+        LzFile source = {cpu_files[i].source, cpu_files[i].format(engine), false};
+        LzFile mount_point = {lz_arena_printf(engine->arena, LZ_GUEST "%s", cpu_files[i].target), "", false};
+        lz_list_append(engine->arena, engine->files, source);
+        lz_list_append(engine->arena, engine->files, mount_point);
+    }
 }
 
 /* Its own network stack would need a device and a capability. The "host" here is the sandbox's network, with the proxy.
@@ -71,5 +125,6 @@ bool lz_gvisor_plan(LzEngine *engine, GError **error) {
     engine->args = lz_strings_join(engine->arena, engine->args, args);
     lz_list_append(engine->arena, engine->files, ((LzFile){BUNDLE "/config.json", describe(engine), false}));
     lz_list_append(engine->arena, engine->files, ((LzFile){LZ_GUEST LZ_INIT, "", false}));
+    add_limit_files(engine);
     return true;
 }
