@@ -119,10 +119,15 @@ static void add_folder(const char *tag, const char *path, bool is_writable) {
     add("-device", lz_vm_text("virtio-9p-device,fsdev=%s,mount_tag=%s", tag, tag));
 }
 
+/* The guest's /tmp is ours, which Landlock lets QEMU write to, and which QEMU itself does not use. */
+static const char *find_source(const LzVmOptions *options, const char *path) {
+    return strcmp(path, "/tmp") == 0 ? path : lz_vm_text("%s%s", options->root, path);
+}
+
 static void add_folders(const LzVmOptions *options) {
     add_folder(LZ_GUEST_ROOT_TAG, options->root, false);
     for (int i = 0; i < options->writable_count; i++)
-        add_folder(lz_vm_text(LZ_GUEST_WRITABLE_TAG, i), lz_vm_text("%s%s", options->root, options->writable[i]), true);
+        add_folder(lz_vm_text(LZ_GUEST_WRITABLE_TAG, i), find_source(options, options->writable[i]), true);
 }
 
 /* With no status to report, the link is up from the start. */

@@ -53,12 +53,13 @@ static void make_devices(const LzVmOptions *options) {
                               (uintmax_t) options->memory / 16384 + 1));
 }
 
-/* cache=mmap keeps nothing of a file that is not in use, so what the host does between commands is seen. */
+/* cache=mmap keeps nothing of a file that is not in use, so what the host does between commands is seen. From
+ * Linux 6.4 on it also delays writes, whose errors would be lost, and directio undoes that. Older kernels ignore it. */
 void lz_guest_enter_root(const LzVmOptions *options) {
     switch_root();
     lz_guest_mount("sysfs", "/sys", "sysfs", MS_RDONLY | MS_NODEV | MS_NOEXEC, NULL);
     make_devices(options);
     for (int i = 0; i < options->writable_count; i++)
         lz_guest_mount(lz_vm_text(LZ_GUEST_WRITABLE_TAG, i), options->writable[i], "9p", MS_NODEV,
-                       SHARED ",cache=mmap");
+                       SHARED ",cache=mmap,directio");
 }
