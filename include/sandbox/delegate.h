@@ -10,9 +10,9 @@ bool lz_delegate_prepare(LzOwner *owner, GError **error);
  * caller ends it, or the time has come. */
 bool lz_delegate_run(LzOwner *owner, const LzErrand *errand, int64_t deadline, GError **error);
 
-/* The same for one of ours that comes before it. */
-bool lz_delegate_run_aside(LzOwner *owner, LzStrings command, LzStrings env, const int stdio[LZ_STREAMS],
-                           int64_t deadline, GError **error);
+/* The same for Wasmer's compiler, which comes before a module. */
+bool lz_delegate_run_compiler(LzOwner *owner, LzStrings command, const int stdio[LZ_STREAMS], int preload_fd,
+                              int64_t deadline, GError **error);
 
 /* Kills every process but process 1, the engine and the proxy. False unless the sandbox is then fit for another. */
 bool lz_delegate_end(LzOwner *owner);

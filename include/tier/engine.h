@@ -43,6 +43,13 @@ LzStrings lz_wasm_run_command(LzArena *arena, const LzEngine *engine, const char
                               LzStrings env);
 extern const LzStrings lz_wasm_env;
 
+/* Both need a new file with the library of wasm_preload.c, as LZ_WORDS_FD. Once one has run, the second function fails
+ * unless it has loaded that. */
+bool lz_wasm_preload_open(int *out_fd, GError **error);
+bool lz_wasm_preload_check(const LzEngine *engine, int fd, GError **error);
+extern const unsigned char lz_wasm_preload[];
+extern const size_t lz_wasm_preload_size;
+
 /* wasm_cache.c. An engine can neither write to it nor list it, and a module does not see it. We name an entry by the
  * module that we handed to the compiler, so one that subverts that can spoil only its own. The second's result is to be
  * freed. */

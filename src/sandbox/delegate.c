@@ -109,16 +109,23 @@ bool lz_delegate_prepare(LzOwner *owner, GError **error) {
                 && await_rest(owner, error)));
 }
 
+static bool start_wasmer(LzOwner *owner, LzStrings command, const int stdio[LZ_STREAMS], int preload_fd,
+                         GError **error) {
+    return give(owner, LZ_WORDS_FD, preload_fd, error) && spawn(owner, stdio, error)
+        && send_command(owner, command, lz_wasm_env, error);
+}
+
 static bool start_module(LzOwner *owner, const LzErrand *errand, int64_t deadline, GError **error) {
     const char *key = NULL;
+    lz_autofd int preload_fd = -1;
     if (!lz_module_prepare(owner, *errand->command.items, deadline, &key, error))
         return false;
-    LzStrings env = list_variables(owner, errand->env);
-    return !key
-        || (spawn(owner, owner->order->stdio, error)
-            && send_command(owner,
-                            lz_wasm_run_command(owner->container->arena, &owner->engine, key, errand->command, env),
-                            lz_wasm_env, error));
+    if (!key)
+        return true;
+    LzStrings command = lz_wasm_run_command(owner->container->arena, &owner->engine, key, errand->command,
+                                            list_variables(owner, errand->env));
+    return lz_wasm_preload_open(&preload_fd, error)
+        && start_wasmer(owner, command, owner->order->stdio, preload_fd, error);
 }
 
 static bool start(LzOwner *owner, const LzErrand *errand, int64_t deadline, GError **error) {
@@ -165,10 +172,9 @@ bool lz_delegate_run(LzOwner *owner, const LzErrand *errand, int64_t deadline, G
     return await_end(owner, *errand->command.items, deadline, error);
 }
 
-bool lz_delegate_run_aside(LzOwner *owner, LzStrings command, LzStrings env, const int stdio[LZ_STREAMS],
-                           int64_t deadline, GError **error) {
-    return spawn(owner, stdio, error) && send_command(owner, command, env, error)
-        && await_end(owner, *command.items, deadline, error);
+bool lz_delegate_run_compiler(LzOwner *owner, LzStrings command, const int stdio[LZ_STREAMS], int preload_fd,
+                              int64_t deadline, GError **error) {
+    return start_wasmer(owner, command, stdio, preload_fd, error) && await_end(owner, *command.items, deadline, error);
 }
 
 bool lz_delegate_end(LzOwner *owner) {

@@ -49,13 +49,18 @@ static bool compile(LzOwner *owner, const Copy *module, const char *key, int64_t
     lz_autofd int compiled_fd = memfd_create("compiled", MFD_CLOEXEC);
     lz_autofd int log_fd = memfd_create("log", MFD_CLOEXEC);
     LzStrings command = lz_wasm_compile_command(owner->container->arena, &owner->engine);
-    if (!lz_delegate_run_aside(owner, command, lz_wasm_env, (int[]){module->fd, compiled_fd, log_fd}, deadline, error))
+    lz_autofd int preload_fd = -1;
+    if (!lz_wasm_preload_open(&preload_fd, error)
+        || !lz_delegate_run_compiler(owner, command, (int[]){module->fd, compiled_fd, log_fd}, preload_fd, deadline,
+                                     error))
         return false;
     if (owner->ending.reason || owner->ending.status < 0 || owner->ending.status == SIGKILL)
         return true;
     if (owner->ending.status != 0)
         return blame_module(module->name, log_fd, error);
     owner->ending.status = -1;
+    if (!lz_wasm_preload_check(&owner->engine, preload_fd, error))
+        return false;
     return lz_wasm_cache_put(&owner->engine, key, compiled_fd, error) || lz_wrap(error, "keep '%s'", module->name);
 }
 

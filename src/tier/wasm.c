@@ -1,15 +1,44 @@
+#include "base/fd.h"
 #include "policy/apply.h"
+#include "sandbox/init.h"
 #include "tier/engine.h"
 
-#define CACHE "/compiled"
+#include <sys/mman.h>
 
-/* Its settings are in a folder that nobody can write to. It would start threads for each of the machine's CPUs. */
-const LzStrings lz_wasm_env = {
-    (const char *[]){"WASMER_DIR=/usr", "TOKIO_WORKER_THREADS=2", "RAYON_NUM_THREADS=2", NULL}, 3};
+#define CACHE "/compiled"
+#define EMPTY "/empty"
+
+/* SOURCE:TARGET. Wasmer makes the last four in its memory, where a write would succeed and be lost. */
+static const char *const volumes[] = {LZ_WORKSPACE,       "/tmp",        "/tmp:/var/tmp", EMPTY ":/.app",
+                                      EMPTY ":/.private", EMPTY ":/bin", EMPTY ":/etc"};
+
+/* Its settings are in a folder that nobody can write to. It would start threads for each of the machine's CPUs. The
+ * last two are for wasm_preload.c. */
+G_STATIC_ASSERT(LZ_WORDS_FD == 3);
+const LzStrings lz_wasm_env = {(const char *[]){"WASMER_DIR=/usr", "TOKIO_WORKER_THREADS=2", "RAYON_NUM_THREADS=2",
+                                                "LD_PRELOAD=/proc/self/fd/3", "RUST_LIB_BACKTRACE=0", NULL},
+                               5};
+
+bool lz_wasm_preload_open(int *out_fd, GError **error) {
+    lz_autofd int fd = memfd_create("preload", MFD_CLOEXEC);
+    if (fd < 0 || !lz_fd_write_all(fd, lz_wasm_preload, lz_wasm_preload_size))
+        return lz_fail(error, errno, "write the library for Wasmer");
+    *out_fd = g_steal_fd(&fd);
+    return true;
+}
+
+bool lz_wasm_preload_check(const LzEngine *engine, int fd, GError **error) {
+    return lseek(fd, 0, SEEK_CUR) == 0
+        || lz_fail(
+               error, 0,
+               "tier 'wasm': %s ignores LD_PRELOAD, without which its panics would pass for success; install one that is linked dynamically",
+               engine->source);
+}
 
 bool lz_wasm_plan(LzEngine *engine, GError **error) {
     const char *cache = lz_wasm_cache_make(engine, error);
     lz_list_append(engine->arena, engine->binds, ((LzPair){cache, CACHE}));
+    lz_list_append(engine->arena, engine->files, ((LzFile){.path = EMPTY}));
     return cache != NULL;
 }
 
@@ -21,9 +50,11 @@ LzStrings lz_wasm_compile_command(LzArena *arena, const LzEngine *engine) {
 
 LzStrings lz_wasm_run_command(LzArena *arena, const LzEngine *engine, const char *key, LzStrings command,
                               LzStrings env) {
-    LzStrings words = lz_strings_join(arena, (LzStrings){0},
-                                      LZ_STRINGS(engine->program, "run", "--quiet", "--no-tty", "--disable-cache",
-                                                 "--volume", LZ_WORKSPACE, "--cwd", LZ_WORKSPACE));
+    LzStrings words = lz_strings_join(
+        arena, (LzStrings){0},
+        LZ_STRINGS(engine->program, "run", "--quiet", "--no-tty", "--disable-cache", "--cwd", LZ_WORKSPACE));
+    for (size_t i = 0; i < G_N_ELEMENTS(volumes); i++)
+        lz_list_append(arena, words, lz_arena_printf(arena, "--volume=%s", volumes[i]));
     if (lz_policy_may_connect(engine->policy))
         lz_list_append(arena, words, "--net");
     LZ_EACH (variable, env)

@@ -6,6 +6,9 @@
 
 #define MAX_BYTES (INT64_C(1) << 30)
 
+/* An entry of version 2 also shows that its engine has passed lz_wasm_preload_check(). */
+enum { KEY_VERSION = 2 };
+
 static char *path_of(const LzEngine *engine, const char *key) {
     return g_build_filename(engine->data, "wasm", key, NULL);
 }
@@ -21,8 +24,8 @@ const char *lz_wasm_cache_make(const LzEngine *engine, GError **error) {
 char *lz_wasm_cache_key(const LzEngine *engine, int module_fd, GError **error) {
     struct stat st = {0};
     stat(engine->source, &st);
-    g_autofree char *maker =
-        g_strdup_printf("%s %ld %ld.%ld\n", engine->source, st.st_size, st.st_mtime, st.st_mtim.tv_nsec);
+    g_autofree char *maker = g_strdup_printf("%d %s %ld %ld.%ld\n", KEY_VERSION, engine->source, st.st_size,
+                                             st.st_mtime, st.st_mtim.tv_nsec);
     g_autoptr(GMappedFile) module = g_mapped_file_new_from_fd(module_fd, false, error);
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
     if (!module)

@@ -61,7 +61,7 @@ start_workload() {
     echo >&5
     [[ $TIER == wasm ]] || wait_until has_printed held
     exec 5>&-
-    job_exits "$([[ $TIER == wasm ]] && echo 1 || echo 0)" # Wasmer gives up when it is refused a thread.
+    job_exits "$([[ $TIER == wasm ]] && echo 134 || echo 0)" # Wasmer panics when it is refused a thread.
     verdict_is '.limits_hit == ["pids"] and (.hint | contains("allows 20 processes"))'
 }
 
@@ -109,9 +109,17 @@ start_workload() {
         try '{outputs: ["out"]}' copy /workspace/in /workspace/out
         answer_is --arg text "$text" '.files.out | @base64d == $text'
     done
-    for path in /new /etc/passwd /usr/new; do
+    for path in /tmp /var/tmp; do
+        expect 204 PUT "$BOX/files/in" "in $path"
+        try null copy /workspace/in "$path/kept"
+        answer_is '.exit_code == 0'
+        try '{outputs: ["out"]}' copy /tmp/kept /workspace/out
+        answer_is --arg text "in $path" '.exit_code == 0 and (.files.out | @base64d) == $text'
+    done
+    expect 204 PUT "$BOX/files/in" second
+    for path in /new /etc/passwd /bin/new /usr/new; do
         try null copy /workspace/in "$path"
-        [[ $TIER == wasm ]] || answer_is '.exit_code == 1' # That has a root of its own, in its memory.
+        [[ $TIER$path == wasm/new ]] || answer_is '.exit_code == 1' # Wasmer keeps the top of its root in memory.
         try '{outputs: ["out"]}' copy "$path" /workspace/out
         answer_is '.exit_code == 1 or (.files.out | @base64d) != "second"'
     done

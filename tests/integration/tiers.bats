@@ -58,12 +58,78 @@ load tier
     chown 4000:4000 kept
     for tier in gvisor microvm; do
         use_tier $tier "root: {dir: $ROOTFS}" "mounts: [{source: $PWD/shared, target: /data}, {source: $PWD/kept, target: /kept, writable: true}]"
-        run -143 sandbox -- sh -c 'uname -r; grep CapEff /proc/self/status; cp /data/note /kept/$0 && ! touch /data/new /usr/new 2>/dev/null &&
-            ! ls /guest /engine /usr/share 2>/dev/null && kill $$' $tier
+        run -143 sandbox -- sh -c 'uname -r; grep CapEff /proc/self/status; cp /data/note /kept/$0 && ! touch /data/new 2>/dev/null &&
+            ! touch /bin/new 2>/dev/null && [ ! -e /guest -a ! -e /engine -a ! -e /usr/share ] && touch /tmp/new && kill $$' $tier
         [[ ${lines[0]} != "$(uname -r)" && ${lines[1]} == *0000000000000000 ]]
         [[ $(stat -c %u:%s kept/$tier) == 4000:5 ]]
         verdict_is '.reason == "signaled" and .signal == 15'
     done
+}
+
+@test "a guest shows the limits of its sandbox" {
+    local tier case cpus shown mib
+    (($(nproc) >= 2)) || skip "on one CPU the limit and the machine look the same"
+    cat >look <<'SCRIPT'
+nproc
+python3 -Sc 'import os; print(os.cpu_count())'
+node -p '`${os.cpus().length}\n${os.availableParallelism()}\n${os.totalmem() >> 20}`'
+free -m | sed -n 's/^Mem: *\([0-9]*\).*/\1/p'
+SCRIPT
+    for tier in gvisor microvm; do
+        use_tier $tier
+        for case in '0.9 1 200' '1.1 2 700'; do
+            read -r cpus shown mib <<<"$case"
+            run -0 sandbox --cpus "$cpus" --memory "${mib}M" --timeout 100s --in look -- sh -e look
+            [[ ${lines[*]:0:4} == "$shown $shown $shown $shown" && ${lines[4]} == "${lines[5]}" ]]
+            ((lines[5] >= mib && lines[5] <= mib + 64))
+        done
+    done
+}
+
+@test "a guest can map a file in /workspace for writing, and the host gets what it wrote" {
+    local tier
+    for tier in gvisor microvm; do
+        use_tier $tier
+        echo before >file
+        sandbox --in file --out file -- python3 -Sc 'import mmap
+with open("file", "r+b") as file, mmap.mmap(file.fileno(), 0) as view:
+    view[:6] = b"mapped"'
+        [[ $(<file) == mapped ]]
+    done
+}
+
+# Usage: install_split_gvisor DIRECTORY. As gVisor's releases from 20260831 on, this runsc only starts a program in the
+# gvisor-bin beside it. Here that is the whole of an older one.
+install_split_gvisor() {
+    mkdir -p "$1/gvisor-bin"
+    printf '%s\n' '#!/bin/sh' 'exec "$(dirname "$(readlink -f "$0")")/gvisor-bin/gvisor_sentry" "$@"' |
+        install /dev/stdin "$1/runsc"
+    cp "$LAZARET_ENGINES/runsc" "$1/gvisor-bin/gvisor_sentry"
+}
+
+@test "gVisor finds gvisor-bin beside runsc in a prefix, behind links, and in /usr/local/bin" {
+    local fill
+    use_tier gvisor
+    install_split_gvisor prefix/bin
+    mkdir links
+    ln -s ../prefix/bin/runsc links/runsc
+    write_policy default <<<'tier: gvisor'
+    PATH=$PWD/prefix/bin:$PATH sandbox -- true
+    PATH=$PWD/links:$PATH sandbox -- true
+    for fill in 'cp -r "$0"/* .' 'ln -s "$0/runsc" .' 'cp "$0/runsc" . && ln -s "$0/gvisor-bin" .' \
+        'cp "$0/runsc" . && mkdir gvisor-bin && ln -s "$0"/gvisor-bin/* gvisor-bin'; do
+        PATH=/usr/local/bin:$PATH unshare --mount sh -ec "mount -t tmpfs -o mode=755 bin /usr/local/bin; cd /usr/local/bin; $fill"'; exec "$@"' \
+            "$PWD/prefix/bin" "${SANDBOX[@]}" -- true
+    done
+}
+
+@test "a program in gvisor-bin that a sandbox could replace is refused" {
+    use_tier gvisor
+    install_split_gvisor prefix
+    chown 4000:4000 prefix/gvisor-bin
+    write_policy default <<<"{tier: gvisor, engines: {runsc: $PWD/prefix/runsc},
+        mounts: [{source: $PWD/prefix/gvisor-bin, target: /own, writable: true}]}"
+    sandbox_refused "gvisor_sentry': it lies in '$PWD/prefix/gvisor-bin', where the sandbox can write"
 }
 
 @test "neither a mount nor a link that a run has made can take the engine's place" {
@@ -125,6 +191,7 @@ load tier
     grep -qE '^([^ ]+ ){4}/compiled ro,' "/proc/$(pgrep -f '^[^ ]*wasmer run')/mountinfo"
     kill "$JOB"
     job_exits 143
+    contract -- copy /workspace/contract /workspace/out
     run -1 contract -- copy "/compiled/${entry[0]##*/}" /workspace/out
     run -1 contract -- copy /usr/bin/env /workspace/out
 }
@@ -145,6 +212,26 @@ load tier
     output_is '--volume|/usr|--net'
 }
 
+@test "a panic of Wasmer is no success, and a module that prints the same words is one" {
+    use_tier wasm
+    run -134 contract -- overgrow /large
+    [[ $output == *" panicked at "* ]]
+    verdict_is '.reason == "signaled" and .signal == 6'
+    local words=$output
+    run -0 contract -- echo "$words" '' </dev/null
+    [[ $output == "$words"* ]]
+    verdict_is '.reason == "exited" and .exit_code == 0'
+}
+
+@test "a Wasmer whose panics could not be seen is refused" {
+    mkdir -p prefix/bin
+    printf '%s\n' '#!/bin/sh' 'echo compiled' | install /dev/stdin prefix/bin/wasmer
+    printf '\0asm\1\0\0\0' >empty
+    write_policy default <<<"{tier: wasm, engines: {wasmer: $PWD/prefix/bin/wasmer}}"
+    run -125 sandbox --in empty -- empty
+    [[ $output == *"prefix/bin/wasmer ignores LD_PRELOAD"* ]]
+}
+
 @test "doctor says which tiers work" {
     use_tier gvisor
     use_tier wasm
@@ -154,5 +241,5 @@ load tier
     rm "$POLICIES/default.yaml"
     run -0 env PATH=/absent "$LAZARET" --root "$ROOT" --data "$DATA" doctor
     [[ $(grep -cE '^(gvisor|microvm|wasm) +absent .* is not in PATH' <<<"$output") == 3 ]]
-    journal_is 'all(.reason != "setup_failed")'
+    journal_is 'length > 0 and all(.reason != "setup_failed")'
 }

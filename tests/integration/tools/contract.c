@@ -87,11 +87,18 @@ static int get(char **args) {
         || pour(fd, STDOUT_FILENO);
 }
 
+/* Wasmer 7.0 panics at this, for a file in its memory. */
+static int overgrow(char **args) {
+    int fd = open(*args, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+    return fd < 0 ? 1 : posix_fallocate(fd, INT64_MAX, INT64_MAX) ? 2 : 3;
+}
+
 int main(int argc, char **argv) {
     static const struct {
         const char *name;
         int (*act)(char **args);
-    } verbs[] = {{"echo", echo}, {"exit", leave}, {"copy", copy}, {"spin", spin}, {"hog", hog}, {"get", get}};
+    } verbs[] = {{"echo", echo}, {"exit", leave}, {"copy", copy},        {"spin", spin},
+                 {"hog", hog},   {"get", get},    {"overgrow", overgrow}};
     for (size_t i = 0; argc > 1 && i < sizeof verbs / sizeof *verbs; i++)
         if (strcmp(verbs[i].name, argv[1]) == 0)
             return verbs[i].act(argv + 2);
