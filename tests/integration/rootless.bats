@@ -38,7 +38,8 @@ lazaret() {
 @test "the program is a sealed copy" {
     create_box
     [[ $(readlink "/proc/$PID/exe") == /memfd:* ]]
-    run ! truncate --size 0 "/proc/$PID/exe"
+    run -1 truncate --size 0 "/proc/$PID/exe"
+    [[ $output == *"Text file busy" || $output == *"Operation not permitted" ]]
 }
 
 @test "the host's cgroups are read-only, whatever the config says" {

@@ -48,7 +48,7 @@ teardown() {
 check_sandbox() {
     run -7 lazaret sandbox run --result /tmp/verdict.json -- sh -c 'id -un; exit 7'
     [[ $output == agent ]]
-    jq -e '.reason == "exited" and (["userns", "cgroup", "seccomp"] - .enforced) == []' "$ROOT/tmp/verdict.json"
+    [[ $(jq '.reason == "exited" and (["userns", "cgroup", "seccomp"] - .enforced) == []' "$ROOT/tmp/verdict.json") == true ]]
 }
 
 # Only the proxy can answer, and it does so with a stand-in address. Nothing connects.
@@ -60,7 +60,7 @@ check_proxy() {
 # Usage: check_run CURL_ARGUMENT...
 check_run() {
     run -0 curl --silent --show-error --data '{"command": ["expr", "6", "*", "7"]}' "$@"
-    jq -e '.reason == "exited" and .stdout == "42\n"' <<<"$output"
+    [[ $(jq '.reason == "exited" and .stdout == "42\n"' <<<"$output") == true ]]
 }
 
 check_manager() {
