@@ -6,7 +6,7 @@ policies = files(
   'policies/strict.yaml',
 )
 api = files('api/openapi.yaml')
-profiles = files('apparmor/lazaret-browser', 'apparmor/lazaret-default')
+profiles = files('apparmor/lazaret-browser', 'apparmor/lazaret-default', 'apparmor/lazaret-userns')
 
 # lazaret-agent has them built in. These copies are to read, and to start from.
 install_data(policies, install_dir: get_option('datadir') / 'lazaret/policies')

@@ -4,7 +4,8 @@
 #include "policy/apply.h"
 #include "runtime/container.h"
 
-/* Decides each "auto" by what this machine has. Root loads our AppArmor profile if the kernel lacks it. */
+/* Decides each "auto" by what this machine has. Root loads our AppArmor profile if the kernel lacks it. For a
+ * sandbox, the caller may enter a profile itself: see userns_permit.h. */
 bool lz_terms_settle(const LzPolicy *policy, LzRole role, LzTerms *out, GError **error);
 
 /* With refresh, root also replaces one that an earlier release loaded. */

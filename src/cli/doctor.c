@@ -11,6 +11,7 @@
 #include "policy/tiers.h"
 #include "sandbox/lease.h"
 #include "sandbox/terms.h"
+#include "sandbox/userns_permit.h"
 #include "tier/engine.h"
 
 #include <string.h>
@@ -21,6 +22,16 @@ typedef bool Check(const LzCall *call, const char **out_found, GError **error);
 static bool check_kernel(const LzCall *call, const char **out_found, GError **error) {
     *out_found = "Linux 5.12 or newer";
     return lz_self_check_kernel(error);
+}
+
+/* Root's run also loads the profile for ordinary users. It comes before check_userns(), which may need it. */
+static bool check_restriction(const LzCall *call, const char **out_found, GError **error) {
+    if (!lz_apparmor_restricts_userns()) {
+        *out_found = "AppArmor does not restrict user namespaces";
+        return true;
+    }
+    *out_found = "kernel." LZ_USERNS_RESTRICTION " is set, and a profile lifts it for lazaret";
+    return lz_userns_permit_obtain(error);
 }
 
 static bool check_userns(const LzCall *call, const char **out_found, GError **error) {
@@ -137,6 +148,9 @@ static const struct {
     const char *fix;
 } checks[] = {
     {"kernel", check_kernel, true, "upgrade the kernel"},
+    {"unshare", check_restriction, false,
+     "gVisor, the policy 'browser' and ordinary users need the profile " LZ_USERNS_PROFILE
+     ": install the package apparmor, run this as root, and see UBUNTU in lazaret-install(7)"},
     {"userns", check_userns, true,
      "set the sysctl user.max_user_namespaces above 0; an ordinary user also needs the package uidmap, and ids in "
      "/etc/subuid and /etc/subgid"},

@@ -5,6 +5,8 @@
 #include <sys/apparmor.h>
 #include <unistd.h>
 
+#define CURRENT "/proc/thread-self/attr/apparmor/current"
+
 bool lz_apparmor_is_on(void) {
     /* ENOENT means that only securityfs is missing, and entering a profile does not need it. */
     return aa_is_enabled() || ((errno == ENOENT || errno == EACCES) && access("/proc/self/attr/apparmor", F_OK) == 0);
@@ -13,8 +15,22 @@ bool lz_apparmor_is_on(void) {
 bool lz_apparmor_has_profile(const char *profile) {
     g_autofree char *question = g_strconcat("permprofile ", profile, NULL); /* Which changes nothing. */
     g_autoptr(GError) answer = NULL;
-    return lz_file_write(AT_FDCWD, "/proc/thread-self/attr/apparmor/current", question, &answer)
-        || answer->code != ENOENT;
+    return lz_file_write(AT_FDCWD, CURRENT, question, &answer) || answer->code != ENOENT;
+}
+
+bool lz_apparmor_is_unconfined(void) {
+    g_autofree char *label = lz_file_read(AT_FDCWD, CURRENT, NULL, NULL);
+    return !label || g_str_equal(g_strchomp(label), "unconfined");
+}
+
+bool lz_apparmor_enter(const char *profile, GError **error) {
+    g_autofree char *request = g_strconcat("changeprofile ", profile, NULL);
+    return lz_file_write(AT_FDCWD, CURRENT, request, error) || lz_wrap(error, "enter the profile '%s'", profile);
+}
+
+bool lz_apparmor_restricts_userns(void) {
+    g_autofree char *value = lz_file_read(AT_FDCWD, "/proc/sys/kernel/" LZ_USERNS_RESTRICTION, NULL, NULL);
+    return value && *value != '0';
 }
 
 static bool is_needless(const char *profile) {

@@ -24,6 +24,7 @@ sources = files(
   'reach.c',
   'terms.c',
   'tree.c',
+  'userns_permit.c',
   'volumes.c',
   'workspace.c',
 )

@@ -7,6 +7,7 @@
 #include "policy/shipped.h"
 #include "policy/tiers.h"
 #include "runtime/guard.h"
+#include "sandbox/userns_permit.h"
 
 #include <string.h>
 
@@ -38,6 +39,8 @@ bool lz_terms_settle(const LzPolicy *policy, LzRole role, LzTerms *out, GError *
         return lz_fail(error, 0, "policy '%s' requires Landlock, which needs Linux 5.19 with it enabled", policy->name);
     if (policy->apparmor == LZ_NEEDED && !out->apparmor)
         return lz_fail(error, 0, "policy '%s' requires AppArmor, which is not enabled on this machine", policy->name);
+    if (role == LZ_FOR_SANDBOX && lz_userns_permit_is_needed(policy) && !lz_userns_permit_obtain(error))
+        return false;
     return !out->apparmor || lz_terms_load_profile(out->apparmor, false, error);
 }
 

@@ -43,7 +43,7 @@ setup_file() {
     [[ -d $ROOT/etc/lazaret/policies ]]
     # shellcheck disable=SC2016 # dpkg expands it.
     run -0 inside dpkg-query --show --showformat '${Conffiles}' lazaret
-    [[ $output == */etc/apparmor.d/lazaret-browser*/etc/apparmor.d/lazaret-default* ]]
+    [[ $output == */etc/apparmor.d/lazaret-browser*/etc/apparmor.d/lazaret-default*/etc/apparmor.d/lazaret-userns* ]]
     inside bash -c 'source /usr/share/bash-completion/completions/lazaret-agent && complete -p lazaret'
     run -0 file "$ROOT"/usr/bin/lazaret*
     [[ $output == *", stripped"* && $output != *"not stripped"* ]]
@@ -89,7 +89,7 @@ setup_file() {
     first=$(<"$ROOT/tmp/calls")
     rm -r "$ROOT"/usr/local/bin/* "$ROOT/run/systemd/system"
 
-    [[ $first == *apparmor_parser\ --replace*/lazaret-default*daemon-reload* && $first != *start* ]]
+    [[ $first == *apparmor_parser\ --replace*/lazaret-default*/lazaret-userns*daemon-reload* && $first != *start* ]]
     [[ $upgrade == *daemon-reload*"try-restart lazaret.service"* && $upgrade != *stop* ]]
     [[ $removal == *"stop lazaret.service"*daemon-reload* ]]
 }
