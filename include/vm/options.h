@@ -12,6 +12,7 @@ typedef struct {
     const char *qemu, *kernel, *init, *root;
     uint64_t memory, pids, cpus;
     bool emulate, network;
+    bool no_set_id; /* See vm/setgid.h. */
     const char *writable[LZ_VM_MAX_WRITABLE];
     int writable_count;
 } LzVmOptions;

@@ -7,7 +7,9 @@
 #include "vm/die.h"
 #include "vm/guest.h"
 #include "vm/host.h"
+#include "vm/setgid.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -47,6 +49,8 @@ static _Noreturn void run_guest(void) {
     lz_guest_mount_kernel();
     lz_guest_load_modules();
     lz_guest_lock_kernel();
+    if (options.no_set_id)
+        lz_vm_answer_setgid(EPERM);
     lz_guest_raise_network(&options);
     int cgroup_fd = lz_guest_make_cgroup(&options);
     int port_fd = lz_guest_open_port();

@@ -6,17 +6,12 @@
 #include <string.h>
 
 static const struct option flags[] = {
-    {"qemu", required_argument, NULL, 'q'},
-    {"kernel", required_argument, NULL, 'k'},
-    {"init", required_argument, NULL, 'i'},
-    {"root", required_argument, NULL, 'r'},
-    {"memory", required_argument, NULL, 'm'},
-    {"pids", required_argument, NULL, 'p'},
-    {"cpus", required_argument, NULL, 'c'},
-    {"emulate", no_argument, NULL, 'e'},
-    {"network", no_argument, NULL, 'n'},
-    {"writable", required_argument, NULL, 'w'},
-    {0},
+    {"qemu", required_argument, NULL, 'q'},     {"kernel", required_argument, NULL, 'k'},
+    {"init", required_argument, NULL, 'i'},     {"root", required_argument, NULL, 'r'},
+    {"memory", required_argument, NULL, 'm'},   {"pids", required_argument, NULL, 'p'},
+    {"cpus", required_argument, NULL, 'c'},     {"emulate", no_argument, NULL, 'e'},
+    {"network", no_argument, NULL, 'n'},        {"no-set-id", no_argument, NULL, 's'},
+    {"writable", required_argument, NULL, 'w'}, {0},
 };
 
 static uint64_t number(const char *flag, const char *text, uint64_t most) {
@@ -48,6 +43,7 @@ LzVmOptions lz_vm_options_parse(int count, char **words) {
         case 'c': options.cpus = number("cpus", optarg, 255); break;
         case 'e': options.emulate = true; break;
         case 'n': options.network = true; break;
+        case 's': options.no_set_id = true; break;
         case 'w': add_writable(&options, optarg); break;
         default: lz_vm_die(0, "'%s' is not an option, or lacks its value", words[optind - 1]);
         } /* clang-format on */
@@ -56,6 +52,6 @@ LzVmOptions lz_vm_options_parse(int count, char **words) {
         || !options.pids || !options.cpus)
         lz_vm_die(0,
                   "usage: lazaret-vm --qemu PATH --kernel DIR --init PATH --root DIR --memory BYTES --pids N "
-                  "--cpus N [--emulate] [--network] [--writable PATH]...");
+                  "--cpus N [--emulate] [--network] [--no-set-id] [--writable PATH]...");
     return options;
 }

@@ -2,12 +2,14 @@
 #include "vm/die.h"
 #include "vm/guest.h"
 #include "vm/host.h"
+#include "vm/setgid.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -152,6 +154,9 @@ static _Noreturn void become_qemu(const LzVmOptions *options, int port_fd, int c
     add_folders(options);
     if (options->network)
         add_network();
+    umask(0); /* The guest has applied its own. */
+    if (options->no_set_id)
+        lz_vm_answer_setgid(0);
     execve(options->qemu, (char **) args, (char *[]){NULL});
     lz_vm_die(errno, "run '%s'", options->qemu);
 }

@@ -66,6 +66,40 @@ load tier
     done
 }
 
+@test "no set-id file reaches a writable mount from a guest, and ordinary writes do" {
+    local tier
+    cat >work <<'SCRIPT'
+cd /kept
+echo text >file
+chmod 750 file
+for mode in 6750 4750 2750; do chmod $mode file || echo "refused $mode"; done
+python3 -Sc 'import contextlib, os
+for mode in 0o4755, 0o2755:
+    with contextlib.suppress(PermissionError):
+        os.open("opened", os.O_CREAT | os.O_WRONLY, mode)
+    with contextlib.suppress(PermissionError):
+        os.mknod("made", 0o100000 | mode)'
+umask 002
+mkdir dir team/dir
+cp -p file team/dir/copy
+ln -s file link
+mv link dir
+SCRIPT
+    for tier in gvisor microvm; do
+        mkdir -p $tier/team
+        chown -R 4000:4000 $tier
+        chmod 2775 $tier/team
+        use_tier $tier "mounts: [{source: $PWD/$tier, target: /kept, writable: true}]"
+        run -0 sandbox --in work -- sh -e work
+        [[ $tier == gvisor || $(grep -c ^refused <<<"$output") == 3 ]] # gVisor does not pass the error on.
+        verdict_is '.hint | contains("set-user-id")'
+        run -0 find $tier -mindepth 1 -printf '%P %m %U\n'
+        output=$(sort <<<"$output")
+        output_is 'dir 775 4000' 'dir/link 777 4000' 'file 750 4000' 'team 2775 4000' 'team/dir 2775 4000' 'team/dir/copy 750 4000'
+        [[ $(<$tier/team/dir/copy) == text ]]
+    done
+}
+
 @test "a guest shows the limits of its sandbox" {
     local tier case cpus shown mib
     (($(nproc) >= 2)) || skip "on one CPU the limit and the machine look the same"
