@@ -4,8 +4,9 @@
 #include "policy/tiers.h"
 #include "sandbox/init.h"
 #include "tier/engine.h"
+#include "warden/view.h"
 
-#include <sched.h>
+#include <string.h>
 
 #define BUNDLE "/bundle"
 
@@ -18,31 +19,13 @@ static int count_cpus(const LzPolicy *policy) {
     return (int) MIN(cpus, CPU_COUNT(&ours));
 }
 
-/* gVisor's own has only zeros too. */
-static const char *format_stat(const LzEngine *engine) {
-    GString *text = g_string_new("cpu  0 0 0 0 0 0 0 0 0 0\n");
-    for (int cpu = 0, cpus = count_cpus(engine->policy); cpu < cpus; cpu++)
-        g_string_append_printf(text, "cpu%d 0 0 0 0 0 0 0 0 0 0\n", cpu);
-    g_string_append_printf(text,
-                           "intr 0\nctxt 0\nbtime %" G_GINT64_FORMAT
-                           "\nprocesses 0\nprocs_running 0\nprocs_blocked 0\nsoftirq 0 0 0 0 0 0 0 0 0 0 0\n",
-                           g_get_real_time() / G_USEC_PER_SEC);
-    return lz_arena_keep(engine->arena, g_string_free(text, false));
-}
+/* runsc takes a number of CPUs only from a cgroup that it can write to. So these cover its own, which never change
+ * either. Its /proc/cpuinfo stays, since that lists only the features that gVisor supports. */
+static const LzViewFile cpu_files[] = {LZ_VIEW_STAT, LZ_VIEW_ONLINE};
 
-static const char *format_online(const LzEngine *engine) {
-    int cpus = count_cpus(engine->policy);
-    return cpus == 1 ? "0\n" : lz_arena_printf(engine->arena, "0-%d\n", cpus - 1);
+static const char *source_of(const LzEngine *engine, LzViewFile file) {
+    return lz_arena_printf(engine->arena, BUNDLE "%s", strrchr(lz_view_paths[file], '/'));
 }
-
-/* runsc takes a number of CPUs only from a cgroup that it can write to. So these cover what it would show. */
-static const struct {
-    const char *source, *target;
-    const char *(*format)(const LzEngine *engine);
-} cpu_files[] = {
-    {BUNDLE "/stat", "/proc/stat", format_stat},
-    {BUNDLE "/online", "/sys/devices/system/cpu/online", format_online},
-};
 
 static void write_mount(LzWriter *writer, const char *type, const char *source, const char *destination,
                         const char *option) {
@@ -92,7 +75,7 @@ static const char *describe(const LzEngine *engine) {
     lz_writer_array(writer, "mounts");
     write_mount(writer, "bind", LZ_INIT, LZ_INIT, "ro");
     for (size_t i = 0; i < G_N_ELEMENTS(cpu_files); i++)
-        write_mount(writer, "bind", cpu_files[i].source, cpu_files[i].target, "ro");
+        write_mount(writer, "bind", source_of(engine, cpu_files[i]), lz_view_paths[cpu_files[i]], "ro");
     LZ_EACH (path, writable)
         write_mount(writer, "bind", lz_arena_printf(engine->arena, LZ_GUEST "%s", *path), *path, "rw");
     lz_writer_array_end(writer);
@@ -103,15 +86,22 @@ static const char *describe(const LzEngine *engine) {
 }
 
 static void add_limit_files(LzEngine *engine) {
-    const char *meminfo =
-        lz_arena_printf(engine->arena, "MemTotal: %" G_GINT64_FORMAT " kB\n", engine->policy->limits.memory >> 10);
-    lz_list_append(engine->arena, engine->files, ((LzFile){LZ_INIT_MEMINFO, meminfo, false}));
-    lz_list_append(engine->arena, engine->files, ((LzFile){.path = LZ_INIT_WHOLE_PROC}));
+    LzArena *arena = engine->arena;
+    LzView view = {.cpu_count = (unsigned) count_cpus(engine->policy), .memory_limit = engine->policy->limits.memory};
+    for (unsigned cpu = 0; cpu < view.cpu_count; cpu++)
+        CPU_SET(cpu, &view.cpus);
+    const char *texts[LZ_VIEW_FILES] = {
+        [LZ_VIEW_MEMINFO] = lz_arena_keep(arena, lz_view_format_meminfo(&view)),
+        [LZ_VIEW_STAT] = lz_arena_keep(arena, lz_view_format_stat(&view, g_get_real_time() / G_USEC_PER_SEC)),
+        [LZ_VIEW_ONLINE] = lz_arena_keep(arena, lz_view_format_online(&view)),
+    };
+    lz_list_append(arena, engine->files, ((LzFile){LZ_INIT_MEMINFO, texts[LZ_VIEW_MEMINFO], false}));
+    lz_list_append(arena, engine->files, ((LzFile){.path = LZ_INIT_WHOLE_PROC}));
     for (size_t i = 0; i < G_N_ELEMENTS(cpu_files); i++) {
-        LzFile source = {cpu_files[i].source, cpu_files[i].format(engine), false};
-        LzFile mount_point = {lz_arena_printf(engine->arena, LZ_GUEST "%s", cpu_files[i].target), "", false};
-        lz_list_append(engine->arena, engine->files, source);
-        lz_list_append(engine->arena, engine->files, mount_point);
+        LzFile source = {source_of(engine, cpu_files[i]), texts[cpu_files[i]], false};
+        LzFile mount_point = {lz_arena_printf(arena, LZ_GUEST "%s", lz_view_paths[cpu_files[i]]), "", false};
+        lz_list_append(arena, engine->files, source);
+        lz_list_append(arena, engine->files, mount_point);
     }
 }
 

@@ -8,8 +8,9 @@
 #define CACHE "/compiled"
 #define EMPTY "/empty"
 
-/* SOURCE:TARGET. Wasmer makes the last four in its memory, where a write would succeed and be lost. */
-static const char *const volumes[] = {LZ_WORKSPACE,       "/tmp",        "/tmp:/var/tmp", EMPTY ":/.app",
+/* [SOURCE:]TARGET. /var holds only the link to /tmp. Wasmer would make the last four in its memory, where a write
+ * succeeds and is lost. */
+static const char *const volumes[] = {LZ_WORKSPACE,       "/tmp",        "/var",       EMPTY ":/.app",
                                       EMPTY ":/.private", EMPTY ":/bin", EMPTY ":/etc"};
 
 /* Its settings are in a folder that nobody can write to. It would start threads for each of the machine's CPUs. The

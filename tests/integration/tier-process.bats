@@ -117,7 +117,7 @@ start_workload() {
         answer_is --arg text "in $path" '.exit_code == 0 and (.files.out | @base64d) == $text'
     done
     expect 204 PUT "$BOX/files/in" second
-    for path in /new /etc/passwd /bin/new /usr/new; do
+    for path in /new /etc/passwd /bin/new /usr/new /var/new; do
         try null copy /workspace/in "$path"
         [[ $TIER$path == wasm/new ]] || answer_is '.exit_code == 1' # Wasmer keeps the top of its root in memory.
         try '{outputs: ["out"]}' copy "$path" /workspace/out
