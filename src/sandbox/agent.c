@@ -71,7 +71,8 @@ static bool agree(Creation *creation, const LzContainer *container, LzConfig *co
                                         .period = pod->cpu_period,
                                         .cpus = config->resources.cpu.cpus,
                                         .mems = config->resources.cpu.mems};
-    return lz_terms_apply(arena, &creation->terms, config, error) && lz_network_prepare(arena, &wiring, config, error);
+    return lz_terms_apply(arena, &creation->terms, config, error)
+        && lz_network_prepare(container, &wiring, config, error);
 }
 
 /* The pause container stands for its pod. A container that is added or restarted later belongs to one that was let in.

@@ -3,6 +3,7 @@
 #include "linux/self.h"
 #include "policy/calls.h"
 #include "policy/tiers.h"
+#include "sandbox/browsers.h"
 #include "sandbox/layout.h"
 #include "sandbox/network.h"
 #include "sandbox/terms.h"
@@ -53,6 +54,9 @@ static bool create(LzOwner *owner, const int stdio[LZ_STREAMS], GError **error) 
     if (!bundle)
         return false;
     bundle->config.extras = extras;
+    if (lz_policy_may_connect(&owner->job->policy))
+        lz_browsers_add_files(container->arena, lz_tier_has_guest(owner->job->policy.tier) ? LZ_GUEST : "",
+                              &bundle->config);
     if (!lz_terms_apply(container->arena, &owner->terms, &bundle->config, error)
         || (owner->engine.device && !add_device(container->arena, owner->engine.device, &bundle->config, error)))
         return lz_wrap(error, "make the sandbox");

@@ -2,9 +2,10 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "egress/proxy.h"
-#include "events/store.h"
 #include "linux/namespaces.h"
 #include "linux/self.h"
+#include "sandbox/browsers.h"
+#include "sandbox/provide.h"
 #include "warden/warden.h"
 
 #include <string.h>
@@ -84,20 +85,17 @@ static bool has_proxy(const LzWiring *wiring) {
 }
 
 /* With search domains, a client would take the first of them that resolves, and here every name does. */
-bool lz_network_prepare(LzArena *arena, const LzWiring *wiring, LzConfig *config, GError **error) {
-    lz_autofd int data_fd = -1;
+bool lz_network_prepare(const LzContainer *container, const LzWiring *wiring, LzConfig *config, GError **error) {
+    static const LzFile resolv_conf = {"/etc/" RESOLV_CONF, LZ_PROXY_RESOLV_CONF, false};
+    LzMount mount;
     if (!has_proxy(wiring) || wiring->pod->is_pause)
         return true;
-    g_autofree char *path = g_build_filename(wiring->places->data, RESOLV_CONF, NULL);
-    LzMount mount = {.destination = "/etc/" RESOLV_CONF,
-                     .source = lz_arena_keep(arena, g_canonicalize_filename(path, NULL))};
-    lz_list_append(arena, mount.options, "bind,rprivate,ro,nosuid,nodev,noexec");
-    if (!lz_store_open(wiring->places->data, &data_fd, error) || !lz_mount_finish(arena, &mount, error))
-        return false;
-    lz_list_append(arena, config->mounts, mount);
     umask(022);
-    return faccessat(data_fd, RESOLV_CONF, F_OK, 0) == 0
-        || lz_file_publish(data_fd, RESOLV_CONF, LZ_PROXY_RESOLV_CONF, strlen(LZ_PROXY_RESOLV_CONF), 0644, error);
+    if (!lz_provide_file(container->arena, wiring->places->data, RESOLV_CONF, &resolv_conf, &mount, error))
+        return false;
+    lz_list_append(container->arena, config->mounts, mount);
+    return !lz_policy_may_connect(&wiring->terms->policy)
+        || lz_browsers_add_mounts(container->arena, wiring->places->data, container->state.rootfs, config, error);
 }
 
 static bool check_unshared(const LzContainer *container, GError **error) {

@@ -1,6 +1,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "egress/proxy.h"
+#include "sandbox/browsers.h"
 #include "sandbox/layout.h"
 
 #include <string.h>
@@ -71,7 +72,7 @@ static Choice choose_of_tree(const char *path) {
         if (lz_text_path_within(generated[i].path, path))
             return LOOK_INSIDE;
     }
-    return g_strv_contains(our_own, path) ? HIDE : SHOW;
+    return g_strv_contains(our_own, path) || lz_browsers_own(path) ? HIDE : SHOW;
 }
 
 static bool mirror(const LzLayoutDraft *draft, const char *tree, const char *dir, GError **error);
@@ -105,6 +106,12 @@ static bool mirror_entry(const LzLayoutDraft *draft, const char *tree, const cha
         return lz_fail(error, errno, "look at '%s'", source);
     if (choice == LOOK_INSIDE)
         return !S_ISDIR(st.st_mode) || mirror(draft, tree, path, error);
+    /* It is made anew, to take a file of ours beside its own. Anyone may enter the copy, so only if anyone may enter
+     * it. */
+    if (tree && S_ISDIR(st.st_mode) && st.st_mode & S_IXOTH && lz_browsers_pass_through(path)) {
+        add_file(draft, (LzFile){path, NULL, false});
+        return mirror(draft, tree, path, error);
+    }
     if (!tree && copy_small_text(draft, source, &st))
         return true;
     if (S_ISDIR(st.st_mode) || S_ISREG(st.st_mode))
