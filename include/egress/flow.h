@@ -21,12 +21,12 @@ typedef struct {
     int64_t upload_left;
 } LzFlowCommons;
 
-typedef enum { LZ_FLOW_WAITS, LZ_FLOW_HAS_MORE, LZ_FLOW_DONE, LZ_FLOW_BROKEN } LzFlowState;
+typedef enum { LZ_FLOW_WAITS, LZ_FLOW_HAS_MORE, LZ_FLOW_NEEDS_SERVER, LZ_FLOW_DONE, LZ_FLOW_BROKEN } LzFlowState;
 
 bool lz_flow_open_commons(int64_t upload, LzFlowCommons *out, GError **error);
 LzFlow *lz_flow_new(int client_fd, const LzEndpoint *endpoint);
 
-/* Moves some bytes each way. */
+/* Moves some bytes each way. LZ_FLOW_NEEDS_SERVER says that it has closed that side, and must be given another. */
 LzFlowState lz_flow_pump(LzFlow *flow, LzFlowCommons *commons);
 
 /* With a reset if it broke, so that neither side takes what it has for the whole. */

@@ -21,6 +21,7 @@ typedef enum {
     LZ_STAGE_BODY,
     LZ_STAGE_TRAILERS,
     LZ_STAGE_UPGRADE, /* Until the server has answered a request for a WebSocket. */
+    LZ_STAGE_RESTART, /* A later request is for one, and waits for a new connection to the server. */
     LZ_STAGE_FRAMES,  /* Of HTTP/2. */
     LZ_STAGE_OPAQUE,
 } LzStage;
@@ -49,6 +50,9 @@ LzRuling lz_inspector_take(LzInspector *inspector, const uint8_t *data, size_t s
 bool lz_inspector_is_listening(const LzInspector *inspector);
 bool lz_inspector_awaits_server(const LzInspector *inspector);
 void lz_inspector_hear(LzInspector *inspector, const uint8_t *data, size_t size);
+
+/* After LZ_STAGE_RESTART, once all that went before is sent. Afterwards, take nothing, for the request that waits. */
+void lz_inspector_restart(LzInspector *inspector);
 
 /* Passes on and forgets so much of what is held. */
 void lz_inspector_release(LzInspector *inspector, size_t size, GByteArray *out);

@@ -90,6 +90,14 @@ static ssize_t move_seen(LzFlow *flow, LzFlowEnd *from, LzFlowEnd *to, LzFlowCom
     return refused ? -1 : size;
 }
 
+static LzFlowState leave_server(LzFlow *flow) {
+    lz_fd_clear(&flow->server.fd);
+    lz_inspector_restart(&flow->inspector);
+    if (flow->server.ended || refuse(flow, lz_inspector_take(&flow->inspector, NULL, 0, unsent_of(&flow->server))))
+        return LZ_FLOW_BROKEN;
+    return LZ_FLOW_NEEDS_SERVER;
+}
+
 static LzFlowState move(LzFlow *flow, LzFlowEnd *from, LzFlowEnd *to, LzFlowCommons *commons) {
     bool is_seen =
         from == &flow->client ? flow->inspector.stage != LZ_STAGE_OPAQUE : lz_inspector_is_listening(&flow->inspector);
@@ -97,6 +105,8 @@ static LzFlowState move(LzFlow *flow, LzFlowEnd *from, LzFlowEnd *to, LzFlowComm
         return LZ_FLOW_BROKEN;
     if (to->unsent || (from == &flow->client && lz_inspector_awaits_server(&flow->inspector) && !to->ended))
         return LZ_FLOW_WAITS;
+    if (from == &flow->client && flow->inspector.stage == LZ_STAGE_RESTART)
+        return LZ_FLOW_HAS_MORE; /* For the next turn, which leaves the server. */
     ssize_t size = from->ended ? 0 : (is_seen ? move_seen : move_unseen)(flow, from, to, commons);
     if (size != 0)
         return size > 0 ? LZ_FLOW_HAS_MORE : errno == EAGAIN ? LZ_FLOW_WAITS : LZ_FLOW_BROKEN;
@@ -108,6 +118,8 @@ static LzFlowState move(LzFlow *flow, LzFlowEnd *from, LzFlowEnd *to, LzFlowComm
 
 /* A server that refuses an upload may have said why before it hung up, so that direction is served in any case. */
 LzFlowState lz_flow_pump(LzFlow *flow, LzFlowCommons *commons) {
+    if (flow->inspector.stage == LZ_STAGE_RESTART && flush(&flow->server) && !flow->server.unsent)
+        return leave_server(flow);
     LzFlowState up = move(flow, &flow->client, &flow->server, commons);
     if (up == LZ_FLOW_BROKEN && errno == EPERM)
         return up;

@@ -16,7 +16,7 @@ typedef struct {
     char *field; /* The name of the field that is being read. */
     size_t field_size;
     unsigned right_hosts, wrong_hosts;
-    bool has_coding;
+    bool has_coding, needs_restart;
 } Request;
 
 static size_t trim(const char *text, size_t size) {
@@ -52,8 +52,8 @@ static int on_field(llhttp_t *parser, const char *text, size_t size) {
     return HPE_OK;
 }
 
-/* We can tell only of the first answer which request it is for. Any other upgrade, such as Java's to HTTP/2, would end
- * our view, and so gets a name that the server does not know. */
+/* We can tell only of the first answer which request it is for, so a WebSocket needs a connection that is still unused.
+ * Any other upgrade, such as Java's to HTTP/2, would end our view, and so gets a name that the server does not know. */
 static int on_value(llhttp_t *parser, const char *text, size_t size) {
     Request *request = parser->data;
     LzInspector *inspector = request->inspector;
@@ -62,7 +62,10 @@ static int on_value(llhttp_t *parser, const char *text, size_t size) {
         *(lz_http_is_our_host(inspector->endpoint, text, size) ? &request->right_hosts : &request->wrong_hosts) += 1;
     if (!is_word(request->field, request->field_size, "upgrade"))
         return HPE_OK;
-    if (is_word(text, size, "websocket") && !inspector->had_request && !inspector->heard_size)
+    bool is_websocket = is_word(text, size, "websocket");
+    if (is_websocket && inspector->had_request)
+        request->needs_restart = true;
+    else if (is_websocket && !inspector->heard_size)
         inspector->upgrading = true;
     else
         *request->field = 'X';
@@ -167,7 +170,9 @@ static LzRuling check_head(LzInspector *inspector, const LzRequestLine *line, co
     bool needs_host = !request.right_hosts && inspector->http.http_minor == 0;
     if (!stays_on_host(inspector->endpoint, line) || request.wrong_hosts || (request.right_hosts != 1 && !needs_host))
         return LZ_EGRESS_WRONG_HOST;
-    if (needs_host)
+    if (request.needs_restart)
+        inspector->stage = LZ_STAGE_RESTART;
+    else if (needs_host)
         release_with_host(inspector, size, out);
     else
         lz_inspector_release(inspector, size, out);

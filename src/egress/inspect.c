@@ -18,6 +18,10 @@ void lz_inspector_clear(LzInspector *inspector) {
     g_clear_pointer(&inspector->inflater, nghttp2_hd_inflate_del);
 }
 
+void lz_inspector_restart(LzInspector *inspector) {
+    *inspector = (LzInspector){inspector->endpoint, .stage = LZ_STAGE_HEAD, .held = inspector->held};
+}
+
 static void pass_on(LzInspector *inspector, size_t size, GByteArray *out) {
     if (size > inspector->sent)
         g_byte_array_append(out, inspector->held->data + inspector->sent, (guint) (size - inspector->sent));
@@ -133,6 +137,8 @@ static bool step(LzInspector *inspector, GByteArray *out, LzRuling *out_ruling) 
         return find_protocol(inspector, out);
     case LZ_STAGE_LONG_LINE:
         return follow_long_line(inspector, out, out_ruling);
+    case LZ_STAGE_RESTART:
+        return false;
     case LZ_STAGE_FRAMES:
         return lz_http2_step(inspector, out, out_ruling);
     case LZ_STAGE_HELLO:

@@ -32,20 +32,6 @@ static void drop(Relay *relay, uint32_t ticket, bool broke) {
     lz_flow_free(g_steal_pointer(&relay->flows[ticket]), broke);
 }
 
-/* Edges are reported only once, so a flow that has had its share asks to hear of them again. */
-static void serve_flow(Relay *relay, uint32_t ticket) {
-    LzFlow *flow = relay->flows[ticket];
-    LzFlowState state = flow && flow->server.fd >= 0 ? LZ_FLOW_HAS_MORE : LZ_FLOW_WAITS;
-    for (int round = 0; round < ROUNDS_PER_TURN && state == LZ_FLOW_HAS_MORE; round++)
-        state = lz_flow_pump(flow, &relay->commons);
-    if (state == LZ_FLOW_HAS_MORE
-        && !(watch(relay, EPOLL_CTL_MOD, flow->client.fd, EPOLLIN | EPOLLOUT | EPOLLET, ticket)
-             && watch(relay, EPOLL_CTL_MOD, flow->server.fd, EPOLLIN | EPOLLOUT | EPOLLET, ticket)))
-        state = LZ_FLOW_BROKEN;
-    if (state == LZ_FLOW_DONE || state == LZ_FLOW_BROKEN)
-        drop(relay, ticket, state == LZ_FLOW_BROKEN);
-}
-
 static void hear_dialler(Relay *relay) {
     uint32_t ticket = 0;
     int fd = -1;
@@ -67,6 +53,24 @@ static void ask_dialler(Relay *relay, const LzDial *dial) {
         if (poll(&dialler, 1, -1) > 0 && dialler.revents != POLLOUT)
             hear_dialler(relay);
     }
+}
+
+/* Edges are reported only once, so a flow that has had its share asks to hear of them again. */
+static void serve_flow(Relay *relay, uint32_t ticket) {
+    LzFlow *flow = relay->flows[ticket];
+    LzFlowState state = flow && flow->server.fd >= 0 ? LZ_FLOW_HAS_MORE : LZ_FLOW_WAITS;
+    for (int round = 0; round < ROUNDS_PER_TURN && state == LZ_FLOW_HAS_MORE; round++)
+        state = lz_flow_pump(flow, &relay->commons);
+    if (state == LZ_FLOW_HAS_MORE
+        && !(watch(relay, EPOLL_CTL_MOD, flow->client.fd, EPOLLIN | EPOLLOUT | EPOLLET, ticket)
+             && watch(relay, EPOLL_CTL_MOD, flow->server.fd, EPOLLIN | EPOLLOUT | EPOLLET, ticket)))
+        state = LZ_FLOW_BROKEN;
+    if (state == LZ_FLOW_NEEDS_SERVER) {
+        watch(relay, EPOLL_CTL_DEL, flow->client.fd, 0, 0);
+        ask_dialler(relay, &(LzDial){ticket, flow->endpoint});
+    }
+    if (state == LZ_FLOW_DONE || state == LZ_FLOW_BROKEN)
+        drop(relay, ticket, state == LZ_FLOW_BROKEN);
 }
 
 static bool accept_one(Relay *relay, int listener) {

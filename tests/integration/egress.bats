@@ -178,6 +178,18 @@ for piece in b'GET /socket HTTP/1.1\r\n$upgrade', b'~frames\n':
     never_seen other.test
 }
 
+@test "a WebSocket works on a connection that has served a request, as a client's pool has it" {
+    run -0 in_python --allow good.test:80 'import http.client
+connection = http.client.HTTPConnection("good.test")
+connection.request("GET", "/")
+print(connection.getresponse().read().decode().strip())
+for piece in b"GET /socket HTTP/1.1\r\nHost: good.test\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n", b"~frames\n":
+    connection.sock.send(piece)
+    print(connection.sock.recv(512).decode().strip())'
+    output_is welcome 'HTTP/1.1 101 Switching Protocols' '~frames'
+    grep -x 'http good.test /socket websocket' "$SEEN"
+}
+
 @test "UDP is refused at once, and DNS goes to no server" {
     run -1 in_python --allow '198.51.100.7:*' 'peer = socket.socket(type=socket.SOCK_DGRAM)
 peer.connect(("198.51.100.7", 53))

@@ -210,9 +210,27 @@ TEST(on_the_webs_ports_it_does_not) {
     expect_ruling(80, "hello\r\n", 7, LZ_EGRESS_MALFORMED);
 }
 
-TEST(upgrade_after_the_first_request_is_disarmed) {
-    static const char text[] = GOOD POST "Upgrade: websocket\r\n\r\n";
-    ck_assert_str_eq(expect_ruling(80, text, strlen(text), LZ_EGRESS_ALLOWED), GOOD POST "Xpgrade: websocket\r\n\r\n");
+TEST(upgrade_to_anything_but_a_websocket_is_disarmed) {
+    static const char text[] = POST "Upgrade: h2c\r\n\r\n";
+    ck_assert_str_eq(expect_ruling(80, text, strlen(text), LZ_EGRESS_ALLOWED), POST "Xpgrade: h2c\r\n\r\n");
+}
+
+TEST(later_websocket_waits_for_a_new_server_and_no_earlier_answer_ends_our_view) {
+    static const char text[] = GOOD POST "Upgrade: websocket\r\n\r\n" BAD;
+    g_autoptr(GByteArray) out = g_byte_array_new();
+    LzEndpoint endpoint = {"a.test", .port = 80};
+    LzInspector inspector;
+    lz_inspector_init(&inspector, &endpoint);
+    ck_assert_int_eq(lz_inspector_take(&inspector, (const uint8_t *) text, strlen(text), out), LZ_EGRESS_ALLOWED);
+    lz_inspector_hear(&inspector, (const uint8_t *) "HTTP/1.1 101 Yes", sizeof inspector.heard);
+    ck_assert_int_eq(lz_inspector_take(&inspector, NULL, 0, out), LZ_EGRESS_ALLOWED);
+    ck_assert(inspector.stage == LZ_STAGE_RESTART && out->len == strlen(GOOD));
+    lz_inspector_restart(&inspector);
+    ck_assert_int_eq(lz_inspector_take(&inspector, NULL, 0, out), LZ_EGRESS_ALLOWED);
+    lz_inspector_hear(&inspector, (const uint8_t *) "HTTP/1.1 200 OK\r", sizeof inspector.heard);
+    ck_assert_int_eq(lz_inspector_take(&inspector, NULL, 0, out), LZ_EGRESS_WRONG_HOST);
+    ck_assert_uint_eq(out->len, strlen(text) - strlen(BAD));
+    lz_inspector_clear(&inspector);
 }
 
 #define NAME(letter) "\0\0\0\x0b\0\x09\0\0\x06" letter ".test"
