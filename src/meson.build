@@ -37,7 +37,7 @@ llhttp_objects = []
 if not llhttp.found()
   # Debian 12 has only its sources, in node-llhttp. The strict mode is the only one that later versions have.
   if not import('fs').is_dir('/usr/share/llhttp')
-    error('llhttp is missing: run deploy/install-packages deploy/packages')
+    error('llhttp is missing: install libllhttp-dev, or on Debian 12 node-llhttp')
   endif
   llhttp = declare_dependency(
     include_directories: include_directories('/usr/share/include/llhttp', is_system: true),
