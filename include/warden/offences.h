@@ -2,13 +2,16 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef struct LzWatch LzWatch;
 
 /* Of one command, and all zero at its start. */
 typedef struct {
+    int64_t started;       /* By the wall clock, once the breaker knows of the run. */
     bool offended;         /* Whether this run counts for its breaker. */
-    const char *uncounted; /* Why, until the breaker has that. */
+    bool escaped;          /* Whether it counts as an escape attempt. */
+    const char *uncounted; /* Its offence, until the breaker has that. */
 } LzOffences;
 
 /* An offence is one of a policy's breaker.counts. The second takes a name from a verdict's limits_hit. */
@@ -18,5 +21,5 @@ void lz_watch_offend_by_limit(LzWatch *watch, const char *limit);
 /* Tells the breaker what it does not have yet. To be called at each look. */
 void lz_watch_update_breaker(LzWatch *watch);
 
-/* Once the verdict is complete. */
+/* Tells the breaker how the run ended, be it a trial or not. Once the verdict is complete. */
 void lz_watch_end_trial(LzWatch *watch);

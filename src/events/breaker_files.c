@@ -1,9 +1,11 @@
 /* DATA/breakers/AGENT. Most agents have none, and to find that out takes no lock. man/lazaret-state.5.md has the
- * format. */
+ * format. Wardens of release 0.1 may share the files. They drop the keys that they do not know, so nothing depends on
+ * those for long, and they hold all of "failures" against the agent, so rated ones stay out of that. */
 #include "base/file.h"
 #include "base/patience.h"
 #include "base/schema.h"
 #include "events/breaker.h"
+#include "events/session.h"
 #include "events/store.h"
 
 #include <stdlib.h>
@@ -28,12 +30,14 @@ static const LzField record_fields[] = {
     {"version", &lz_u32, offsetof(Record, version), LZ_REQUIRED},
     {"cause", &lz_string, offsetof(Record, breaker.cause), LZ_REQUIRED},
     {"failures", LZ_ARRAY(&lz_i64), offsetof(Record, breaker.failures), LZ_REQUIRED},
+    {"rated_failures", &lz_u32, offsetof(Record, breaker.rated_failures), LZ_MAYBE},
     {"window", &lz_i64, offsetof(Record, breaker.window), LZ_REQUIRED},
     {"cooldown", &lz_i64, offsetof(Record, breaker.cooldown), LZ_REQUIRED},
     {"opened_at", &lz_i64, offsetof(Record, breaker.opened_at), LZ_REQUIRED},
     {"trial", &lz_string, offsetof(Record, breaker.trial), LZ_MAYBE},
     {"trial_until", &lz_i64, offsetof(Record, breaker.trial_until), LZ_MAYBE},
     {"trial_is_pod", &lz_bool, offsetof(Record, breaker.trial_is_pod), LZ_MAYBE},
+    {"next_trial_at", &lz_i64, offsetof(Record, breaker.next_trial_at), LZ_MAYBE},
     {0},
 };
 
@@ -88,7 +92,7 @@ static void announce(const Record *record, const char *id, LzBreakerState state,
 }
 
 static bool is_blank(const LzBreaker *breaker) {
-    return !breaker->opened_at && !breaker->failures.count;
+    return !breaker->opened_at && !breaker->failures.count && !breaker->rated_failures;
 }
 
 static bool store(const Record *record, const char *id, GError **error) {
@@ -98,8 +102,10 @@ static bool store(const Record *record, const char *id, GError **error) {
         unlinkat(record->data_fd, path_of(record), 0);
     else if (!lz_file_replace(record->data_fd, path_of(record), text, error))
         return false;
-    if (state != record->before)
+    if (state != record->before) {
+        lz_recent_clear(record->data_fd, record->breaker.agent);
         announce(record, id, state, NULL);
+    }
     return true;
 }
 
@@ -115,10 +121,33 @@ static bool check(const Record *record, int *out_seconds, GError **error) {
                                   : lz_arena_printf(record->arena, "try again in %d s", seconds));
 }
 
+/* A failure that is yet to come makes the window reach back by as long as its run took. */
+static int64_t needed_until(const LzBreakerRun *run, int64_t now) {
+    return now + run->policy->breaker.window + run->policy->limits.timeout;
+}
+
+void lz_breakers_note_start(int data_fd, const LzBreakerRun *run) {
+    int64_t now = g_get_real_time();
+    LzRecentRun entry = {g_str_hash(run->id), LZ_RUN_UNDECIDED, .started = run->started ? run->started : now};
+    lz_recent_add(data_fd, run->agent, &entry, needed_until(run, now));
+}
+
+static bool note_outcome(int data_fd, const LzBreakerRun *run, LzRunOutcome outcome, int64_t now) {
+    LzRecentRun entry = {g_str_hash(run->id), outcome, run->started, now};
+    return lz_recent_decide(data_fd, run->agent, &entry, needed_until(run, now));
+}
+
+void lz_breakers_note_end(int data_fd, const LzBreakerRun *run) {
+    if (run->agent)
+        note_outcome(data_fd, run, run->started ? LZ_RUN_PASSED : LZ_RUN_NEVER_BEGAN, g_get_real_time());
+}
+
 bool lz_breakers_admit(int data_fd, const LzBreakerRun *run, int *out_seconds, GError **error) {
     g_auto(Record) record = new_record(data_fd, run->agent);
     if (run->agent && (!load(&record, error) || !check(&record, out_seconds, error)))
         return false;
+    if (record.before == LZ_CLOSED && run->agent && run->id && !run->is_pod)
+        lz_breakers_note_start(data_fd, run);
     if (record.before == LZ_CLOSED || !run->id)
         return true;
     if (!lock(&record, error) || !load(&record, error) || !check(&record, out_seconds, error))
@@ -132,13 +161,21 @@ bool lz_breakers_count(int data_fd, const LzBreakerRun *run, const char *offence
     g_auto(Record) record = new_record(data_fd, run->agent);
     if (!lock(&record, NULL) || !load(&record, NULL))
         return false;
-    lz_breaker_count(record.arena, &record.breaker, run, offence, record.now);
+    bool is_rated = lz_breaker_is_rated(run, offence);
+    if (record.before == LZ_CLOSED && run->id) {
+        bool is_noted = note_outcome(data_fd, run, is_rated ? LZ_RUN_FAILED : LZ_RUN_ESCAPED, record.now);
+        if (!is_noted && is_rated)
+            return false;
+    }
+    LzRecentRuns recent = lz_recent_read(record.arena, data_fd, run->agent);
+    lz_breaker_count(record.arena, &record.breaker, run, offence, recent, record.now);
     return store(&record, run->id, NULL);
 }
 
 void lz_breakers_end_trial(int data_fd, const LzBreakerRun *run, bool passed) {
     g_auto(Record) record = new_record(data_fd, run->agent);
-    if (!run->agent || !load(&record, NULL) || !record.breaker.trial || !lock(&record, NULL) || !load(&record, NULL))
+    if (!run->agent || !load(&record, NULL) || record.before != LZ_HALF_OPEN || !lock(&record, NULL)
+        || !load(&record, NULL))
         return;
     lz_breaker_end_trial(&record.breaker, run, passed);
     store(&record, run->id, NULL);
@@ -148,6 +185,19 @@ static int by_agent(const void *a, const void *b) {
     return strcmp(((const LzBreaker *) a)->agent, ((const LzBreaker *) b)->agent);
 }
 
+/* Also leaves out what has become of no concern, which takes too long for the start of a run. */
+static bool load_to_list(Record *record) {
+    g_autoptr(LzArena) arena = lz_arena_new();
+    LzBreaker *breaker = &record->breaker;
+    if (!load(record, NULL))
+        return false;
+    if (lz_session_has_ended(record->data_fd, breaker->agent))
+        *breaker = (LzBreaker){.agent = breaker->agent};
+    else if (record->before == LZ_CLOSED)
+        lz_breaker_recount(breaker, lz_recent_read(arena, record->data_fd, breaker->agent), record->now);
+    return true;
+}
+
 LzBreakers lz_breakers_list(LzArena *arena, int data_fd) {
     g_auto(GStrv) names = lz_file_list(data_fd, BREAKERS, DT_REG, NULL);
     LzBreakers breakers = {lz_arena_array(arena, LzBreaker, names ? g_strv_length(names) + 1 : 1), 0};
@@ -155,17 +205,23 @@ LzBreakers lz_breakers_list(LzArena *arena, int data_fd) {
         Record record = {arena, data_fd, -1, .breaker.agent = lz_arena_keep(arena, g_uri_unescape_string(*name, NULL))};
         if (g_str_has_suffix(*name, LZ_DRAFT) || !record.breaker.agent)
             continue;
-        if (!load(&record, NULL)) /* It refuses runs, so it must be seen. */
+        if (!load_to_list(&record)) /* It refuses runs, so it must be seen. */
             record.breaker = (LzBreaker){record.breaker.agent, "unreadable", .opened_at = record.now,
                                          .cooldown = G_TIME_SPAN_MINUTE};
         if (!is_blank(&record.breaker))
             breakers.items[breakers.count++] = record.breaker;
-        else if (lock(&record, NULL) && load(&record, NULL))
+        else if (lock(&record, NULL) && load_to_list(&record))
             store(&record, NULL, NULL);
         lz_fd_clear(&record.lock_fd);
     }
     qsort(breakers.items, breakers.count, sizeof(LzBreaker), by_agent);
     return breakers;
+}
+
+void lz_breakers_sweep(int data_fd) {
+    g_autoptr(LzArena) arena = lz_arena_new();
+    lz_breakers_list(arena, data_fd);
+    lz_recent_sweep(data_fd);
 }
 
 const char *lz_breakers_find(LzArena *arena, int data_fd, const char *name, GError **error) {
@@ -192,7 +248,7 @@ void lz_breakers_write(LzBreakers breakers, const char *key, LzWriter *writer) {
         lz_writer_object(writer, NULL);
         lz_writer_text(writer, "agent", breaker->agent, -1);
         lz_writer_string(writer, "state", lz_name_of(lz_breaker_state_names, lz_breaker_state(breaker, now)));
-        lz_writer_number(writer, "failures", breaker->failures.count);
+        lz_writer_number(writer, "failures", breaker->failures.count + breaker->rated_failures);
         lz_writer_string(writer, "cause", breaker->cause);
         lz_writer_known(writer, "retry_after", lz_breaker_seconds_left(breaker, now));
         lz_writer_object_end(writer);
@@ -206,6 +262,7 @@ bool lz_breakers_reset(int data_fd, const char *agent, const char *by, GError **
         return false;
     if (unlinkat(data_fd, path_of(&record), 0) < 0)
         return lz_fail(error, errno, "remove the breaker of '%s'", agent);
+    lz_recent_clear(data_fd, agent);
     announce(&record, NULL, LZ_CLOSED, by);
     return true;
 }

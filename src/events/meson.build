@@ -5,6 +5,8 @@ sources = files(
   'live.c',
   'question.c',
   'question_text.c',
+  'recent.c',
+  'session.c',
   'store.c',
   'verdict.c',
 )

@@ -32,10 +32,9 @@ static void reload_tokens(bool is_admin, const char *path) {
 }
 
 static void forget_old(const LzManagerOptions *settings) {
-    g_autoptr(LzArena) arena = lz_arena_new();
     lz_ids_forget_old();
     lz_live_sweep(settings->data_fd);
-    lz_breakers_list(arena, settings->data_fd);
+    lz_breakers_sweep(settings->data_fd);
 }
 
 static gboolean tick(void *data) {
