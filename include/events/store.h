@@ -20,12 +20,13 @@ void lz_store_failure(LzArena *arena, const char *path, LzVerdict *verdict, LzRe
 /* The second takes the start of an id. */
 bool lz_store_get(LzArena *arena, const char *path, const char *id, LzVerdict *out, GError **error);
 bool lz_store_find(LzArena *arena, const char *path, const char *start, LzVerdict *out, GError **error);
+bool lz_store_has(int data_fd, const char *id);
 
 /* For a sandbox that nobody has used. */
 void lz_store_drop(int data_fd, const char *id);
 
-/* Removes the verdicts of the runs that had ended by then. */
-void lz_store_forget(int data_fd, time_t until);
+/* Removes the verdicts of the runs that had ended by then, except those whose ids are in the set. */
+void lz_store_forget(int data_fd, time_t until, GHashTable *except);
 
 /* journal.c. The name of a file, to be freed. Age 0 is the one that is being written. */
 char *lz_journal_name(int age);

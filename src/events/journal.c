@@ -1,7 +1,9 @@
 /* An event is one line, appended in one write. The file is opened each time, so that any writer can rotate it. */
 #include "base/log.h"
 #include "base/path.h"
+#include "events/kept.h"
 #include "events/live.h"
+#include "events/recent.h"
 #include "events/store.h"
 
 #include <stdio.h>
@@ -22,13 +24,16 @@ static void rotate(int data_fd, int fd, const struct stat *ours) {
         return;
     g_autofree char *last = lz_journal_name(LZ_JOURNAL_FILES - 1);
     bool drops_one = fstatat(data_fd, last, &oldest, 0) == 0;
+    lz_kept_pin_dropped(data_fd, last);
     for (int age = LZ_JOURNAL_FILES - 1; age > 0; age--) {
         g_autofree char *from = lz_journal_name(age - 1);
         g_autofree char *to = lz_journal_name(age);
         renameat(data_fd, from, data_fd, to);
     }
-    if (drops_one)
-        lz_store_forget(data_fd, oldest.st_mtime);
+    g_autoptr(GHashTable) kept = drops_one ? lz_kept_collect(data_fd) : NULL;
+    if (kept)
+        lz_store_forget(data_fd, oldest.st_mtime, kept);
+    lz_recent_sweep(data_fd);
     lz_live_sweep(data_fd);
 }
 
@@ -48,7 +53,7 @@ static LzWriter *begin(const LzVerdict *run, const char *event) {
     return writer;
 }
 
-static bool append(int data_fd, LzWriter *writer, GError **error) {
+static bool append(int data_fd, LzWriter *writer, bool is_kept, GError **error) {
     lz_writer_object_end(writer);
     g_autofree char *line = lz_writer_finish(writer);
     lz_autofd int fd = openat(data_fd, JOURNAL, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
@@ -60,6 +65,8 @@ static bool append(int data_fd, LzWriter *writer, GError **error) {
     g_autofree char *text = g_strconcat(last == '\n' ? "" : "\n", line, NULL);
     if (!lz_fd_write_all(fd, text, strlen(text)))
         return lz_fail(error, errno, "write to the journal");
+    if (is_kept)
+        lz_kept_pin(data_fd, fd);
     if (st.st_size + (off_t) strlen(text) >= LZ_JOURNAL_FILE_SIZE)
         rotate(data_fd, fd, &st);
     return true;
@@ -69,7 +76,7 @@ bool lz_journal_start(int data_fd, const LzVerdict *run, int64_t latency, GError
     LzWriter *writer = begin(run, "start");
     lz_writer_bool(writer, "pooled", run->pooled);
     lz_writer_known(writer, "latency_us", latency);
-    return append(data_fd, writer, error);
+    return append(data_fd, writer, false, error);
 }
 
 bool lz_journal_note(int data_fd, const LzVerdict *run, const char *event, const LzPair *details, GError **error) {
@@ -77,7 +84,7 @@ bool lz_journal_note(int data_fd, const LzVerdict *run, const char *event, const
     for (const LzPair *detail = details; detail->key; detail++)
         if (detail->value)
             lz_writer_text(writer, detail->key, detail->value, -1);
-    return append(data_fd, writer, error);
+    return append(data_fd, writer, lz_kept_wants(event), error);
 }
 
 bool lz_journal_count(int data_fd, const LzVerdict *run, const char *event, const LzTally *news, const char *hint,
@@ -87,11 +94,11 @@ bool lz_journal_count(int data_fd, const LzVerdict *run, const char *event, cons
     lz_writer_string(writer, g_str_equal(event, "escape") ? "syscall" : "target", news->name);
     lz_writer_number(writer, "count", news->count);
     lz_writer_string(writer, "hint", hint);
-    return append(data_fd, writer, error);
+    return append(data_fd, writer, lz_kept_wants(event), error);
 }
 
 bool lz_journal_end(int data_fd, const LzVerdict *run, GError **error) {
     LzWriter *writer = begin(run, "end");
     lz_verdict_write(run, "verdict", writer);
-    return append(data_fd, writer, error);
+    return append(data_fd, writer, run->escape_attempts.count > 0, error);
 }

@@ -96,17 +96,22 @@ bool lz_store_get(LzArena *arena, const char *path, const char *id, LzVerdict *o
     }
 }
 
+bool lz_store_has(int data_fd, const char *id) {
+    g_autofree char *path = g_build_filename(VERDICTS, id, NULL);
+    return faccessat(data_fd, path, F_OK, 0) == 0;
+}
+
 void lz_store_drop(int data_fd, const char *id) {
     g_autofree char *path = g_build_filename(VERDICTS, id, NULL);
     unlinkat(data_fd, path, 0);
 }
 
-void lz_store_forget(int data_fd, time_t until) {
+void lz_store_forget(int data_fd, time_t until, GHashTable *except) {
     lz_autofd int dir_fd = openat(data_fd, VERDICTS, O_PATH | O_DIRECTORY | O_CLOEXEC);
     g_auto(GStrv) ids = lz_file_list(dir_fd, ".", DT_REG, NULL);
     for (char **id = ids; id && *id; id++) {
         struct stat st;
-        bool is_old = fstatat(dir_fd, *id, &st, 0) == 0 && st.st_mtime < until;
+        bool is_old = !g_hash_table_contains(except, *id) && fstatat(dir_fd, *id, &st, 0) == 0 && st.st_mtime < until;
         lz_autofd int fd = is_old ? openat(dir_fd, *id, O_RDONLY | O_CLOEXEC) : -1;
         if (fd >= 0 && !is_held(fd))
             unlinkat(dir_fd, *id, 0);

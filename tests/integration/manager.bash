@@ -17,7 +17,9 @@ teardown() {
         stop_manager || status=1
     fi
     wait_until has_sandboxes 0 || status=1
-    ! grep -s 'CRITICAL\|WARNING' "$SCRATCH/serve.out" || status=1
+    if [[ -n ${MANAGER-} ]]; then
+        awk '/CRITICAL|WARNING/ { print; found = 1 } END { exit found }' "$SCRATCH/serve.out" || status=1
+    fi
     clear_scratch && return "$status"
 }
 
@@ -41,6 +43,7 @@ ask() {
     local body=() place=(--unix-socket "$SOCKET")
     [[ -z ${3-} ]] || body=(--data-binary "$3")
     [[ -z ${BASE-} ]] || place=(--cacert "$SCRATCH/cert.pem" --header "Authorization: Bearer ${AS-}")
+    rm -f "$SCRATCH/answer" "$SCRATCH/headers" # Or one that is empty, or none, would pass for the last.
     STATUS=$("${CURL[@]}" --max-time "$LAZARET_PATIENCE" "${place[@]}" --request "$1" "${body[@]}" "${@:4}" \
         --dump-header "$SCRATCH/headers" --output "$SCRATCH/answer" --write-out '%{http_code}' "${BASE:-http://localhost}$2") || true
     output=$(tr -d '\0' 2>/dev/null <"$SCRATCH/answer") || true
@@ -96,7 +99,8 @@ in_lasting() {
 }
 
 has_sandboxes() {
-    [[ $(lazaret list --quiet | wc -l) == "$1" ]]
+    local ids
+    ids=$(lazaret list --quiet) && [[ $(wc -w <<<"$ids") == "$1" ]]
 }
 
 # Usage: is_running SECONDS. Whether that sleep is.
@@ -104,8 +108,15 @@ is_running() {
     pgrep -fx "sleep $1" >/dev/null
 }
 
+# Usage: has_no_process PGREP_ARGUMENT... Any other status than 1 is a match, or a failure to look.
+has_no_process() {
+    local status=0
+    pgrep "$@" >/dev/null || status=$?
+    ((status == 1))
+}
+
 has_ended() {
-    ! is_running "$1"
+    has_no_process -fx "sleep $1"
 }
 
 # Usage: until_pooled BODY. Repeats a run until a pool has served it.
@@ -140,4 +151,16 @@ await_question() {
     wait_until has_questions 1 || fail "$output" || return
     output=$(jq -c first <<<"$output")
     QUESTION=$(jq -r .id <<<"$output")
+}
+
+# Usage: rotate_journal TIMES HELPER. Fills the file with the events of other runs, and has the helper's run rotate it.
+rotate_journal() {
+    local turn
+    for ((turn = 0; turn < $1; turn++)); do
+        # shellcheck disable=SC2016 # jq expands it.
+        jq -nc '{version: 1, time: now, event: "start", id: "other", policy: ("x" * 1000)} as $event | range(4200) | $event' \
+            >>"$DATA/journal.jsonl"
+        "$2" true
+        as_admin expect 200 GET /metrics
+    done
 }
