@@ -90,7 +90,7 @@ with() {
     wait_until grep -q '"event":"exec".*/bin/echo watched' stream
     as_admin expect 204 PUT /v1/observer '{"on": false}'
     metric_is sandbox_observer_attached 0
-    wait_until sh -c '! pgrep -f "^[^ ]*lazaret-observer"'
+    wait_until has_no_process -f '^[^ ]*lazaret-observer'
     as_admin expect 204 PUT /v1/observer '{"on": true}'
     post '/bin/echo again'
     wait_until grep -q '"event":"exec".*/bin/echo again' stream
@@ -145,7 +145,8 @@ with() {
         and .memory_bytes > 0 and .pids >= 2 and .pids_limit == 128 and .escape_attempts == 3))'
     kill "$JOB"
     job_exits 143
-    [[ -z $(ls "$DATA/live") ]]
+    run -0 ls "$DATA/live"
+    output_is ''
 }
 
 @test "nothing that a workload or a caller names becomes a label" {

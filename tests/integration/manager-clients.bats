@@ -31,7 +31,8 @@ make_credentials() {
 @test "a token fixes the agent and its policies, and reaches only that agent's sandboxes and runs" {
     make_credentials
     serve "${TCP[@]}"
-    run ! "${CURL[@]}" --fail http://127.0.0.1:8443/healthz
+    run "${CURL[@]}" --fail http://127.0.0.1:8443/healthz
+    ((status == 52 || status == 56)) # It connects, and gets no answer.
     local BASE=https://127.0.0.1:8443 AS=wrong-0123456789abcdef
     expect 200 GET /healthz
     problem 401 'bearer token' POST /v1/runs "$(request :)"
@@ -252,7 +253,7 @@ END
     printf '%s\r\n' '{' '[]' '' '{"id": "a", "method": "other"}' '{"method": "notifications/other"}' "$(code 1 :)" >requests
     wait_until grep -q 'exit code' answers
     wait_until has_sandboxes 0
-    wait_until eval '! pgrep -x lazaret-owner'
+    wait_until has_no_process -x lazaret-owner
     { code 2 : && code 3 'exec sleep 1022'; } >requests
     wait_until is_running 1022
     kill -KILL "$JOB"

@@ -163,7 +163,7 @@ watch.poll()' "$SOCKET" "$BOX"
     post_aside run "$BOX/exec" "$(request 'exec sleep 1019')"
     wait_until is_running 1019
     kill -STOP "$MANAGER"
-    wait_until has_sandboxes 0 || stayed=$(ps ax -o pid,stat,wchan:20,args)
+    wait_until has_sandboxes 0 || stayed="it stayed: $(ps ax -o pid,stat,wchan:20,args || true)"
     kill -CONT "$MANAGER"
     [[ -z ${stayed-} ]] || fail "$stayed"
 }

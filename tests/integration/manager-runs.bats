@@ -70,7 +70,7 @@ load manager
     serve
     for call in kill recvmsg signalfd4; do
         post 'sleep 1006 & :' "{policy: \"$call\"}"
-        answer_is '.exit_code != 0'
+        answer_is '.exit_code > 0 or .signal > 0 or .reason == "setup_failed"'
         has_ended 1006
     done
     answer_is '.reason == "setup_failed" and (.hint | contains("seccomp profile"))'
@@ -239,7 +239,7 @@ for sent in [whole[:size] for size in (0, 9, 60, 99)] + [whole * 2, b"\0\r\n\r\n
     post : '{policy: "broken"}'
     answer_is '.reason == "setup_failed" and (.hint | contains("/absent"))'
     problem 500 /absent POST /v1/sandboxes '{"policy": "broken"}'
-    wait_until eval '! pgrep -x lazaret-owner'
+    wait_until has_no_process -x lazaret-owner
     post_aside run /v1/runs "$(request 'exec sleep 1005')"
     wait_until is_running 1005
     kill -KILL "$(pgrep -x lazaret-owner)"
@@ -251,8 +251,9 @@ for sent in [whole[:size] for size in (0, 9, 60, 99)] + [whole * 2, b"\0\r\n\r\n
 @test "the nursery is started again if it is killed" {
     serve
     post :
-    kill -KILL "$(pgrep -P "$MANAGER")"
-    wait_until test -z "$(pgrep -P "$MANAGER" -r S)"
+    nursery=$(pgrep -P "$MANAGER")
+    kill -KILL "$nursery"
+    wait_until is_dead "$nursery"
     post 'echo again'
     answer_is '.stdout == "again\n"'
 }

@@ -61,11 +61,12 @@ dashboard_queries() {
     prometheus_says alerts '.alerts == []' || fail "$output"
 
     post 'busybox pivot_root / /'
-    wait_until prometheus_says alerts '.alerts != []'
+    wait_until prometheus_says alerts '.alerts | length > 0'
     answer_is '.data.alerts | map([.state, .labels.alertname, .labels.kind, .labels.policy])
         == [["firing", "LazaretEscapeAttempt", "mount", "default"]]'
 
     run -0 dashboard_queries
+    ((${#lines[@]} > 0))
     for query in "${lines[@]}"; do
         prometheus_says query 'has("result")' "query=$query" || fail "$query: $output"
     done

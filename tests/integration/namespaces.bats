@@ -10,6 +10,10 @@ same_namespace() {
     [[ /proc/$2/ns/${PROC_NAME[$1]} -ef /proc/$3/ns/${PROC_NAME[$1]} ]]
 }
 
+other_namespace() {
+    [[ -e /proc/$2/ns/${PROC_NAME[$1]} && -e /proc/$3/ns/${PROC_NAME[$1]} ]] && ! same_namespace "$@"
+}
+
 use_all_namespaces() {
     use_user_namespace
     edit_config '.linux.namespaces |= (. + [{type: "cgroup"}, {type: "time"}] | unique)'
@@ -29,8 +33,7 @@ join_namespaces() {
     start_box
     wait_until grep -qx sleep "/proc/$PID/comm"
     for type in "${!PROC_NAME[@]}"; do
-        [[ -e /proc/$PID/ns/${PROC_NAME[$type]} ]]
-        run ! same_namespace "$type" "$PID" $$
+        other_namespace "$type" "$PID" $$
     done
 }
 
@@ -52,7 +55,7 @@ join_namespaces() {
     for type in pid network ipc uts cgroup time; do
         same_namespace "$type" "$PID" "$pod"
     done
-    run ! same_namespace mount "$PID" "$pod"
+    other_namespace mount "$PID" "$pod"
     lazaret delete --force box
     has_status running pod
 }
