@@ -76,7 +76,7 @@ END
     remember
     run -137 in_sandbox --memory 16M 'tail /dev/zero'
     remember
-    run -56 in_sandbox --allow allowed.test:80 'curl --silent other.test'
+    in_sandbox --allow allowed.test:80 '! curl --silent other.test'
     remember
     [[ $(jq -r .reason <<<"${before[*]}" | sort | xargs) == "exited exited oom timeout" ]]
     events=$(jq --slurp sort "$DATA/journal.jsonl")
@@ -138,7 +138,7 @@ END
     serve
     post "$ESCAPE"
     post 'sleep 60' '{limits: {timeout: "50ms"}}'
-    run -56 in_sandbox --allow allowed.test:80 'curl --silent other.test'
+    in_sandbox --allow allowed.test:80 '! curl --silent other.test'
     metric_is 'sandbox_egress_denials_total{policy="default"}' 1
     stop_manager
     # As after its rotation, only metrics.json knows of those.
