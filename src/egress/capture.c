@@ -5,6 +5,7 @@
 #include "linux/network.h"
 
 #include <arpa/inet.h>
+#include <linux/ipv6.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <sys/ioctl.h>
@@ -28,6 +29,14 @@ static bool add_address(GError **error) {
     mask.ifr_netmask = (SocketAddress){.four = {AF_INET, 0, {INADDR_BROADCAST}, {0}}}.any;
     return (fd >= 0 && ioctl(fd, SIOCSIFADDR, &request) == 0 && ioctl(fd, SIOCSIFNETMASK, &mask) == 0)
         || lz_fail(error, errno, "add " LZ_PROXY_ADDRESS);
+}
+
+/* Nor would it then find ::1 for localhost, unless there is a further IPv6 address too. */
+static bool add_ipv6_address(GError **error) {
+    lz_autofd int fd = socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    struct in6_ifreq request = {.ifr6_prefixlen = 128, .ifr6_ifindex = (int) if_nametoindex("lo")};
+    inet_pton(AF_INET6, "fe80::1", &request.ifr6_addr);
+    return (fd >= 0 && ioctl(fd, SIOCSIFADDR, &request) == 0) || lz_fail(error, errno, "add fe80::1");
 }
 
 /* For all addresses, or with bits for those around ours. */
@@ -86,7 +95,7 @@ bool lz_capture_open(bool wired, LzCapture *out, GError **error) {
         && open_socket(four, SOCK_STREAM, &out->tcp[0], &ports[0], error)
         && (open_socket(six, SOCK_STREAM, &out->tcp[1], &ports[1], error)
             || lz_forgive(error, EAFNOSUPPORT) || lz_forgive(error, EADDRNOTAVAIL)) /* IPv6 is off. */
-        && (wired || !ports[1] || add_route(AF_INET6, 0, error))
+        && (wired || !ports[1] || (add_ipv6_address(error) && add_route(AF_INET6, 0, error)))
         && lz_firewall_load(wired, ports, error);
     /* clang-format on */
 }

@@ -23,8 +23,7 @@ static const LzFile generated[] = {
     {"/etc/gai.conf", "precedence ::ffff:0:0/96 100\n", false},
     {"/etc/resolv.conf", LZ_PROXY_RESOLV_CONF, false},
     {"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n", false},
-    /* A read-only mount belongs to nobody. git's distrust of that guards one user from another, and here is only one.
-     */
+    /* A read-only mount belongs to nobody. git distrusts that to guard one user from another, and here is one. */
     {"/etc/gitconfig", "[safe]\n\tdirectory = *\n[include]\n\tpath = " OWN_GITCONFIG "\n", false},
     {"/var/tmp", "../tmp", true},
 };

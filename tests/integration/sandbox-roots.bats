@@ -62,7 +62,7 @@ build_image() {
 	        .on("data", data => process.stdout.write(data)));
 	}
 	END
-    for flag in --pids=128 --pids=64; do
+    for flag in --pids=128 --allow=allowed.test:443; do
         run -0 in_sandbox "$flag" --in both.py --in both.js 'python3 both.py; node both.js | sort'
         output_is "127.0.0.1 ::1" 127.0.0.1 ::1 127.0.0.1 ::1
     done
