@@ -29,13 +29,6 @@ static bool read_header(int fd, Header *out) {
     return pread(fd, out, sizeof *out, 0) == sizeof *out && out->version == VERSION && out->next < LZ_MAX_RECENT;
 }
 
-static LzRecentRuns read_runs(LzArena *arena, int fd) {
-    LzRecentRuns runs = {lz_arena_array(arena, LzRecentRun, LZ_MAX_RECENT + 1), 0};
-    ssize_t size = pread(fd, runs.items, LZ_MAX_RECENT * sizeof(LzRecentRun), offset_of(0));
-    runs.count = (size_t) MAX(size, 0) / sizeof(LzRecentRun);
-    return runs;
-}
-
 /* Returns the locked file, or -1. One that a crash has damaged starts anew. */
 static int open_to_write(int data_fd, const char *agent, Header *out) {
     g_autofree char *path = path_of(agent);
@@ -80,18 +73,31 @@ static bool is_same(const LzRecentRun *known, const LzRecentRun *run) {
         && (known->outcome == LZ_RUN_UNDECIDED || (run->started && known->decided >= run->started));
 }
 
+/* Looks from the slot before end down to first, a piece at a time, since most runs are among the latest. Returns -1 if
+ * it is not there. */
+static int find_slot(int fd, int first, int end, const LzRecentRun *run) {
+    LzRecentRun piece[128];
+    while (end > first) {
+        int start = MAX(first, end - (int) G_N_ELEMENTS(piece));
+        ssize_t size = pread(fd, piece, (size_t) (end - start) * sizeof *piece, offset_of((size_t) start));
+        for (int i = (int) (size / (ssize_t) sizeof *piece); i-- > 0;)
+            if (is_same(&piece[i], run))
+                return start + i;
+        end = start;
+    }
+    return -1;
+}
+
 bool lz_recent_decide(int data_fd, const char *agent, const LzRecentRun *run, int64_t needed_until) {
-    g_autoptr(LzArena) arena = lz_arena_new();
     Header header;
     lz_autofd int fd = open_to_write(data_fd, agent, &header);
     if (fd < 0)
         return false;
-    LzRecentRuns runs = read_runs(arena, fd);
-    for (size_t age = 1; age <= runs.count; age++) {
-        size_t slot = (header.next + runs.count - age) % runs.count;
-        if (is_same(&runs.items[slot], run))
-            return write_run(fd, &header, slot, run, needed_until);
-    }
+    int slot = find_slot(fd, 0, (int) header.next, run);
+    if (slot < 0)
+        slot = find_slot(fd, (int) header.next, LZ_MAX_RECENT, run);
+    if (slot >= 0)
+        return write_run(fd, &header, (size_t) slot, run, needed_until);
     return run->outcome == LZ_RUN_NEVER_BEGAN || write_run(fd, &header, take_slot(&header), run, needed_until);
 }
 
@@ -99,7 +105,11 @@ LzRecentRuns lz_recent_read(LzArena *arena, int data_fd, const char *agent) {
     g_autofree char *path = path_of(agent);
     lz_autofd int fd = openat(data_fd, path, O_RDONLY | O_CLOEXEC);
     Header header;
-    return read_header(fd, &header) ? read_runs(arena, fd) : (LzRecentRuns){0};
+    if (!read_header(fd, &header))
+        return (LzRecentRuns){0};
+    LzRecentRun *runs = lz_arena_array(arena, LzRecentRun, LZ_MAX_RECENT + 1);
+    ssize_t size = pread(fd, runs, LZ_MAX_RECENT * sizeof *runs, offset_of(0));
+    return (LzRecentRuns){runs, (size_t) MAX(size, 0) / sizeof *runs};
 }
 
 void lz_recent_clear(int data_fd, const char *agent) {

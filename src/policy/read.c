@@ -29,7 +29,7 @@ const LzPolicy lz_policy_defaults = {
     .syscalls = "default",
     .approval_timeout = 5 * G_TIME_SPAN_MINUTE,
     .breaker = {.failures = 5,
-                .rate = LZ_RATE_ALL / 10 * 8,
+                .rate = (int64_t) LZ_RATE_ALL * 80 / 100,
                 .window = G_TIME_SPAN_MINUTE,
                 .cooldown = 30 * G_TIME_SPAN_SECOND},
 };

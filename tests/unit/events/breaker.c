@@ -236,6 +236,18 @@ TEST(each_run_is_stored_once_and_only_the_latest_stay) {
         ck_assert_uint_eq(each->outcome, LZ_RUN_PASSED);
 }
 
+static const int runs_before[] = {0, LZ_MAX_RECENT - 100};
+TEST_EACH(slow_run_is_found_behind_many_later_ones, runs_before) {
+    LzBreakerRun slow = run_called("slow", false), quick = run_called("quick", false);
+    int data_fd = test_open_dir(".");
+    pass_runs(data_fd, &quick, runs_before[_i]);
+    assert_ok(lz_breakers_admit(data_fd, &slow, NULL, &error));
+    slow.started = g_get_real_time();
+    pass_runs(data_fd, &quick, 1000);
+    ck_assert(lz_breakers_count(data_fd, &slow, "timeout"));
+    ck_assert_uint_eq(lz_recent_read(arena, data_fd, "agent").items[runs_before[_i]].outcome, LZ_RUN_FAILED);
+}
+
 TEST(release_0_1_sees_no_rated_failure_and_cannot_erase_one) {
     LzBreakerRun run = run_called("one", false);
     int data_fd = test_open_dir(".");
