@@ -147,7 +147,7 @@ print(box.id)' $BASE $ALICE cert.pem >id
 
 @test "across a stop, the client tries again only what never started, and never against a breaker" {
     local call='import lazaret, sys; print(lazaret.run(sys.argv[1:], client=lazaret.Client(retries=60)).verdict)'
-    write_policy default <<<'breaker: {failures: 1, cooldown: 1h}'
+    write_policy default <<<'breaker: {failures: 1, rate: 0, cooldown: 1h}'
     serve --grace 2s --pids 128
     background /usr/bin/python3 -c "$call" sleep 1022 >running
     local running=$JOB
