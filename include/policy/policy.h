@@ -87,6 +87,7 @@ bool lz_policy_parse(LzArena *arena, const char *text, size_t size, LzPolicy *ou
 bool lz_policy_set_profile(LzArena *arena, LzPolicy *policy, const char *text, GError **error);
 bool lz_policy_is_name(const char *text);
 bool lz_policy_may_connect(const LzPolicy *policy);
+bool lz_policy_has_writable_mount(const LzPolicy *policy);
 
 /* Takes "NAME=VALUE". */
 bool lz_policy_set_variable(LzArena *arena, LzPolicy *policy, const char *assignment, GError **error);

@@ -141,11 +141,8 @@ static const LzStrings *list_writable(LzArena *arena, const LzTerms *terms, cons
 static uint32_t choose_set_id_rule(const LzTerms *terms, const LzConfig *config) {
     if (lz_pairs_get(config->annotations, LZ_NAMESPACE_ANNOTATION))
         return LZ_CALLS_NO_SETUID;
-    if (terms->role != LZ_FOR_SANDBOX)
+    if (terms->role != LZ_FOR_SANDBOX || lz_policy_has_writable_mount(&terms->policy))
         return LZ_CALLS_NO_SET_ID;
-    LZ_EACH (mount, terms->policy.mounts)
-        if (mount->writable)
-            return LZ_CALLS_NO_SET_ID;
     return 0;
 }
 

@@ -43,6 +43,13 @@ bool lz_policy_may_connect(const LzPolicy *policy) {
     return policy->egress.allow.count || policy->egress.asks;
 }
 
+bool lz_policy_has_writable_mount(const LzPolicy *policy) {
+    LZ_EACH (mount, policy->mounts)
+        if (mount->writable)
+            return true;
+    return false;
+}
+
 static bool finish_name(LzArena *arena, void *out, GError **error) {
     const char *name = *(const char **) out;
     return lz_policy_is_name(name) || lz_fail(error, 0, "'%s' is not a name: use letters, digits, - and _", name);

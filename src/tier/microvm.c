@@ -13,13 +13,6 @@ static const char *number(const LzEngine *engine, int64_t value) {
     return lz_arena_printf(engine->arena, "%" G_GINT64_FORMAT, value);
 }
 
-static bool has_writable_mount(const LzPolicy *policy) {
-    LZ_EACH (mount, policy->mounts)
-        if (mount->writable)
-            return true;
-    return false;
-}
-
 static void list_args(LzEngine *engine) {
     const LzPolicy *policy = engine->policy;
     LzStrings writable = lz_engine_list_writable(engine);
@@ -34,7 +27,7 @@ static void list_args(LzEngine *engine) {
         lz_list_append(engine->arena, engine->args, "--emulate");
     if (lz_policy_may_connect(policy))
         lz_list_append(engine->arena, engine->args, "--network");
-    if (has_writable_mount(policy))
+    if (lz_policy_has_writable_mount(policy))
         lz_list_append(engine->arena, engine->args, "--no-set-id");
 }
 

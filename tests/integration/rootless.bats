@@ -38,8 +38,11 @@ lazaret() {
 @test "the program is a sealed copy" {
     create_box
     [[ $(readlink "/proc/$PID/exe") == /memfd:* ]]
-    run -1 truncate --size 0 "/proc/$PID/exe"
-    [[ $output == *"Text file busy" || $output == *"Operation not permitted" ]]
+    exec {binary}<"/proc/$PID/exe"
+    lazaret delete --force box # While it runs, any program is refused a write.
+    wait_until no_strays
+    run -1 truncate --size 0 "/proc/self/fd/$binary"
+    [[ $output == *"Operation not permitted" ]]
 }
 
 @test "the host's cgroups are read-only, whatever the config says" {

@@ -78,7 +78,7 @@ build_image() {
     write_policy default <<<"root: {dir: $ROOTFS}"
     run -0 sandbox sh -c "$script && cat /var/lib/file"
     output_is hello kept
-    [[ -z $(ls -A "$ROOTFS/var/tmp") ]]
+    rmdir "$ROOTFS/var/tmp"
 }
 
 @test "nothing that is generated gets into a mount that takes its place" {
@@ -139,7 +139,8 @@ build_image() {
     sandbox_refused "$SCRATCH/absent"
     write_policy default <<<"root: {image: 'oci:$SCRATCH/absent:test'}"
     sandbox_refused "root: image 'oci:$SCRATCH/absent:test'"
-    [[ -z $(ls -A "$DATA/images") ]]
+    run -0 ls -A "$DATA/images"
+    output_is ""
 }
 
 @test "an image gives its files and variables, but not its user or entrypoint, and is unpacked once" {

@@ -275,5 +275,5 @@ install_split_gvisor() {
     rm "$POLICIES/default.yaml"
     run -0 env PATH=/absent "$LAZARET" --root "$ROOT" --data "$DATA" doctor
     [[ $(grep -cE '^(gvisor|microvm|wasm) +absent .* is not in PATH' <<<"$output") == 3 ]]
-    journal_is 'length > 0 and all(.reason != "setup_failed")'
+    journal_is 'length > 0 and all(.verdict.reason != "setup_failed")'
 }
