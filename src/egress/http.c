@@ -40,12 +40,15 @@ bool lz_http_is_our_host(const LzEndpoint *endpoint, const char *text, size_t si
         && (!colon || is_word(colon, size - length, port));
 }
 
-/* Some servers merge trailers into the head, so none may be a field that routes or frames a request. */
+/* Some servers merge trailers into the head, so none may be a field that routes or frames a request.
+ * llhttp 8 takes an empty name, at which some servers stop reading fields and so miss the length of the body. */
 static int on_field(llhttp_t *parser, const char *text, size_t size) {
     static const char *const only_in_head[] = {"host", "content-length", "transfer-encoding", "upgrade"};
     Request *request = parser->data;
     request->field = (char *) text;
     request->field_size = size;
+    if (size == 0)
+        return HPE_USER;
     for (size_t i = 0; request->inspector->stage == LZ_STAGE_TRAILERS && i < G_N_ELEMENTS(only_in_head); i++)
         if (is_word(text, size, only_in_head[i]))
             return HPE_USER;

@@ -87,6 +87,8 @@ static const struct {
     {"GET http://c.test/ HTTP/1.1\r\nHost: a.test\r\n\r\n", LZ_EGRESS_WRONG_HOST},
     {"CONNECT c.test:443 HTTP/1.1\r\nHost: a.test\r\n\r\n", LZ_EGRESS_WRONG_HOST},
     {POST "Host : b.test\r\n\r\n", LZ_EGRESS_MALFORMED},
+    {POST ": x\r\nContent-Length: 1\r\n\r\nx", LZ_EGRESS_MALFORMED},
+    {CHUNKED "0\r\n: x\r\n\r\n", LZ_EGRESS_MALFORMED},
     {POST " b.test\r\n\r\n", LZ_EGRESS_MALFORMED},
     {POST "X: y\nHost: b.test\r\n\r\n", LZ_EGRESS_MALFORMED},
     {POST "Content-Length: 3\r\nTransfer-Encoding: chunked\r\n\r\n", LZ_EGRESS_MALFORMED},
