@@ -15,8 +15,8 @@ typedef struct {
     LzStage next;
     char *field; /* The name of the field that is being read. */
     size_t field_size;
-    unsigned right_hosts, wrong_hosts;
-    bool has_coding, needs_restart;
+    unsigned right_hosts, wrong_hosts, codings;
+    bool needs_restart;
 } Request;
 
 static size_t trim(const char *text, size_t size) {
@@ -60,7 +60,7 @@ static int on_field(llhttp_t *parser, const char *text, size_t size) {
 static int on_value(llhttp_t *parser, const char *text, size_t size) {
     Request *request = parser->data;
     LzInspector *inspector = request->inspector;
-    request->has_coding |= is_word(request->field, request->field_size, "transfer-encoding");
+    request->codings += is_word(request->field, request->field_size, "transfer-encoding");
     if (is_word(request->field, request->field_size, "host"))
         *(lz_http_is_our_host(inspector->endpoint, text, size) ? &request->right_hosts : &request->wrong_hosts) += 1;
     if (!is_word(request->field, request->field_size, "upgrade"))
@@ -76,13 +76,13 @@ static int on_value(llhttp_t *parser, const char *text, size_t size) {
 }
 
 /* llhttp overlooks an empty coding, and any beside an upgrade. HTTP/1.0 has no chunks, and a server may then take them
- * for the next request. */
+ * for the next request. So may one that heeds only one of two fields that name a coding. */
 static int on_head_end(llhttp_t *parser) {
     Request *request = parser->data;
-    bool is_chunked = parser->flags & F_CHUNKED && parser->http_minor == 1;
+    bool is_chunked = parser->flags & F_CHUNKED && parser->http_minor == 1 && request->codings == 1;
     if (is_chunked)
         request->next = LZ_STAGE_CHUNK_LINE;
-    return request->has_coding && !is_chunked ? -1 : HPE_OK;
+    return request->codings && !is_chunked ? -1 : HPE_OK;
 }
 
 static int on_chunk_start(llhttp_t *parser) {

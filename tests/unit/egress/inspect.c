@@ -94,6 +94,8 @@ static const struct {
     {POST "Content-Length: 3\r\nTransfer-Encoding: chunked\r\n\r\n", LZ_EGRESS_MALFORMED},
     {POST "Content-Length: 3\r\nContent-Length: 4\r\n\r\n", LZ_EGRESS_MALFORMED},
     {POST "Transfer-Encoding: chunked, x\r\n\r\n" BAD, LZ_EGRESS_MALFORMED},
+    {POST "Transfer-Encoding: identity\r\nTransfer-Encoding: chunked\r\n\r\n", LZ_EGRESS_MALFORMED},
+    {POST "Transfer-Encoding: chunked\r\nTransfer-Encoding:\r\n\r\n", LZ_EGRESS_MALFORMED},
     {POST "Transfer-Encoding: chunked\r\n\r\n0\r\nHost: b.test\r\n\r\n", LZ_EGRESS_MALFORMED},
     {"POST / HTTP/1.0\r\nHost: a.test\r\nTransfer-Encoding: chunked\r\n\r\n", LZ_EGRESS_MALFORMED},
     {POST "Transfer-Encoding: chunked\r\n\r\n1;\nx\n0\n\n\r\nx\r\n0\r\n\r\n", LZ_EGRESS_MALFORMED},
