@@ -213,7 +213,7 @@ static bool are_plain_extensions(const char *text, const char *end) {
     return !is_quoted;
 }
 
-/* llhttp is shown only the size. */
+/* llhttp is shown only the size. A server that does not know the coding reads this line as the next request's first. */
 static bool step_in_chunk_line(LzInspector *inspector, GByteArray *out, LzRuling *out_ruling) {
     const char *text = (const char *) inspector->held->data, *extensions = text;
     const char *last = memchr(text, '\n', MIN(inspector->held->len, LZ_MAX_HELD));
@@ -223,7 +223,8 @@ static bool step_in_chunk_line(LzInspector *inspector, GByteArray *out, LzRuling
     while (g_ascii_isxdigit(*extensions))
         extensions++;
     if (extensions > text && last[-1] == '\r' && are_plain_extensions(extensions, last - 1)
-        && parse(&request, text, extensions) && parse(&request, last - 1, last + 1))
+        && !lz_inspector_has_version(text, (size_t) (last - text)) && parse(&request, text, extensions)
+        && parse(&request, last - 1, last + 1))
         lz_inspector_release(inspector, (size_t) (last + 1 - text), out);
     else
         *out_ruling = LZ_EGRESS_MALFORMED;

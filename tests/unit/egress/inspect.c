@@ -69,6 +69,7 @@ static const struct {
     {CHUNKED "1;a=\"\r\nx\r\n0\r\n\r\n", LZ_EGRESS_MALFORMED},
     {CHUNKED "1;a\rb\r\nx\r\n0\r\n\r\n", LZ_EGRESS_MALFORMED},
     {CHUNKED "0x1\r\nx\r\n0\r\n\r\n", LZ_EGRESS_MALFORMED},
+    {POST "Transfer-Encoding: x, chunked\r\n\r\n10 ;/ HTTP/1.1\r\nHost: b.test\r\n\r\n\r\n", LZ_EGRESS_MALFORMED},
     {CHUNKED "0 1\r\nx\r\n0\r\n\r\n", LZ_EGRESS_MALFORMED},
     {CHUNKED "1\r\nx0\r\n\r\n", LZ_EGRESS_MALFORMED},
     {CHUNKED "1\r\nx\r0\r\n\r\n", LZ_EGRESS_MALFORMED},
