@@ -5,6 +5,7 @@
 
 #define SWITCHING "HTTP/1.1 101"
 #define VERSION "HTTP/"
+#define GET "GET"
 enum { TLS_HANDSHAKE = 22, TLS_MAJOR = 3, MAX_ODD_METHOD = 32 };
 
 void lz_inspector_init(LzInspector *inspector, const LzEndpoint *endpoint) {
@@ -47,6 +48,18 @@ static size_t measure_line(const char *text, size_t size) {
     return end ? (size_t) (end - text) : size;
 }
 
+/* HTTP/0.9 has only GET, and no version. Servers still take it, even with a whole URL. */
+static bool is_versionless_request(const char *line, size_t size) {
+    size_t start = strlen(GET), end = 0;
+    if (size <= start || memcmp(line, GET, start) != 0 || !g_ascii_isspace(line[start]))
+        return false;
+    while (start < size && g_ascii_isspace(line[start]))
+        start++;
+    for (end = start; end < size && !g_ascii_isspace(line[end]);)
+        end++;
+    return end > start && (line[start] == '/' || memmem(line + start, end - start, "://", strlen("://")));
+}
+
 /* What a lenient server might take for a request: a word, and then " /" or, later in the line, " HTTP/". The word is a
  * token of any length, or a short one of other characters. */
 static LzStage read_first_line(const char *text, size_t size) {
@@ -60,7 +73,8 @@ static LzStage read_first_line(const char *text, size_t size) {
             return LZ_STAGE_OPAQUE;
     }
     size_t rest = measure_line(text + at, size - at);
-    if ((rest >= 2 && text[at] == ' ' && text[at + 1] == '/') || lz_inspector_has_version(text + at, rest))
+    if ((rest >= 2 && text[at] == ' ' && text[at + 1] == '/') || lz_inspector_has_version(text + at, rest)
+        || is_versionless_request(text + start, at + rest - start))
         return LZ_STAGE_HEAD;
     if (at + rest < size)
         return LZ_STAGE_OPAQUE;

@@ -102,6 +102,9 @@ static const struct {
     {POST "Transfer-Encoding: chunked\r\n\r\n1;\nx\n0\n\n\r\nx\r\n0\r\n\r\n", LZ_EGRESS_MALFORMED},
     {POST "Transfer-Encoding: chunked\r\n\r\n1\rZxYY0\r\n\r\n", LZ_EGRESS_MALFORMED},
     {"GET /\r\nConnection: keep-alive\r\n\r\n" BAD, LZ_EGRESS_MALFORMED},
+    {"GET http://c.test/\r\n", LZ_EGRESS_MALFORMED},
+    {"GET  x://c.test\n", LZ_EGRESS_MALFORMED},
+    {"GET\t/\r\nHost: b.test\r\n\r\n", LZ_EGRESS_MALFORMED},
     {"\r\n" BAD, LZ_EGRESS_WRONG_HOST},
     {"get / http/1.1\r\nHost: b.test\r\n\r\n", LZ_EGRESS_MALFORMED},
     {"PRI * HTTP/2.0\r\n\r\n" BAD, LZ_EGRESS_MALFORMED},
@@ -140,6 +143,7 @@ static const struct {
     {"{\"key\": \"", "\"}\n" BAD, LZ_EGRESS_ALLOWED},
     {"", " / HTTP/1.1\r\nHost: b.test\r\n\r\n", LZ_EGRESS_MALFORMED},
     {"GET http://b.test/", " HTTP/1.1\r\n\r\n", LZ_EGRESS_MALFORMED},
+    {"PUT http://b.test/", " HTTP/1.1\r\n\r\n", LZ_EGRESS_MALFORMED},
     {"\r\n", " / HTTP/1.1\r\nHost: b.test\r\n\r\n", LZ_EGRESS_MALFORMED},
 };
 
@@ -158,7 +162,7 @@ TEST_EACH(first_line_of_any_length_passes_unless_it_is_a_requests, long_lines) {
     if (ruling == LZ_EGRESS_ALLOWED)
         ck_assert(out->len == size && memcmp(out->data, text, size) == 0);
     else
-        ck_assert(!memmem(out->data, out->len, "HTTP/", 5));
+        ck_assert(!out->len || !memmem(out->data, out->len, "HTTP/", 5));
     lz_inspector_clear(&inspector);
 }
 
@@ -204,7 +208,8 @@ TEST_EACH(request_in_http_2_gets_its_ruling_too, frames) {
     expect_ruling(8080, frames[_i].text, frames[_i].size, frames[_i].expected);
 }
 
-static const char *const others[] = {"SSH-2.0-x\r\n", "hello", "GET key\r\n", "\x01\x02"};
+static const char *const others[] = {"SSH-2.0-x\r\n",      "hello",           "GET key\r\n",
+                                     "get http://key\r\n", "GET a b://c\r\n", "\x01\x02"};
 
 TEST_EACH(another_protocol_passes_at_once_on_a_port_that_is_not_the_webs, others) {
     ck_assert_str_eq(expect_ruling(22, others[_i], strlen(others[_i]), LZ_EGRESS_ALLOWED), others[_i]);
