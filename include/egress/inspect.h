@@ -68,7 +68,11 @@ bool lz_http2_step(LzInspector *inspector, GByteArray *out, LzRuling *out_ruling
 /* Whether the value of Host, or a URL's authority, is the endpoint. */
 bool lz_http_is_our_host(const LzEndpoint *endpoint, const char *text, size_t size);
 
-/* hello.c. Returns how many bytes it has ruled on, which is 0 until data holds a whole ClientHello, or enough to
+/* hello.c. Whether a server might take a connection that starts so for TLS. size is at least 1. */
+typedef enum { LZ_TLS_NO, LZ_TLS_UNSURE, LZ_TLS_YES } LzTlsGuess;
+LzTlsGuess lz_hello_guess(const uint8_t *data, size_t size);
+
+/* Returns how many bytes it has ruled on, which is 0 until data holds a whole ClientHello, or enough to
  * refuse. Before a second hello, the records that a client sends in between are skipped. */
 size_t lz_hello_check(const uint8_t *data, size_t size, const LzEndpoint *endpoint, bool is_second,
                       LzRuling *out_ruling);

@@ -5,9 +5,15 @@
 
 enum {
     CHANGE_CIPHER = 20,
+    ALERT = 21,
     HANDSHAKE = 22,
     EARLY_DATA = 23,
     CLIENT_HELLO = 1,
+    WARNING = 1,
+    ALERT_SIZE = 2,
+    RECORD_HEAD = 5,
+    MAJOR = 3,
+    MAX_MAJOR = 15,
     VERSION_AND_RANDOM = 34,
     SERVER_NAME = 0,
     ENCRYPTED_NAME = 0xffce,
@@ -78,6 +84,20 @@ static LzRuling check_body(Bytes hello, const LzEndpoint *endpoint) {
     if (wrong || right > 1 || (!right && endpoint->port == LZ_HTTPS_PORT))
         return LZ_EGRESS_WRONG_SNI;
     return LZ_EGRESS_ALLOWED;
+}
+
+/* Before a hello OpenSSL skips empty records, and Go skips warnings and takes any version up to MAX_MAJOR. No more than
+ * that counts, since other protocols start with a length, which may look like a record's type and version. */
+LzTlsGuess lz_hello_guess(const uint8_t *data, size_t size) {
+    if (data[0] < CHANGE_CIPHER || data[0] > EARLY_DATA || (size > 1 && data[1] > MAX_MAJOR))
+        return LZ_TLS_NO;
+    if (size <= RECORD_HEAD)
+        return LZ_TLS_UNSURE;
+    size_t length = (size_t) data[3] << 8 | data[4];
+    bool is_hello = data[0] == HANDSHAKE && (data[1] == MAJOR || data[RECORD_HEAD] == CLIENT_HELLO);
+    bool is_warning = data[0] == ALERT && length == ALERT_SIZE && data[RECORD_HEAD] == WARNING;
+    bool is_empty = data[1] == MAJOR && length == 0;
+    return is_hello || is_warning || is_empty ? LZ_TLS_YES : LZ_TLS_NO;
 }
 
 /* It may be spread over any number of records. */

@@ -6,7 +6,7 @@
 #define SWITCHING "HTTP/1.1 101"
 #define VERSION "HTTP/"
 #define GET "GET"
-enum { TLS_HANDSHAKE = 22, TLS_MAJOR = 3, MAX_ODD_METHOD = 32 };
+enum { MAX_ODD_METHOD = 32 };
 
 void lz_inspector_init(LzInspector *inspector, const LzEndpoint *endpoint) {
     /* A rule for an address has no name to hold the workload to. */
@@ -90,9 +90,10 @@ static bool find_protocol(LzInspector *inspector, GByteArray *out) {
     size_t size = MIN(held->len, LZ_MAX_HELD);
     bool is_web = inspector->endpoint->port == LZ_HTTP_PORT || inspector->endpoint->port == LZ_HTTPS_PORT;
     bool may_be_http2 = memcmp(held->data, NGHTTP2_CLIENT_MAGIC, MIN(size, NGHTTP2_CLIENT_MAGIC_LEN)) == 0;
-    if (held->data[0] == TLS_HANDSHAKE && size == 1)
+    LzTlsGuess guess = lz_hello_guess(held->data, size);
+    if (guess == LZ_TLS_UNSURE)
         return false;
-    if (held->data[0] == TLS_HANDSHAKE && held->data[1] <= TLS_MAJOR)
+    if (guess == LZ_TLS_YES)
         inspector->stage = LZ_STAGE_HELLO;
     else if (may_be_http2 && size >= NGHTTP2_CLIENT_MAGIC_LEN)
         lz_http2_start(inspector);

@@ -278,7 +278,38 @@ TEST_EACH(hello_gets_its_ruling_in_one_record_or_in_many, hellos) {
     }
 }
 
-TEST_EACH(so_does_a_second_hello_that_is_sent_before_the_server_asks_for_it, hellos) {
+/* OpenSSL skips the empty records, and Go the warnings. */
+static const Bytes preludes[] = {
+    BYTES("\x14\3\1\0\0", LZ_EGRESS_MALFORMED),
+    BYTES("\x16\3\1\0\0", LZ_EGRESS_MALFORMED),
+    BYTES("\x15\3\1\0\2\1\x5a", LZ_EGRESS_MALFORMED),
+    BYTES("\x15\x0f\1\0\2\1\x5a", LZ_EGRESS_MALFORMED),
+};
+
+TEST_EACH(record_that_servers_skip_hides_no_hello, preludes) {
+    g_autoptr(GByteArray) records = make_hello(1, false);
+    g_byte_array_prepend(records, (const uint8_t *) preludes[_i].text, (guint) preludes[_i].size);
+    expect_ruling(8443, records->data, records->len, preludes[_i].expected);
+}
+
+TEST(nor_does_an_odd_version_that_servers_take) {
+    g_autoptr(GByteArray) records = make_hello(1, false);
+    for (records->data[1] = 0; records->data[1] < 16; records->data[1]++)
+        expect_ruling(8443, records->data, records->len, LZ_EGRESS_WRONG_SNI);
+}
+
+/* How MongoDB's and MySQL's first messages start, if they have 277 or 278 bytes. */
+static const Bytes lengths[] = {
+    BYTES("\x15\1\0\0\2\0\0\0", LZ_EGRESS_ALLOWED),
+    BYTES("\x16\1\0\0\1\0\0\0\0\0\0\0", LZ_EGRESS_ALLOWED),
+    BYTES("\x16\1\0\1\x85\xa2\0\0", LZ_EGRESS_ALLOWED),
+};
+
+TEST_EACH(message_whose_length_starts_like_a_record_passes, lengths) {
+    expect_ruling(27017, lengths[_i].text, lengths[_i].size, lengths[_i].expected);
+}
+
+TEST_EACH(second_hello_gets_its_ruling_even_if_sent_before_the_server_asks_for_it, hellos) {
     static const uint8_t between[] = {20, 3, 3, 0, 1, 1, 23, 3, 3, 0, 1, 0};
     static const uint8_t retry[16] = {22, 3, 3, [11] = 0xcf, 0x21, 0xad, 0x74, 0xe5};
     g_autoptr(GByteArray) sent = make_hello(0, false);
