@@ -28,8 +28,9 @@ bool lz_kept_pin(int data_fd, int fd);
 /* The same for the file that we are about to drop. */
 void lz_kept_pin_dropped(int data_fd, const char *name);
 
-/* Moves the events out of the dropped files. Returns the set of ids whose verdicts must stay, or NULL if it failed. */
-GHashTable *lz_kept_collect(int data_fd);
+/* Moves the events out of the dropped files, of which the last was written until out_until. Returns the set of ids
+ * whose verdicts must stay, or NULL if no file was dropped or it failed. */
+GHashTable *lz_kept_collect(int data_fd, time_t *out_until);
 
 /* kept_budget.c. Removes lines, which are in the order of their age, until the rest fit in that many bytes. */
 void lz_kept_trim(GArray *lines, size_t budget);

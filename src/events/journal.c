@@ -16,23 +16,32 @@ char *lz_journal_name(int age) {
     return age ? g_strdup_printf("journal.%d.jsonl", age) : g_strdup(JOURNAL);
 }
 
-/* A verdict is kept for as long as the journal tells of its run. */
+/* A verdict is kept for as long as the journal tells of its run. To remove thousands may take a warden seconds, which
+ * must not come out of a run's time limit, so this waits for the end of a run. */
+static void clear_up_dropped(int data_fd) {
+    time_t until = 0;
+    g_autoptr(GHashTable) kept = lz_kept_collect(data_fd, &until);
+    if (!kept)
+        return;
+    g_autofree char *last = lz_journal_name(LZ_JOURNAL_FILES - 1);
+    struct stat oldest;
+    if (fstatat(data_fd, last, &oldest, 0) == 0 && until <= oldest.st_mtime) /* Or a person has removed the file. */
+        lz_store_forget(data_fd, until, kept);
+}
+
 static void rotate(int data_fd, int fd, const struct stat *ours) {
-    struct stat named, oldest;
+    struct stat named;
     if (flock(fd, LOCK_EX | LOCK_NB) < 0 || fstatat(data_fd, JOURNAL, &named, 0) < 0
         || !lz_path_same_file(ours, &named))
         return;
+    clear_up_dropped(data_fd); /* In case no run has ended since the last time. */
     g_autofree char *last = lz_journal_name(LZ_JOURNAL_FILES - 1);
-    bool drops_one = fstatat(data_fd, last, &oldest, 0) == 0;
     lz_kept_pin_dropped(data_fd, last);
     for (int age = LZ_JOURNAL_FILES - 1; age > 0; age--) {
         g_autofree char *from = lz_journal_name(age - 1);
         g_autofree char *to = lz_journal_name(age);
         renameat(data_fd, from, data_fd, to);
     }
-    g_autoptr(GHashTable) kept = drops_one ? lz_kept_collect(data_fd) : NULL;
-    if (kept)
-        lz_store_forget(data_fd, oldest.st_mtime, kept);
     lz_recent_sweep(data_fd);
     lz_live_sweep(data_fd);
 }
@@ -100,5 +109,7 @@ bool lz_journal_count(int data_fd, const LzVerdict *run, const char *event, cons
 bool lz_journal_end(int data_fd, const LzVerdict *run, GError **error) {
     LzWriter *writer = begin(run, "end");
     lz_verdict_write(run, "verdict", writer);
-    return append(data_fd, writer, run->escape_attempts.count > 0, error);
+    bool is_written = append(data_fd, writer, run->escape_attempts.count > 0, error);
+    clear_up_dropped(data_fd);
+    return is_written;
 }

@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 
 #define PINNED "pinned"
+#define NANOSECONDS INT64_C(1000000000)
 
 typedef struct {
     LzArena *arena;
@@ -129,7 +130,7 @@ static GArray *list_dropped(LzArena *arena, int dir_fd) {
         struct stat st;
         if (fstatat(dir_fd, *name, &st, 0) < 0 || st.st_nlink > 1)
             continue;
-        Dropped file = {lz_arena_printf(arena, "%s", *name), st.st_mtim.tv_sec * 1000000000 + st.st_mtim.tv_nsec};
+        Dropped file = {lz_arena_printf(arena, "%s", *name), st.st_mtim.tv_sec * NANOSECONDS + st.st_mtim.tv_nsec};
         g_array_append_val(files, file);
     }
     g_array_sort(files, by_age);
@@ -187,7 +188,7 @@ static GHashTable *collect_file(int data_fd, int dir_fd, const char *name) {
     return keep_verdicts(data_fd, lines);
 }
 
-GHashTable *lz_kept_collect(int data_fd) {
+GHashTable *lz_kept_collect(int data_fd, time_t *out_until) {
     g_autoptr(LzArena) arena = lz_arena_new();
     lz_autofd int dir_fd = openat(data_fd, PINNED, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (dir_fd < 0 || flock(dir_fd, LOCK_EX | LOCK_NB) < 0)
@@ -196,9 +197,11 @@ GHashTable *lz_kept_collect(int data_fd) {
     GHashTable *ids = NULL;
     for (guint i = 0; i < files->len; i++) {
         g_clear_pointer(&ids, g_hash_table_unref);
-        ids = collect_file(data_fd, dir_fd, g_array_index(files, Dropped, i).name);
+        const Dropped *file = &g_array_index(files, Dropped, i);
+        ids = collect_file(data_fd, dir_fd, file->name);
         if (!ids)
             break;
+        *out_until = file->written / NANOSECONDS;
     }
     return ids;
 }

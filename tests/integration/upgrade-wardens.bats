@@ -26,7 +26,7 @@ upgrade_under_sandbox() {
 
     rotate_journal 5 in_lasting
     run -1 grep -l "$wild" "$DATA"/journal*.jsonl
-    rotate_journal 1 post
+    post true
     run -0 jq -r --arg wild "$wild" 'select(.id == $wild).event' "$DATA"/journal*.jsonl
     output_is escape end
     [[ $(placed sandbox why "$wild") == "$verdict" ]]

@@ -92,7 +92,25 @@ TEST(verdict_goes_with_its_events_unless_the_run_is_live) {
     ck_assert_str_eq(test_join(test_list("verdicts")), "live old recent");
     date("journal.3.jsonl", 2000);
     fill_journal();
+    ck_assert_str_eq(test_join(test_list("verdicts")), "live old recent"); /* Not in the time of a run that starts. */
+    assert_ok(lz_journal_end(data_fd, &run, &error));
     ck_assert_str_eq(test_join(test_list("verdicts")), "live recent");
+}
+
+TEST(dropped_files_do_not_pile_up_while_no_run_ends) {
+    open_store();
+    for (int i = 0; i < 2 * LZ_JOURNAL_FILES; i++)
+        fill_journal();
+    ck_assert_uint_eq(test_list("pinned").count, 1);
+}
+
+TEST(to_remove_the_journal_by_hand_drops_no_verdict) {
+    open_store();
+    put("old", 1000, NULL);
+    assert_ok(lz_journal_note(data_fd, &run, "approval", (LzPair[]){{0}}, &error));
+    ck_assert_int_eq(unlink("journal.jsonl"), 0);
+    assert_ok(lz_journal_end(data_fd, &run, &error));
+    ck_assert_str_eq(test_join(test_list("verdicts")), "old");
 }
 
 static void rotate_times(int count) {
@@ -162,7 +180,8 @@ TEST(what_release_0_1_has_dropped_comes_back) {
     escape(1, 0);
     end_run();
     ck_assert(unlink("journal.jsonl") == 0 && unlink("verdicts/wild") == 0);
-    rotate_times(LZ_JOURNAL_FILES);
+    begin_run("next", "a");
+    end_run();
     ck_assert_str_eq(kept_events(), "escape:wild end:wild");
     assert_ok(lz_store_get(arena, ".", "wild", &verdict, &error));
     ck_assert_uint_eq(verdict.escape_attempts.count, 1);
