@@ -11,14 +11,15 @@ typedef struct {
 } LzIdPool;
 
 typedef struct {
-    int fd; /* Locked. */
+    int fds[2]; /* Locked. */
+    size_t file_count;
     uint32_t uid, gid;
 } LzLease;
 
 /* From /etc/subuid and /etc/subgid: the caller's entries, or for root those of "lazaret", or else a default. */
 bool lz_lease_find_pool(LzIdPool *out, GError **error);
 
-/* Where leases are: one place for all of a user's runs, whatever their --root and --data. To be freed. */
+/* The absolute path of a data directory's leases, to be freed. */
 char *lz_lease_directory(const char *data);
 
 /* Deletes whatever container an earlier holder left, so that no process has the id. */

@@ -1,11 +1,13 @@
 #include "policy/apply.h"
 #include "base/text.h"
+#include "linux/self.h"
 #include "policy/calls.h"
 #include "policy/tiers.h"
 
 #include <inttypes.h>
 #include <linux/sched.h>
 #include <string.h>
+#include <sys/capability.h>
 #include <sys/resource.h>
 
 enum { BYTES_PER_FILE = 4096, SPARE_FILES = 64 };
@@ -53,11 +55,16 @@ static void replace_rlimit(LzArena *arena, LzProcess *process, uint32_t resource
     process->rlimits.count = count;
 }
 
+/* To raise a hard limit of 0 takes a capability. */
+static bool may_set_core_limit(void) {
+    struct rlimit ours = {0};
+    getrlimit(RLIMIT_CORE, &ours);
+    return ours.rlim_max > 0 || (!lz_self_is_rootless() && cap_get_bound(CAP_SYS_RESOURCE) == 1);
+}
+
 static void replace_rlimits(LzArena *arena, LzProcess *process) {
-    struct rlimit core = {0};
-    getrlimit(RLIMIT_CORE, &core);
-    /* At any value but 1, a crash has the kernel run the host's handler as root. Ours may not be ours to raise. */
-    replace_rlimit(arena, process, RLIMIT_CORE, MIN(core.rlim_max, 1));
+    /* At any value but 1, a crash has the kernel run the host's handler as root. */
+    replace_rlimit(arena, process, RLIMIT_CORE, may_set_core_limit() ? 1 : 0);
     replace_rlimit(arena, process, RLIMIT_RTPRIO, 0); /* Or a process could make itself a real-time one. */
 }
 

@@ -1,5 +1,5 @@
-/* A lease is a lock on a file that is named after the host id, and names the container for as long as that may exist.
- */
+/* A lease is a lock on files that are named after the host id, and name the container for as long as that may exist.
+ * One is in the data directory and one in /run, so that two runs keep apart if they share either. */
 #include "sandbox/lease.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -11,9 +11,6 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-
-/* In the data directory. Sandboxes that 0.1 started hold their leases there. */
-#define FORMER_DIRECTORY "leases"
 
 /* Above what useradd and systemd hand out, and below 2^31. */
 enum { DEFAULT_FIRST = 1900000000, DEFAULT_COUNT = 65536, LOWEST = 65536 };
@@ -70,12 +67,20 @@ static bool evict_holder(int fd) {
 }
 
 char *lz_lease_directory(const char *data) {
-    const char *session = getenv("XDG_RUNTIME_DIR");
-    const char *base = "/run";
-    if (lz_self_is_rootless())
-        base = session && *session ? session : data;
-    g_autofree char *path = g_build_filename(base, "lazaret-leases", NULL);
+    g_autofree char *path = g_build_filename(data, "leases", NULL);
     return g_canonicalize_filename(path, NULL);
+}
+
+/* The data directory's, and the one that all of a user's runs share. An ordinary user with no session lacks that. */
+static LzStrings list_directories(LzArena *arena, const char *data) {
+    const char *runtime = lz_self_is_rootless() ? lz_arena_printf(arena, "/run/user/%u", geteuid()) : "/run";
+    if (lz_self_is_rootless() && access(runtime, W_OK) < 0)
+        runtime = getenv("XDG_RUNTIME_DIR");
+    LzStrings dirs = {0};
+    lz_list_append(arena, dirs, lz_arena_keep(arena, lz_lease_directory(data)));
+    if (runtime && *runtime)
+        lz_list_append(arena, dirs, lz_arena_printf(arena, "%s/lazaret-leases", runtime));
+    return dirs;
 }
 
 static char *path_of(const char *dir, uint32_t uid) {
@@ -106,52 +111,64 @@ static void sweep_ahead(const char *dir, const LzIdPool *pool, uint32_t taken) {
     }
 }
 
-static void sweep_directory(const char *dir) {
+void lz_lease_sweep(const char *data) {
+    g_autofree char *dir = lz_lease_directory(data);
     lz_autofd int dir_fd = open(dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
     g_auto(GStrv) names = lz_file_list(dir_fd, ".", DT_REG, NULL);
     for (char **name = names; name && *name; name++)
         sweep_one(dir_fd, *name);
 }
 
-void lz_lease_sweep(const char *data) {
-    g_autofree char *dir = lz_lease_directory(data);
-    g_autofree char *former_dir = g_build_filename(data, FORMER_DIRECTORY, NULL);
-    sweep_directory(dir);
-    sweep_directory(former_dir);
+/* If the id is in use, the error's code is EBUSY. */
+static bool lock_file(const char *dir, uint32_t uid, const char *holder, int *out_fd, GError **error) {
+    g_autofree char *path = path_of(dir, uid);
+    lz_autofd int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (fd >= 0 && !reclaim(fd))
+        return lz_fail(error, EBUSY, "lock '%s'", path);
+    if (fd < 0 || lseek(fd, 0, SEEK_SET) < 0 || !lz_fd_write_all(fd, holder, strlen(holder)))
+        return lz_fail(error, errno, "write '%s'", path);
+    *out_fd = g_steal_fd(&fd);
+    return true;
 }
 
-static bool is_formerly_leased(const char *data, uint32_t uid) {
-    g_autofree char *path = g_strdup_printf("%s/" FORMER_DIRECTORY "/%u", data, uid);
-    lz_autofd int fd = open(path, O_RDWR | O_CLOEXEC);
-    return fd >= 0 && !reclaim(fd);
+static bool lock_files(LzStrings dirs, const char *holder, LzLease *lease, GError **error) {
+    for (; lease->file_count < dirs.count; lease->file_count++)
+        if (!lock_file(dirs.items[lease->file_count], lease->uid, holder, &lease->fds[lease->file_count], error)) {
+            lz_lease_return(lease);
+            return false;
+        }
+    return true;
 }
 
 bool lz_lease_take(const char *data, const char *root, const char *id, LzLease *out, GError **error) {
-    g_autofree char *dir = lz_lease_directory(data);
+    g_autoptr(LzArena) arena = lz_arena_new();
+    LzStrings dirs = list_directories(arena, data);
     g_autofree char *relative = g_build_filename(root, id, NULL);
     g_autofree char *holder = g_canonicalize_filename(relative, NULL);
     LzIdPool pool = {0};
     if (!lz_lease_find_pool(&pool, error))
         return false;
-    if (g_mkdir_with_parents(dir, 0700) < 0)
-        return lz_fail(error, errno, "make '%s'", dir);
+    LZ_EACH (dir, dirs)
+        if (g_mkdir_with_parents(*dir, 0700) < 0)
+            return lz_fail(error, errno, "make '%s'", *dir);
     for (uint64_t i = 0; i < pool.count; i++) {
         /* From the middle, since the users of rootless podman's containers are at both ends of the same range. */
-        uint32_t slot = (uint32_t) ((pool.count / 2 + i) % pool.count), uid = pool.first_uid + slot;
-        g_autofree char *path = path_of(dir, uid);
-        lz_autofd int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-        if (fd >= 0 && (!reclaim(fd) || is_formerly_leased(data, uid)))
-            continue;
-        if (fd < 0 || lseek(fd, 0, SEEK_SET) < 0 || !lz_fd_write_all(fd, holder, strlen(holder)))
-            return lz_fail(error, errno, "write '%s'", path);
-        *out = (LzLease){g_steal_fd(&fd), uid, pool.first_gid + slot};
-        sweep_ahead(dir, &pool, slot);
-        return true;
+        uint32_t slot = (uint32_t) ((pool.count / 2 + i) % pool.count);
+        *out = (LzLease){.uid = pool.first_uid + slot, .gid = pool.first_gid + slot};
+        if (lock_files(dirs, holder, out, error)) {
+            sweep_ahead(*dirs.items, &pool, slot);
+            return true;
+        }
+        if (!lz_forgive(error, EBUSY))
+            return false;
     }
     return lz_fail(error, 0, "all %u host ids from %u up are in use", pool.count, pool.first_uid);
 }
 
 void lz_lease_return(LzLease *lease) {
-    if (lease->fd >= 0 && ftruncate(lease->fd, 0) == 0)
-        lz_fd_clear(&lease->fd);
+    while (lease->file_count > 0) {
+        lz_autofd int fd = lease->fds[--lease->file_count];
+        /* A name that stays costs the next holder only a look for a container that is gone. */
+        G_GNUC_UNUSED int result = ftruncate(fd, 0);
+    }
 }

@@ -13,7 +13,7 @@
 
 LzOwner lz_owner_new(const LzJob *job, LzOrder *order) {
     LzOwner owner = {job, order, lz_container_new(job->root, order->id, NULL), .children_fd = -1, .ending.status = -1};
-    owner.workspace = (LzWorkspace){.fd = -1, .userns_fd = -1, .lease.fd = -1};
+    owner.workspace = (LzWorkspace){.fd = -1, .userns_fd = -1};
     owner.verdict = lz_verdict_new(owner.container->arena, order->id);
     lz_verdict_set_policy(&owner.verdict, job->policy.name, job->policy.tier);
     owner.engine = (LzEngine){owner.container->arena, &job->policy, .data = job->data};

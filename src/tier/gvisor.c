@@ -1,5 +1,6 @@
 /* runsc runs rootless in the sandbox, and confines its two processes further by itself. */
 #include "base/writer.h"
+#include "linux/attributes.h"
 #include "policy/apply.h"
 #include "policy/tiers.h"
 #include "sandbox/init.h"
@@ -14,6 +15,7 @@
 static int count_cpus(const LzPolicy *policy) {
     int64_t cpus = (policy->limits.millicpus + 999) / 1000;
     cpu_set_t ours;
+    lz_attributes_set_affinity(NULL, NULL);           /* As the sandbox does, whatever the caller was pinned to. */
     if (sched_getaffinity(0, sizeof ours, &ours) < 0) /* There are more than it can hold. */
         return (int) MIN(cpus, CPU_SETSIZE);
     return (int) MIN(cpus, CPU_COUNT(&ours));

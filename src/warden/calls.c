@@ -46,11 +46,10 @@ static const LzCallRule *classify(const LzWatch *watch, const LzCaller *caller, 
     uint32_t profile = lz_calls_profile(watch->policy) | LZ_CALLS_NO_SET_ID; /* Without those rows, none gets here. */
     uint64_t args[G_N_ELEMENTS(caller->call.data.args)];
     memcpy(args, caller->call.data.args, sizeof args);
-    bool may_read = watch->warden->terms->role == LZ_FOR_SANDBOX;
     const LzCallRule *closer = NULL;
-    if (may_read && g_str_equal(name, "socketcall"))
+    if (g_str_equal(name, "socketcall"))
         closer = look_into_socketcall(profile, caller);
-    else if (may_read && g_str_equal(name, "mount"))
+    else if (g_str_equal(name, "mount"))
         closer = look_into_mount(caller);
     return closer ? closer : lz_calls_classify(profile, name, args);
 }
@@ -77,6 +76,8 @@ void lz_watch_answer(LzWatch *watch, int listener) {
     LzCaller caller = {.listener = listener};
     if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &caller.call) < 0)
         return;
+    if (watch->warden->terms->role == LZ_FOR_SANDBOX)
+        lz_caller_reach_memory(&caller, watch->container);
     const char *name = name_of(&caller.call.data);
     struct seccomp_notif_resp answer = {.id = caller.call.id};
     if (!lz_view_answer(&watch->view, &caller, name, &answer)) {

@@ -81,6 +81,8 @@ end_jobs() {
     start_sandbox 'echo ready; sleep 1000'
     DATA=$SCRATCH/other-data sandbox_refused "all 1 host ids from 500000 up are in use"
     DATA=$SCRATCH/other-data ROOT=$SCRATCH/other-root sandbox_refused "all 1 host ids from 500000 up are in use"
+    run -125 unshare --mount sh -c 'mount -t tmpfs private /run && exec "$@"' sh "${SANDBOX[@]}" true
+    [[ $output == *"all 1 host ids from 500000 up are in use" ]]
     end_jobs
     DATA=$SCRATCH/other-data sandbox true
 }
@@ -188,6 +190,8 @@ end_jobs() {
     run -0 in_sandbox 'ulimit -c 0 && python3 -c "import resource; resource.setrlimit(resource.RLIMIT_CORE, (0, 0))" &&
         prlimit --pid $$ --core=0:0 && prlimit --core --noheadings --output SOFT,HARD | xargs'
     output_is "1 1"
+    # Where the limit cannot be raised, the sandbox still runs.
+    run -0 setpriv --bounding-set -sys_resource prlimit --core=0:0 "${SANDBOX[@]}" true
 }
 
 @test "its inotify instances are charged to its own host id, and leave the caller's alone" {

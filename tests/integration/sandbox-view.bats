@@ -77,6 +77,23 @@ for result in (lambda: libc.sysinfo(None), lambda: libc.sched_getaffinity(0, 3, 
     output_is "-1 EFAULT" "-1 EINVAL"
 }
 
+@test "answers into page after page neither kill the warden nor lose the verdict" {
+    cat >scatter.py <<-'END'
+	import ctypes, mmap
+	libc = ctypes.CDLL(None)
+	libc.mmap.restype = ctypes.c_void_p
+	STEP, CALLS, NORESERVE = 1 << 30, 30000, 0x4000
+	start = libc.mmap(None, ctypes.c_size_t(STEP * CALLS), mmap.PROT_READ | mmap.PROT_WRITE,
+	                  mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | NORESERVE, -1, ctypes.c_long(0))
+	for call in range(CALLS):
+	    page = ctypes.c_void_p(start + call * STEP)
+	    assert libc.sysinfo(page) == 0
+	    libc.madvise(page, ctypes.c_size_t(mmap.PAGESIZE), mmap.MADV_DONTNEED)
+	END
+    run -137 sandbox --memory 32M --in scatter.py -- python3 scatter.py
+    verdict_is '.reason == "oom"'
+}
+
 @test "an installed profile gets the same answers, unless it denies the call" {
     echo '{"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [{"names": ["sysinfo"], "action": "SCMP_ACT_ERRNO"}]}' \
         >"$POLICIES/mine.seccomp.json"

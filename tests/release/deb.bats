@@ -105,12 +105,9 @@ setup_file() {
 }
 
 @test "deb: a purge spares the data of a sandbox that still lives" {
-    leases=("$ROOT"/run/lazaret-leases/*)
-    mkdir "$ROOT/var/lib/lazaret/leases" # Where release 0.1 has them.
-    for lease in "${leases[0]}" "$ROOT/var/lib/lazaret/leases/1900032768"; do
-        run -0 flock "$lease" "$ENTER" "$ROOT" /var/lib/dpkg/info/lazaret.postrm purge
-        [[ $output == *"/var/lib/lazaret stays"* && -d $ROOT/var/lib/lazaret/verdicts ]]
-    done
+    leases=("$ROOT"/var/lib/lazaret/leases/*)
+    run -0 flock "${leases[0]}" "$ENTER" "$ROOT" /var/lib/dpkg/info/lazaret.postrm purge
+    [[ $output == *"/var/lib/lazaret stays"* && -f ${leases[0]} ]]
 }
 
 @test "deb: a purge leaves only the operator's own files" {
