@@ -8,6 +8,8 @@
 
 enum { LZ_MAX_CONNECTIONS = 2000, LZ_MAX_FILES = 4096, LZ_MAX_RESOLVED = 256 };
 
+enum { LZ_ORIGINAL_DESTINATION = 80 }; /* A socket option of netfilter's, whose header clashes with libc's. */
+
 /* From the relay to the dialler. The answer is the ticket, with the socket if there is one. */
 typedef struct {
     uint32_t ticket;

@@ -10,8 +10,6 @@
 #include <net/if.h>
 #include <sys/ioctl.h>
 
-enum { ORIGINAL_DESTINATION = 80 }; /* It is netfilter's, whose header clashes with libc's. */
-
 enum { NAMES_BITS = 15 };
 
 typedef union {
@@ -103,8 +101,8 @@ bool lz_capture_open(bool wired, LzCapture *out, GError **error) {
 bool lz_capture_find_target(int fd, LzEndpoint *out) {
     SocketAddress address = {0};
     socklen_t size = sizeof address;
-    if (getsockopt(fd, IPPROTO_IP, ORIGINAL_DESTINATION, &address, &size) < 0
-        && getsockopt(fd, IPPROTO_IPV6, ORIGINAL_DESTINATION, &address, &size) < 0)
+    if (getsockopt(fd, IPPROTO_IP, LZ_ORIGINAL_DESTINATION, &address, &size) < 0
+        && getsockopt(fd, IPPROTO_IPV6, LZ_ORIGINAL_DESTINATION, &address, &size) < 0)
         return false;
     *out = (LzEndpoint){.port = ntohs(address.four.sin_port)};
     out->address =

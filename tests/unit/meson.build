@@ -24,6 +24,7 @@ unit = executable(
   'events/store.c',
   'events/verdict.c',
   'egress/cluster.c',
+  'egress/confine.c',
   'egress/inspect.c',
   'linux/evaluate.c',
   'linux/passwd.c',
