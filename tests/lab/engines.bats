@@ -3,20 +3,18 @@
 
 load helpers
 
-ON_NODE=/lab/tests/lab/on-node
-
 setup_file() {
     guest lazaret doctor # Loads the AppArmor profiles, which an ordinary user cannot.
 }
 
 @test "podman as root" {
-    guest bats --print-output-on-failure $ON_NODE/podman.bats
+    on_node guest podman.bats
 }
 
 @test "podman as an ordinary user" {
-    tester bats --print-output-on-failure $ON_NODE/podman.bats
+    on_node tester podman.bats
 }
 
 @test "Docker" {
-    guest bats --print-output-on-failure $ON_NODE/docker.bats
+    on_node guest docker.bats
 }

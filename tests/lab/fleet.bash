@@ -51,7 +51,7 @@ answers() {
 holds() {
     local text
     text=$(cat)
-    if [[ -z $text ]] || ! jq --exit-status "$@" <<<"$text" >/dev/null; then
+    if ! query "$@" <<<"$text" >/dev/null; then
         echo "$text" >&2
         return 1
     fi
@@ -63,7 +63,7 @@ client() {
 
 # manager_on NODE JQ_FILTER: of its pod.
 manager_on() {
-    system get pods "${MANAGERS[@]}" --field-selector "spec.nodeName=node$1" -o json | jq -er ".items[0] | $2"
+    system get pods "${MANAGERS[@]}" --field-selector "spec.nodeName=node$1" -o json | query ".items[0] | $2"
 }
 
 # manager_units NODE: those that run, with their invocations.
@@ -135,5 +135,5 @@ submit_job() {
 
 # job_pod NAME JQ_FILTER: of the Job's newest pod. Fails if the result is false or null.
 job_pod() {
-    kubectl get pods --selector "job-name=$1" --sort-by=.metadata.creationTimestamp -o json | jq -er ".items[-1] | $2"
+    kubectl get pods --selector "job-name=$1" --sort-by=.metadata.creationTimestamp -o json | query ".items[-1] | $2"
 }

@@ -46,7 +46,7 @@ teardown_file() {
 
 # lasting_on NODE: prints the route of a new sandbox, which has the file "note".
 lasting_on() {
-    call "$1" /v1/sandboxes --data '{"files": {"note": "a2VwdA=="}}' | jq -er '"/v1/sandboxes/\(.id)"'
+    call "$1" /v1/sandboxes --data '{"files": {"note": "a2VwdA=="}}' | query '"/v1/sandboxes/\(.id)"'
 }
 
 # has_note NODE ROUTE
@@ -70,7 +70,7 @@ reserve_for_spot() {
     for number in 1 2; do
         id=$(started_by spreader $number | tail -n 1)
         [[ -n $id ]]
-        eventually prints '' traces_of "$id" $number
+        eventually prints_nothing traces_of "$id" $number
         node $number ssh /opt/lazaret/current/bin/lazaret sandbox why "$id" | holds '.reason == "exited"'
     done
 }
@@ -108,7 +108,7 @@ reserve_for_spot() {
     container=$(manager_on 2 '.status.containerStatuses[0].containerID')
     node 2 ssh systemctl kill --signal=STOP kubelet # Or else the next container would be what stops it.
     node 2 ssh ctr --namespace k8s.io tasks kill --signal KILL "${container#*//}"
-    eventually prints '' manager_units 2
+    eventually prints_nothing manager_units 2
     node 2 ssh systemctl kill --signal=CONT kubelet
     eventually has_note 2 "$route"
 
@@ -116,13 +116,14 @@ reserve_for_spot() {
     await_managers
     has_note 2 "$route"
     call 2 "$route" --request DELETE
-    eventually prints '' traces_of "${route##*/}" 2
+    eventually prints_nothing traces_of "${route##*/}" 2
 }
 
 @test "a changed policy and a new token reach both managers, and new pods, with no restart" {
     local before number policies=$BATS_TEST_TMPDIR/policies
     local request='{"command": ["cat", "/sys/fs/cgroup/pids.max"], "policy": "late"}'
     before=$(manager_units 1 && manager_units 2)
+    [[ $before == *InvocationID=*InvocationID=* ]]
     write_policies "$policies"
     put_tokens tester spreader loader newcomer
     for pids in 41 42; do
@@ -173,7 +174,7 @@ spec: {containers: [{}]}'
     wait $long
     holds '.reason == "cancelled" and (.hint | contains("the manager was stopped"))' <long.json
     wait $drain
-    [[ -z $(manager_units 2) ]]
+    prints_nothing manager_units 2
 
     touch stop
     wait $load
@@ -189,7 +190,7 @@ spec: {containers: [{}]}'
 }
 
 @test "an upgrade of the install leaves running pods and lasting sandboxes manageable" {
-    local number route release
+    local number route release id
     for number in 1 2; do
         submit_pod "steady$number" ".spec.nodeSelector[] = \"node$number\"" <<<'spec: {containers: [{}]}'
     done
@@ -209,7 +210,8 @@ spec: {containers: [{}]}'
     # The next manager is the new release's. A second upgrade spares the old one, for the sandbox's owner.
     system delete pod "$(manager_on 2 .metadata.name)" --timeout=300s
     await_managers
-    [[ $(manager_units 2) == *"$(node 2 ssh cat /opt/lazaret/current/id)"* ]]
+    id=$(node 2 ssh cat /opt/lazaret/current/id)
+    [[ $(manager_units 2) == *"$id"* ]]
     node 2 ssh 'cd /opt/lazaret/releases && cp -al ../current/ third && cd third &&
         $PWD/installer/busybox sh $PWD/installer/node install'
     node 2 ssh test -x "$release/bin/lazaret-systemd"
@@ -217,7 +219,7 @@ spec: {containers: [{}]}'
         node 2 ssh 'cd /opt/lazaret/releases/third && installer/busybox sh $PWD/installer/node remove 2>&1'
     has_note 2 "$route"
     call 2 "$route" --request DELETE
-    eventually prints '' traces_of "${route##*/}" 2
+    eventually prints_nothing traces_of "${route##*/}" 2
 }
 
 @test "under the spot overlay a manager and a Job use the spot node, and the Job is replaced when it is evicted" {
@@ -244,6 +246,6 @@ spec: {containers: [{}]}'
     id=$(job_pod brief '.status.containerStatuses[0].containerID[13:]') number=$(job_pod brief '.spec.nodeName[4:]')
     kubectl patch job/brief --type merge --patch '{"spec": {"ttlSecondsAfterFinished": 1}}'
     kubectl wait --for=delete --timeout=300s job/brief
-    eventually prints '' traces_of "$id" "$number"
+    eventually prints_nothing traces_of "$id" "$number"
     node "$number" ssh /opt/lazaret/current/bin/lazaret sandbox why "$id" | holds '.reason == "exited"'
 }

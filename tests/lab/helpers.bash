@@ -25,3 +25,17 @@ cluster() {
 kubectl() {
     cluster kubectl "$@"
 }
+
+# query JQ_ARGUMENT…: of stdin. Fails if the result is false or null, and with no input, which jq 1.6 lets pass.
+query() {
+    local text
+    text=$(cat)
+    [[ -n $text ]] && jq --exit-status --raw-output "$@" <<<"$text"
+}
+
+# on_node guest | tester FILE [BATS_OPTION…]: runs a file of on-node/. bats would pass with no test, or a skipped one.
+on_node() {
+    run -0 "$1" bats --tap --print-output-on-failure "${@:3}" "/lab/tests/lab/on-node/$2"
+    # shellcheck disable=SC2154 # run sets it
+    [[ $output == *$'\nok 1 '* && $output != *' # skip'* ]]
+}

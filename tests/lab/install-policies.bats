@@ -93,6 +93,7 @@ broken() {
     echo 'version: 99' >etc/lazaret/policies/a.yaml
     project 'a.yaml=version: 99'
     run -1 install_policies
+    [[ $output == *a.yaml*version* ]]
 }
 
 @test "the ConfigMap is optional, but deleting it loosens nothing" {

@@ -65,7 +65,8 @@ await_installer() {
 
 # Asks the pods, since a DaemonSet's own status lags behind a new label or a deleted pod.
 installer_is_done() {
-    kubectl --namespace lazaret-system get daemonsets,pods -o json | jq -e --arg name "lazaret-$1" '
+    # shellcheck disable=SC2016 # jq expands it
+    kubectl --namespace lazaret-system get daemonsets,pods -o json | query --arg name "lazaret-$1" '
         (.items[] | select(.metadata.name == $name) | .metadata.generation | tostring) as $generation
         | [.items[] | select(.kind == "Pod" and .metadata.labels["app.kubernetes.io/name"] == $name)]
         | length > 0 and all(.metadata.labels["pod-template-generation"] == $generation
@@ -109,6 +110,12 @@ follower() {
 prints() {
     # shellcheck disable=SC2053 # it is a pattern
     [[ $("${@:2}") == $1 ]]
+}
+
+# prints_nothing COMMAND…: and succeeds, since one that could not run is silent too.
+prints_nothing() {
+    local said
+    said=$("$@") && [[ -z $said ]]
 }
 
 # eventually COMMAND…: gives up after LAB_PATIENCE seconds.

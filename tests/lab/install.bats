@@ -59,7 +59,7 @@ ready_label() {
 # installer_failed install | remove MESSAGE
 installer_failed() {
     kubectl --namespace lazaret-system get pods --selector "app.kubernetes.io/name=lazaret-$1" -o json |
-        jq -e --arg text "$2" 'any(.items[].status.initContainerStatuses[]? | .state, .lastState;
+        query --arg text "$2" 'any(.items[].status.initContainerStatuses[]? | .state, .lastState;
             .terminated.message // "" | contains($text))' >/dev/null
 }
 
@@ -124,16 +124,17 @@ life_cycle() {
 }
 
 @test "a node whose handler names lazaret itself is upgraded, and its pods go on" {
-    local process
+    local process id
     afterwards true
     guest "sed -i s/lazaret-agent/lazaret/ $CONFIG && systemctl restart containerd"
     idle_pod earlier
     await_ready earlier
     process=$(process_of earlier)
+    id=$(id_of earlier)
     forget_installer
     install_lazaret
     run -0 kubectl --namespace lazaret-system logs daemonset/lazaret-install --container installer
-    [[ $output == *"have no policy until their pods are replaced:"*"$(id_of earlier | cut -c14-26)"* ]]
+    [[ $output == *"have no policy until their pods are replaced:"*"${id:13:13}"* ]]
 
     idle_pod later
     add_container earlier added
@@ -166,7 +167,7 @@ life_cycle() {
     node_has_policies "$policies"
 
     install_lazaret
-    kubectl --namespace lazaret-system get configmap lazaret-policies -o json | jq -e '.data["first.yaml"]'
+    kubectl --namespace lazaret-system get configmap lazaret-policies -o json | query '.data["first.yaml"]'
     use_no_policies
 }
 
@@ -186,6 +187,43 @@ life_cycle() {
 @test "containerd 2.x: a second install changes nothing, removal restores the config, and pods survive" {
     cluster up --containerd=2
     life_cycle
+}
+
+@test "containerd 2.x: the block moves to a folder that the config imports, and that drop-in serves pods and is removed" {
+    local before importing=$BATS_TEST_TMPDIR/config.toml imports='/^version/a imports = ["conf.d/*.toml"]'
+    cluster up --containerd=2
+    afterwards "sed -i /^imports/d $CONFIG"
+    sed "$imports" "$PRISTINE" >"$importing"
+    guest "sed -i '$imports' $CONFIG"
+    before=$(containerd_run)
+    forget_installer
+    install_lazaret
+    [[ $(containerd_run) == "$before" ]]
+    guest cat $CONFIG | cmp - "$importing"
+
+    kubectl label --overwrite node node1 lazaret.io/install=false
+    await_installer remove
+    prints config.toml guest ls -A /etc/containerd
+
+    install_lazaret
+    guest cat $CONFIG | cmp - "$importing"
+    idle_pod dropped
+    await_ready dropped
+    verdict "$(id_of dropped)" '.policy == "pod"'
+}
+
+@test "a containerd.service that is not kubelet's is left alone" {
+    local before
+    afterwards "umount /etc/kubernetes/kubelet.yaml"
+    before=$(containerd_run && guest cat $CONFIG)
+    # kubelet has read its config, and so still starts the installer's pod.
+    guest 'sed "s|/run/containerd/containerd.sock|/run/crio/crio.sock|" /etc/kubernetes/kubelet.yaml >/run/other.yaml &&
+        mount --bind /run/other.yaml /etc/kubernetes/kubelet.yaml'
+    forget_installer
+    eventually installer_failed install "it uses unix:///run/crio/crio.sock, from /etc/kubernetes/kubelet.yaml"
+    [[ $(containerd_run && guest cat $CONFIG) == "$before" ]]
+    run -0 ready_label
+    [[ -z $output ]]
 }
 
 @test "a new image upgrades the node under a running pod, with no restart of containerd" {

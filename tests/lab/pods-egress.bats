@@ -68,18 +68,20 @@ teardown_file() {
 @test "the first init container already reaches an allowed host and no other" {
     run -0 kubectl logs agent --container first
     [[ $output == welcome*'reset by peer'* ]]
+    address=$(pod_field agent .status.podIP)
     run -0 guest cat /run/site.log
-    [[ $output == *"$(pod_field agent .status.podIP)"* && $output != *early* ]]
+    [[ $output == *"$address"* && $output != *early* ]]
     verdict "$(pod_field agent '.status.initContainerStatuses[0].containerID')" '[.denied[].target] == ["198.51.100.7:80"]'
 }
 
 @test "a pod's own DNS settings and aliases open nothing, with or without a user namespace" {
-    run -0 in_pod server 'wget -qO- http://198.51.100.7/'
+    lookup='nslookup -type=a secret.default.svc.cluster.local 10.96.0.10' ping='ping -c1 -W5 198.51.100.7'
+    run -0 in_pod server "wget -qO- http://198.51.100.7/; $lookup; $ping"
     for pod in agent mapped; do
         run -0 in_pod $pod 'wget -qO- http://good.test/
-            for host in other.test alias.test; do wget -qO- http://$host/ && exit 1; done
-            ! nslookup good.test 10.96.0.10 && ! ping -c1 -W1 198.51.100.7'
+            for host in other.test alias.test; do if wget -qO- http://$host/; then exit 1; fi; done'
         [[ $output == welcome* ]]
+        in_pod $pod "! $lookup && ! $ping"
     done
     eventually verdict "$(id_of agent)" '.hint | startswith("other.test:80 was denied: no rule allows it")'
 }
@@ -88,9 +90,12 @@ teardown_file() {
     guest ': >/run/cluster-dns.log'
     run -0 in_pod agent 'for name in web web.default web.default.svc.cluster.local; do wget -qO- http://$name/; done'
     [[ $output == $'server\nserver\nserver' ]]
-    for target in secret "$(kubectl get service web -o jsonpath='{.spec.clusterIP}')" "$(pod_field server .status.podIP):8080" \
-        10.96.0.1:443; do
+    service=$(kubectl get service web -o json | query .spec.clusterIP)
+    server=$(pod_field server .status.podIP)
+    for target in secret "$service" "$server:8080" 10.96.0.1:443; do
         run -1 in_pod agent "wget -qO- http://$target/"
+        # wget also fails on an answer that is an error, such as the API server's to plain HTTP.
+        [[ $output == wget:* && $output != *"server returned error"* ]]
     done
     run -0 guest cat /run/cluster-dns.log
     [[ $output == *web.default.svc.cluster.local* && $output != *secret* ]]
@@ -115,5 +120,5 @@ teardown_file() {
 
 @test "the API server takes the shipped NetworkPolicy, which lets nothing in" {
     run -0 kubectl apply --dry-run=server --filename "$KUSTOMIZATION/network-policy.yaml" -o json
-    jq -e '.spec | .podSelector == {} and .policyTypes == ["Ingress", "Egress"] and .ingress == null' <<<"$output"
+    query '.spec | .podSelector == {} and .policyTypes == ["Ingress", "Egress"] and .ingress == null' <<<"$output"
 }

@@ -68,7 +68,8 @@ END
     await_pod "$1" '.status.phase == "Failed"'
     diff <(pod_field "$1" '.status.containerStatuses[].state.terminated | "\(.exitCode) \(.reason)"') \
         <(yes '137 OOMKilled' | head -n 10)
-    for id in $(pod_field "$1" '.status.containerStatuses[].containerID'); do
+    ids=$(pod_field "$1" '.status.containerStatuses[].containerID')
+    for id in $ids; do
         eventually verdict "$id" .reason
         verdict "$id" '.reason == "oom" and .limits_hit == ["memory"] and (.hint | contains("16Mi"))'
     done

@@ -58,7 +58,7 @@ decide() {
     guest systemd-run --quiet --collect --unit=overseer --service-type=notify lazaret serve
     has_metric 'sandbox_escape_attempts_total{kind="mount",policy="touchy",namespace="default"}'
     guest curl --silent --unix-socket /run/lazaret-admin.sock localhost/v1/overview |
-        jq -e '.sandboxes | map(select(.namespace == "default" and .running and .memory_bytes > 0)) | length == 2'
+        query '.sandboxes | map(select(.namespace == "default" and .running and .memory_bytes > 0)) | length == 2'
 }
 
 @test "the observer shows what a pod starts" {
@@ -74,7 +74,7 @@ decide() {
     decide 'wget http://unlisted.test/' allow
     decide 'connect to unlisted.test:80' deny
     await_pod asker '.status.phase == "Failed"'
-    guest cat /var/lib/lazaret/journal.jsonl | jq -se 'map(select(.event == "approval" and .namespace == "default")
+    guest cat /var/lib/lazaret/journal.jsonl | query --slurp 'map(select(.event == "approval" and .namespace == "default")
         | [.kind, .decision, .by]) == [["run", "allow", "uid:0"], ["connection", "deny", "uid:0"]]'
 }
 

@@ -151,6 +151,7 @@ resize_main() {
     done
     sandbox=$(sandbox_bundle_of brief)
     verdict "${sandbox##*/}" ".reason == null and .started_at < \"$(verdict "$id" .started_at)\""
+    has_event brief Started
     run -1 has_event brief 'sandbox changed'
 
     kubectl delete pod brief --timeout=300s

@@ -45,7 +45,7 @@ await_ready() {
 
 # pod_field POD JQ_FILTER: fails if the result is false or null.
 pod_field() {
-    kubectl get pod "$1" -o json | jq --exit-status --raw-output "$2"
+    kubectl get pod "$1" -o json | query "$2"
 }
 
 # await_pod POD JQ_CONDITION: gives up at once on a pod that has ended, since it will not change.
@@ -90,7 +90,8 @@ bundle_of() {
 
 # sandbox_bundle_of POD
 sandbox_bundle_of() {
-    guest "cat $BUNDLES/*/config.json" | jq -ser --arg top $BUNDLES --arg uid "$(pod_field "$1" .metadata.uid)" '
+    # shellcheck disable=SC2016 # jq expands it
+    guest "cat $BUNDLES/*/config.json" | query --slurp --arg top $BUNDLES --arg uid "$(pod_field "$1" .metadata.uid)" '
         .[].annotations | with_entries(.key |= ltrimstr("io.kubernetes.cri."))
         | select(.["container-type"] == "sandbox" and .["sandbox-uid"] == $uid) | "\($top)/\(.["sandbox-id"])"'
 }
@@ -99,7 +100,7 @@ sandbox_bundle_of() {
 verdict() {
     local text
     text=$(guest /opt/lazaret/current/bin/lazaret sandbox why "$1") || return
-    jq --exit-status --raw-output "$2" <<<"$text" || {
+    query "$2" <<<"$text" || {
         jq --compact-output . <<<"$text" >&2
         return 1
     }

@@ -3,41 +3,39 @@
 
 load helpers
 
-ON_NODE=/lab/tests/lab/on-node
-
 # bats test_tags=smoke
 @test "the systemd driver works for root and for an ordinary user" {
-    guest bats --print-output-on-failure --filter-tags smoke $ON_NODE/systemd.bats
-    tester bats --print-output-on-failure --filter-tags smoke $ON_NODE/rootless.bats
+    on_node guest systemd.bats --filter-tags smoke
+    on_node tester rootless.bats --filter-tags smoke
 }
 
 @test "the systemd driver, in full" {
-    guest bats --print-output-on-failure --filter-tags '\!smoke' $ON_NODE/systemd.bats
+    on_node guest systemd.bats --filter-tags '\!smoke'
 }
 
 @test "an ordinary user, in full" {
-    tester bats --print-output-on-failure --filter-tags '\!smoke' $ON_NODE/rootless.bats
+    on_node tester rootless.bats --filter-tags '\!smoke'
 }
 
 # Root goes first, and so loads the AppArmor profiles.
 # bats test_tags=smoke
 @test "sandboxes work for root and for an ordinary user" {
-    guest bats --print-output-on-failure --filter-tags smoke $ON_NODE/sandbox.bats
-    tester bats --print-output-on-failure --filter-tags smoke $ON_NODE/sandbox.bats
+    on_node guest sandbox.bats --filter-tags smoke
+    on_node tester sandbox.bats --filter-tags smoke
 }
 
 @test "sandboxes, in full" {
-    guest bats --print-output-on-failure --filter-tags '\!smoke' $ON_NODE/sandbox.bats
-    tester bats --print-output-on-failure --filter-tags '\!smoke' $ON_NODE/sandbox.bats
+    on_node guest sandbox.bats --filter-tags '\!smoke'
+    on_node tester sandbox.bats --filter-tags '\!smoke'
 }
 
 @test "the manager runs under its unit, for root and for an ordinary user" {
-    guest bats --print-output-on-failure $ON_NODE/manager.bats
-    tester bats --print-output-on-failure $ON_NODE/manager.bats
+    on_node guest manager.bats
+    on_node tester manager.bats
 }
 
 @test "gVisor runs for root and for an ordinary user" {
     guest install -D /dev/stdin /opt/gvisor/bin/runsc <"$("$BATS_TEST_DIRNAME/../engines" --where)/runsc"
-    guest bats --print-output-on-failure $ON_NODE/gvisor.bats
-    tester bats --print-output-on-failure $ON_NODE/gvisor.bats
+    on_node guest gvisor.bats
+    on_node tester gvisor.bats
 }

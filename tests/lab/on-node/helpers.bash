@@ -47,6 +47,11 @@ is_stopped() {
     [[ $(lazaret state box) == *'"stopped"'* ]]
 }
 
+no_container_is_left() {
+    local ids
+    ids=$(lazaret list --quiet) && [[ -z $ids ]]
+}
+
 # Usage: values FILE... Prints files of $CGROUP on one line.
 values() {
     (cd "$CGROUP" && cat "$@" | paste -sd' ')

@@ -19,7 +19,7 @@ teardown() {
     lazaret sandbox ls --quiet | xargs -r lazaret sandbox rm
     "${SYSTEMCTL[@]}" stop lazaret
     rm "$UNITS/lazaret.service"
-    [[ -z $(lazaret list --quiet) ]]
+    no_container_is_left
 }
 
 was_pooled() {

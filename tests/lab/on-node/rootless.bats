@@ -32,7 +32,8 @@ MANAGER=/sys/fs/cgroup/user.slice/user-$UID.slice/user@$UID.service
 }
 
 @test "a limit is refused where its controller is not delegated" {
-    [[ $(<"$MANAGER/cgroup.controllers") != *hugetlb* ]]
+    run -0 cat "$MANAGER/cgroup.controllers"
+    [[ $output != *hugetlb* ]]
     edit_config '.linux.resources.hugepageLimits = [{pageSize: "2MB", limit: 0}]'
     run -1 lazaret --systemd-cgroup run box
     [[ $output == *"hugepageLimits: cannot be enforced: the container's cgroup has no 'hugetlb.2MB.max'" ]]

@@ -30,8 +30,8 @@ start_sleeper() {
     mkdir -m 700 input
     (umask 077 && echo 41 >input/number)
     run -0 sandbox --in input --out result -- sh -ec 'umask 077; mkdir result; echo $(($(cat input/number) + 1)) >result/sum
-        cat /proc/self/attr/current >/dev/stdout; id; ! unshare --user true 2>/dev/null
-        ! (echo 0 >/proc/self/oom_score_adj) 2>/dev/null'
+        cat /proc/self/attr/current >/dev/stdout; id
+        ! unshare --user true 2>/dev/null && ! (echo 0 >/proc/self/oom_score_adj) 2>/dev/null'
     [[ $output == $'lazaret-default (enforce)\nuid=1000(agent) gid=1000(agent) groups=1000(agent)' ]]
     [[ $(<result/sum) == 42 && -O result/sum ]]
     verdict_is '.enforced == ["userns", "cgroup", "seccomp", "landlock", "apparmor"] and .denied[0].target == "unshare"'
@@ -62,7 +62,8 @@ start_sleeper() {
     kill -KILL "$JOB"
     wait_until test -s verdict.json
     verdict_is '.reason == "cancelled"'
-    [[ $(<note) == kept && -z $(lazaret list --quiet) && ! -e ${CGROUP%/*} ]]
+    [[ $(<note) == kept && ! -e ${CGROUP%/*} ]]
+    no_container_is_left
 }
 
 @test "under the browser policy a program can make the namespaces of a browser's sandbox" {

@@ -15,9 +15,16 @@ properties() {
     for name; do systemctl show --value --property "$name" "$UNIT"; done | paste -sd' '
 }
 
+# Anywhere but in the node's pods: once the unit's cgroup is gone, nothing can be found in it.
+no_keeper_is_left() {
+    local processes
+    processes=$(ps -e -o state=,comm=,cgroup:500=) &&
+        awk '$1 != "Z" && $2 == "lazaret-keeper" && $3 !~ /kubepods/ { print; exit 1 }' <<<"$processes"
+}
+
 no_unit_is_left() {
     [[ $(properties LoadState) == not-found && ! -e /sys/fs/cgroup/lab.slice/lab-nested.slice/$UNIT ]] &&
-        ! pgrep --exact --runstates S lazaret-keeper --cgroup "/lab.slice/lab-nested.slice/$UNIT/keeper"
+        no_keeper_is_left
 }
 
 # bats test_tags=smoke
@@ -33,6 +40,7 @@ no_unit_is_left() {
     [[ $(properties Delegate MemoryMax TasksMax CPUQuotaPerSecUSec) == "yes 67108864 22 250ms" ]]
     run -1 lazaret exec box sh -c 'cat /proc/self/cgroup; : </dev/kmsg'
     [[ ${lines[0]} == 0::/ && ${lines[1]} == *"Operation not permitted" ]]
+    run -1 no_keeper_is_left
     lazaret delete --force box
     wait_until no_unit_is_left
 }
@@ -92,7 +100,7 @@ no_unit_is_left() {
     run -1 lazaret --systemd-cgroup run box
     [[ $output == *linux.resources.cpu.cpus* ]]
     wait_until no_unit_is_left
-    [[ -z $(lazaret list --quiet) ]]
+    no_container_is_left
 }
 
 @test "after a kill -9 of create, delete --force leaves no unit" {
@@ -100,6 +108,7 @@ no_unit_is_left() {
     create=(lazaret --systemd-cgroup create box)
     calls=$(/lab/tools/kill-at 0 "$(command -v lazaret)" "${create[@]:1}" </dev/null 2>box.out 3>&- | head -n 1)
     lazaret delete --force box
+    ((calls >= 12))
     for ((moment = calls / 4; moment < calls; moment += calls / 12)); do
         /lab/tools/kill-at "$moment" "$(command -v lazaret)" "${create[@]:1}" </dev/null &>box.out 3>&-
         lazaret delete --force box
