@@ -169,6 +169,28 @@ static GHashTable *keep_verdicts(int data_fd, const GArray *lines) {
     return ids;
 }
 
+static guint hash_line(const void *line) {
+    g_autoptr(GBytes) bytes = g_bytes_new_static(((const LzKeptLine *) line)->text, ((const LzKeptLine *) line)->size);
+    return g_bytes_hash(bytes);
+}
+
+static gboolean is_same_line(const void *a, const void *b) {
+    const LzKeptLine *first = a, *second = b;
+    return first->size == second->size && memcmp(first->text, second->text, first->size) == 0;
+}
+
+/* Whoever stored a file's lines may have been killed before it removed the file. Each line has its own time. */
+static void remove_repeats(GArray *lines, guint known) {
+    g_autoptr(GHashTable) stored = g_hash_table_new(hash_line, is_same_line);
+    for (guint i = 0; i < known; i++)
+        g_hash_table_add(stored, &g_array_index(lines, LzKeptLine, i));
+    guint count = known;
+    for (guint i = known; i < lines->len; i++)
+        if (!g_hash_table_contains(stored, &g_array_index(lines, LzKeptLine, i)))
+            g_array_index(lines, LzKeptLine, count++) = g_array_index(lines, LzKeptLine, i);
+    g_array_set_size(lines, count);
+}
+
 /* One file at a time, which bounds the memory. */
 static GHashTable *collect_file(int data_fd, int dir_fd, const char *name) {
     g_autoptr(LzArena) arena = lz_arena_new();
@@ -180,6 +202,8 @@ static GHashTable *collect_file(int data_fd, int dir_fd, const char *name) {
     guint known = lines->len;
     if (!select_from(&selection, dir_fd, name))
         return NULL;
+    if (lines->len > known)
+        remove_repeats(lines, known);
     bool has_news = lines->len > known;
     lz_kept_trim(lines, LZ_KEPT_SIZE);
     if (has_news && !store_lines(data_fd, lines))

@@ -197,6 +197,21 @@ TEST(what_release_0_1_has_written_is_kept_but_for_torn_lines) {
     ck_assert_str_eq(kept_events(), "escape:old");
 }
 
+TEST(crash_before_a_dropped_file_is_removed_doubles_nothing) {
+    open_store();
+    begin_run("wild", "a");
+    escape(1, 0);
+    end_run();
+    const char *dropped = test_contents("journal.jsonl");
+    ck_assert_int_eq(unlink("journal.jsonl"), 0);
+    begin_run("next", "a");
+    end_run();
+    test_write("pinned/1", dropped, 0600);
+    end_run();
+    ck_assert_str_eq(kept_events(), "escape:wild end:wild");
+    ck_assert_uint_eq(test_list("pinned").count, 0);
+}
+
 static void assert_first_is_kept(void) {
     rotate_times(LZ_JOURNAL_FILES);
     ck_assert(g_str_has_prefix(kept_events(), "escape:first end:first "));
