@@ -25,8 +25,8 @@ bool lz_kept_wants(const char *event);
 /* Gives a file of the journal a second name, so that it can still be read once anyone has dropped it. */
 bool lz_kept_pin(int data_fd, int fd);
 
-/* The same for the file that we are about to drop. */
-void lz_kept_pin_dropped(int data_fd, const char *name);
+/* The same for the file that we are about to drop, if there is one. */
+bool lz_kept_pin_dropped(int data_fd, const char *name);
 
 /* Moves the events out of the dropped files, of which the last was written until out_until. Returns the set of ids
  * whose verdicts must stay, or NULL if no file was dropped or it failed. */

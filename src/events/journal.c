@@ -36,7 +36,8 @@ static void rotate(int data_fd, int fd, const struct stat *ours) {
         return;
     clear_up_dropped(data_fd); /* In case no run has ended since the last time. */
     g_autofree char *last = lz_journal_name(LZ_JOURNAL_FILES - 1);
-    lz_kept_pin_dropped(data_fd, last);
+    if (!lz_kept_pin_dropped(data_fd, last)) /* The disk may be full. The next event tries again. */
+        return;
     for (int age = LZ_JOURNAL_FILES - 1; age > 0; age--) {
         g_autofree char *from = lz_journal_name(age - 1);
         g_autofree char *to = lz_journal_name(age);

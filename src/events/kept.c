@@ -53,12 +53,12 @@ bool lz_kept_pin(int data_fd, int fd) {
 }
 
 /* If it is pinned already, the rename does nothing. */
-void lz_kept_pin_dropped(int data_fd, const char *name) {
+bool lz_kept_pin_dropped(int data_fd, const char *name) {
     struct stat st;
     if (fstatat(data_fd, name, &st, 0) < 0)
-        return;
+        return errno == ENOENT;
     g_autofree char *pin = prepare_pin(data_fd, &st);
-    renameat(data_fd, name, data_fd, pin);
+    return renameat(data_fd, name, data_fd, pin) == 0;
 }
 
 /* Where the line goes on after the first such text, or NULL. */

@@ -212,6 +212,17 @@ TEST(crash_before_a_dropped_file_is_removed_doubles_nothing) {
     ck_assert_uint_eq(test_list("pinned").count, 0);
 }
 
+TEST(file_that_cannot_be_pinned_is_not_dropped) {
+    open_store();
+    test_write("pinned", "", 0600);
+    begin_run("wild", "a");
+    escape(1, 0);
+    rotate_times(LZ_JOURNAL_FILES);
+    ck_assert_int_eq(unlink("pinned"), 0);
+    rotate_times(1);
+    ck_assert_str_eq(kept_events(), "escape:wild");
+}
+
 static void assert_first_is_kept(void) {
     rotate_times(LZ_JOURNAL_FILES);
     ck_assert(g_str_has_prefix(kept_events(), "escape:first end:first "));
