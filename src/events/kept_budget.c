@@ -25,13 +25,15 @@ static size_t *size_of(GHashTable *sizes, const LzKeptLine *line, const char *ow
     return size;
 }
 
-/* A sandbox keeps its first lines, which tell how it began. */
+/* A sandbox keeps its first lines, which tell how it began. Its ends have room of their own, since they sum up all
+ * attempts: one that follows a flood of others is in no other line. */
 static void trim_sandboxes(GArray *lines) {
     g_autoptr(GHashTable) sizes = new_sizes();
+    g_autoptr(GHashTable) sizes_of_ends = new_sizes();
     guint count = 0;
     for (guint i = 0; i < lines->len; i++) {
         const LzKeptLine *line = LINE(lines, i);
-        size_t *size = size_of(sizes, line, line->id);
+        size_t *size = size_of(line->is_end ? sizes_of_ends : sizes, line, line->id);
         *size += line->size;
         if (!line->id || *size <= LZ_KEPT_PER_SANDBOX)
             *LINE(lines, count++) = *line;

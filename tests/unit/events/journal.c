@@ -245,6 +245,18 @@ TEST(one_sandbox_does_not_push_out_its_agents_other_runs) {
     assert_first_is_kept();
 }
 
+TEST(flood_of_attempts_does_not_push_out_the_end_that_sums_them_up) {
+    open_store();
+    begin_run("flood", "a");
+    escape(1000, 0);
+    end_run();
+    rotate_times(LZ_JOURNAL_FILES);
+    begin_run("other", "a");
+    escape(FLOOD, PADDING);
+    rotate_times(LZ_JOURNAL_FILES);
+    ck_assert_ptr_nonnull(strstr(kept_events(), "end:flood"));
+}
+
 TEST(caller_of_many_names_pushes_out_only_its_own_oldest) {
     first_escape();
     for (int i = 0; i < FLOOD; i++) {
