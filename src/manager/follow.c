@@ -2,6 +2,7 @@
  * counts each event once. man/lazaret-state.5.md has the format. */
 #include "base/file.h"
 #include "base/log.h"
+#include "events/kept.h"
 #include "events/store.h"
 #include "manager/admin.h"
 
@@ -20,6 +21,7 @@ typedef struct {
 static int data_fd;
 static GArray *cursors; /* The last seen last. Not only the present files': one may be missed while it is renamed. */
 static bool is_unsaved;
+static char latest[64]; /* The time of the latest event that was counted, or empty. Such times sort as text. */
 
 static Cursor *find_cursor(int fd, bool *out_is_known) {
     char start[MARK_BYTES];
@@ -42,13 +44,33 @@ static Cursor *find_cursor(int fd, bool *out_is_known) {
     return &g_array_index(cursors, Cursor, cursors->len - 1);
 }
 
+static void count(const LzJson *event) {
+    lz_counts_take(event);
+    if (strcmp(lz_json_text(event, "time"), latest) > 0)
+        g_strlcpy(latest, lz_json_text(event, "time"), sizeof latest);
+    is_unsaved = true;
+}
+
+/* Events that were dropped while no manager ran. No cursor fits that file, which is rewritten. */
+static void count_kept(void) {
+    g_autofree char *counted_until = g_strdup(latest);
+    g_autofree char *text = lz_file_read(data_fd, LZ_KEPT_JOURNAL, NULL, NULL);
+    for (char *rest = text; rest;) {
+        g_autoptr(LzArena) arena = lz_arena_new();
+        char *line = strsep(&rest, "\n");
+        const LzJson *event = lz_json_parse(arena, line, strlen(line), NULL);
+        if (event && strcmp(lz_json_text(event, "time"), counted_until) > 0)
+            count(event);
+    }
+}
+
 static void take_line(char *line, size_t size) {
     g_autoptr(LzArena) arena = lz_arena_new();
     const LzJson *event = lz_json_parse(arena, line, size, NULL);
     if (!lz_json_member(event, "event"))
         return;
     line[size] = '\0';
-    lz_counts_take(event);
+    count(event);
     lz_feed_publish(line, true);
 }
 
@@ -76,7 +98,7 @@ void lz_follow_read(void) {
             read_on(fd, cursor);
     }
     if (had_cursors && !knows_one && files >= LZ_JOURNAL_FILES - 1)
-        lz_log_warning("the journal has dropped files that no manager had read; their events are not in the metrics");
+        lz_log_warning("the journal has dropped files that no manager had read; the metrics may lack their events");
 }
 
 void lz_follow_save(void) {
@@ -86,6 +108,7 @@ void lz_follow_save(void) {
     LzWriter *writer = lz_writer_new(LZ_COMPACT);
     lz_writer_object(writer, NULL);
     lz_writer_number(writer, "version", VERSION);
+    lz_writer_string(writer, "latest", latest);
     lz_writer_object(writer, "read");
     for (guint i = 0; i < cursors->len; i++)
         lz_writer_known(writer, g_array_index(cursors, Cursor, i).mark, g_array_index(cursors, Cursor, i).offset);
@@ -112,6 +135,7 @@ static bool restore(GError **error) {
         g_strlcpy(cursor.mark, each->key, sizeof cursor.mark);
         g_array_append_val(cursors, cursor);
     }
+    g_strlcpy(latest, lz_json_text(json, "latest"), sizeof latest);
     lz_metrics_restore(series);
     return true;
 }
@@ -122,5 +146,7 @@ void lz_follow_open(int given_fd) {
     cursors = g_array_new(false, false, sizeof(Cursor));
     if (!restore(&mistake))
         lz_log_warning(STORED ": %s; the counters start anew from what the journal still has", mistake->message);
+    if (*latest || !cursors->len) /* Release 0.1 does not say until when it has counted. */
+        count_kept();
     lz_follow_save();
 }

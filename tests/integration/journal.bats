@@ -36,3 +36,23 @@ ESCAPE='python3 -c "import ctypes; ctypes.CDLL(None).mount(0, 0, 0, 0, 0)"'
     metric_is 'sandbox_escape_attempts_total{kind="mount",policy="default"}' 1
     metric_is 'sandbox_runs_total{reason="exited",policy="default"}' 8
 }
+
+@test "metrics count once the escape attempts that the journal dropped while no manager ran" {
+    serve
+    post "$ESCAPE"
+    stop_manager
+    in_sandbox "$ESCAPE"
+    for _ in {1..4}; do
+        head -c 4M /dev/zero >>"$DATA/journal.jsonl"
+        in_sandbox true
+    done
+    [[ $(grep -c '"event":"escape"' "$DATA/journal.kept.jsonl") == 2 ]]
+    for _ in 1 2; do
+        serve
+        metric_is 'sandbox_escape_attempts_total{kind="mount",policy="default"}' 2
+        stop_manager
+    done
+    rm "$DATA/metrics.json"
+    serve
+    metric_is 'sandbox_escape_attempts_total{kind="mount",policy="default"}' 2
+}
