@@ -308,3 +308,16 @@ start_containerd() {
     journal_is 'map(select(.event == "escape") | [.id, .namespace, .pause]) | unique
         == [["first", "agents", null], ["second", "agents", null]]'
 }
+
+@test "a namespace's timeouts open its breaker only at the rate, and a pause container is no run" {
+    write_policy pod <<<'{breaker: {failures: 2, rate: 0.75, window: 1h, counts: [timeout]}, limits: {timeout: 1s}}'
+    start_pod agents
+    set_script true
+    lazaret run --bundle "$BUNDLE" quick
+    set_script 'sleep 60'
+    for state in closed closed open; do
+        run -137 lazaret run --bundle "$BUNDLE" slow
+        output=$(lazaret breaker ls --format json)
+        output_json "map([.agent, .state]) == [[\"namespace:agents\", \"$state\"]]"
+    done
+}
