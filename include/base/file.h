@@ -22,6 +22,9 @@ bool lz_file_publish(int dir_fd, const char *path, const void *data, size_t size
 #define LZ_DRAFT "~"
 bool lz_file_replace(int dir_fd, const char *path, const char *text, GError **error);
 
+/* The same, but a power cut leaves the old text or the new one. It waits for the disk. */
+bool lz_file_replace_durably(int dir_fd, const char *path, const char *text, GError **error);
+
 /* The names in a directory, unsorted, without "." and "..". type is a DT_ value, or DT_UNKNOWN for all. */
 char **lz_file_list(int dir_fd, const char *path, unsigned char type, GError **error);
 

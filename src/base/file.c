@@ -75,14 +75,23 @@ bool lz_file_publish(int dir_fd, const char *path, const void *data, size_t size
     return done || lz_fail(error, errno, "write '%s'", path);
 }
 
-bool lz_file_replace(int dir_fd, const char *path, const char *text, GError **error) {
+static bool replace(int dir_fd, const char *path, const char *text, bool syncs, GError **error) {
     g_autofree char *draft = g_strconcat(path, LZ_DRAFT, NULL);
     lz_autofd int fd = openat(dir_fd, draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    if (fd >= 0 && lz_fd_write_all(fd, text, strlen(text)) && renameat(dir_fd, draft, dir_fd, path) == 0)
+    if (fd >= 0 && lz_fd_write_all(fd, text, strlen(text)) && (!syncs || fdatasync(fd) == 0)
+        && renameat(dir_fd, draft, dir_fd, path) == 0)
         return true;
     int cause = errno;
     unlinkat(dir_fd, draft, 0);
     return lz_fail(error, cause, "write '%s'", path);
+}
+
+bool lz_file_replace(int dir_fd, const char *path, const char *text, GError **error) {
+    return replace(dir_fd, path, text, false, error);
+}
+
+bool lz_file_replace_durably(int dir_fd, const char *path, const char *text, GError **error) {
+    return replace(dir_fd, path, text, true, error);
 }
 
 static bool has_type(int dir_fd, const struct dirent *entry, unsigned char type) {

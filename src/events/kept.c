@@ -143,7 +143,7 @@ static bool store_lines(int data_fd, const GArray *lines) {
         const LzKeptLine *line = &g_array_index(lines, LzKeptLine, i);
         g_string_append_len(text, line->text, (gssize) line->size);
     }
-    return lz_file_replace(data_fd, LZ_KEPT_JOURNAL, text->str, NULL);
+    return lz_file_replace_durably(data_fd, LZ_KEPT_JOURNAL, text->str, NULL);
 }
 
 /* A warden of release 0.1 removes verdicts with the file that it drops. */
