@@ -81,8 +81,8 @@ apply_config() {
         same_files "$work/old" "$work/new" || switch_files "$work/old" "$work/new"
         return
     fi
+    require_safe_restart
     if ! same_files "$work/old" "$work/new"; then
-        require_safe_restart
         require_untried
         save_backup
         switch_files "$work/old" "$work/new"

@@ -37,6 +37,21 @@ start_sleeper() {
     verdict_is '.enforced == ["userns", "cgroup", "seccomp", "landlock", "apparmor"] and .denied[0].target == "unshare"'
 }
 
+# bats test_tags=smoke
+@test "it shows its own limits, and says that its network is closed" {
+    (($(nproc) > 1))
+    run -6 sandbox --memory 200M -- sh -c 'nproc; getconf _NPROCESSORS_ONLN
+        { free -m; busybox free -m; } | awk "/^Mem/ { print \$2 }"; curl --silent http://a.test/'
+    [[ $output == $'1\n1\n200\n200' ]]
+    verdict_is '.hint | startswith("the network is closed")'
+}
+
+@test "its core limit stays 1, which root also raises from a hard limit of 0" {
+    ((EUID != 0)) || ulimit -c 0
+    run -0 sandbox -- sh -c 'ulimit -c 0; prlimit --core --noheadings --raw --output SOFT,HARD'
+    [[ $output == "1 1" ]]
+}
+
 @test "each limit is held and named" {
     run -137 sandbox --memory 32M -- dd if=/dev/zero of=/dev/null bs=200M count=1
     verdict_is '.reason == "oom" and .limits_hit == ["memory"] and .peak_memory_bytes > 16000000'
