@@ -138,7 +138,8 @@ def measure_cores_in_use(prefix: list[str], busy: list[bool]) -> tuple[int, floa
                 spinners.append((process.stdin, process.stdout))
         for stdin, _ in spinners:
             stdin.write("\n")
-        return seen, sum(float(stdout.readline()) for _, stdout in spinners) / SPIN_SECONDS
+        seconds = sum(float(stdout.readline()) for _, stdout in spinners)
+    return seen, seconds / SPIN_SECONDS
 
 
 def print_cores(lazaret: Runtime) -> None:
