@@ -2,6 +2,7 @@
 #include "test.h"
 
 #include <netinet/tcp.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 enum { REPLACE_IPTABLES = 64 };
@@ -18,10 +19,12 @@ static const struct {
 TEST_EACH(relay_cannot_reach_the_firewall_through_a_socket_option, options) {
     int status = 0;
     pid_t pid = fork();
-    if (pid == 0)
-        _exit(lz_confine_calls(false, NULL) && setsockopt(-1, options[_i].level, options[_i].option, NULL, 0) < 0
-                  ? errno
-                  : 0);
+    if (pid == 0) {
+        errno = 0;
+        if (lz_confine_calls(false, NULL))
+            setsockopt(-1, options[_i].level, options[_i].option, NULL, 0);
+        syscall(SYS_exit_group, errno); /* Before _exit(), ASan makes a call that the filter denies. */
+    }
     ck_assert_int_eq(waitpid(pid, &status, 0), pid);
     ck_assert_int_eq(status, W_EXITCODE(options[_i].expected, 0));
 }
