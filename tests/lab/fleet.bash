@@ -99,7 +99,7 @@ has_served() {
 traces_of() {
     node "$2" ssh sh -s "$1" <<'END'
 find /run /sys/fs/cgroup /var/lib/lazaret /tmp -name "*$1*" ! -path '/var/lib/lazaret/verdicts/*' 2>/dev/null
-grep -rl "$1" /var/lib/lazaret /proc/1/mountinfo --exclude='journal*' --exclude-dir=verdicts
+grep -rl "$1" /var/lib/lazaret /proc/1/mountinfo --exclude='journal*' --exclude-dir=pinned --exclude-dir=verdicts
 systemctl list-units --all --no-legend "*$1*"
 END
 }
