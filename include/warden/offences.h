@@ -18,8 +18,10 @@ typedef struct {
 void lz_watch_offend(LzWatch *watch, const char *offence);
 void lz_watch_offend_by_limit(LzWatch *watch, const char *limit);
 
-/* Tells the breaker what it does not have yet. To be called at each look. */
-void lz_watch_update_breaker(LzWatch *watch);
+/* These tell the breaker what it does not have yet. The first is for each look. The second may wait for a lock, and so
+ * is tried again only when the journal is due, which it also is at the end. */
+void lz_watch_tell_start(LzWatch *watch);
+void lz_watch_tell_offence(LzWatch *watch);
 
 /* Tells the breaker how the run ended, be it a trial or not. Once the verdict is complete. */
 void lz_watch_end_trial(LzWatch *watch);

@@ -11,21 +11,27 @@ static LzBreakerRun run_of(LzArena *arena, LzWatch *watch) {
 }
 
 /* A sandbox's run is noted when it is admitted, but a pod's containers are not admitted one by one. */
-void lz_watch_update_breaker(LzWatch *watch) {
-    LzOffences *offences = &watch->offences;
-    bool is_new = watch->started && !offences->started;
-    if (!is_new && !offences->uncounted)
+void lz_watch_tell_start(LzWatch *watch) {
+    if (!watch->started || watch->offences.started)
         return;
     g_autoptr(LzArena) arena = lz_arena_new();
     LzBreakerRun run = run_of(arena, watch);
-    if (is_new && run.is_pod && !watch->verdict.is_pause)
+    if (run.is_pod && !watch->verdict.is_pause)
         lz_breakers_note_start(watch->data_fd, &run);
-    if (offences->uncounted && lz_breakers_count(watch->data_fd, &run, offences->uncounted))
-        offences->uncounted = NULL;
 }
 
-/* At once, since a pod may run on for long. If that fails, again at each look. An escape attempt takes the place of an
- * earlier offence, or a run could hide it behind one that counts for less. */
+void lz_watch_tell_offence(LzWatch *watch) {
+    if (!watch->offences.uncounted)
+        return;
+    lz_watch_tell_start(watch);
+    g_autoptr(LzArena) arena = lz_arena_new();
+    LzBreakerRun run = run_of(arena, watch);
+    if (lz_breakers_count(watch->data_fd, &run, watch->offences.uncounted))
+        watch->offences.uncounted = NULL;
+}
+
+/* At once, since a pod may run on for long. An escape attempt takes the place of an earlier offence, or a run could
+ * hide it behind one that counts for less. */
 void lz_watch_offend(LzWatch *watch, const char *offence) {
     LzOffences *offences = &watch->offences;
     bool is_escape = g_str_equal(offence, "escape");
@@ -38,7 +44,7 @@ void lz_watch_offend(LzWatch *watch, const char *offence) {
     offences->offended = true;
     offences->escaped = is_escape;
     offences->uncounted = offence;
-    lz_watch_update_breaker(watch);
+    lz_watch_tell_offence(watch);
 }
 
 void lz_watch_offend_by_limit(LzWatch *watch, const char *limit) {
@@ -52,7 +58,6 @@ void lz_watch_offend_by_limit(LzWatch *watch, const char *limit) {
 
 /* A trial does not pass by being cut short, nor by choosing a policy that overlooks what it did. */
 void lz_watch_end_trial(LzWatch *watch) {
-    lz_watch_update_breaker(watch);
     LzBreakerRun run = run_of(watch->arena, watch);
     bool passed = watch->started && !watch->offences.offended && watch->verdict.reason <= LZ_REASON_SIGNALED
         && !watch->verdict.escape_attempts.count;

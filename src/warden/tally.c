@@ -95,6 +95,8 @@ void lz_watch_tell_rest(LzWatch *watch, bool is_due) {
         LZ_EACH (tally, *tallies_of(watch, class))
             if (is_due || lz_watch_has_spare_events(watch, class))
                 tell(watch, class, tally, 1);
+    if (is_due)
+        lz_watch_tell_offence(watch);
 }
 
 void lz_watch_hit(LzWatch *watch, const char *limit) {
@@ -122,7 +124,7 @@ void lz_watch_look(LzWatch *watch) {
     LzUsage usage = lz_cgroup_usage(cgroup);
     LzVerdict *verdict = &watch->verdict;
     uint64_t oom_kills = lz_cgroup_oom_kills(cgroup);
-    lz_watch_update_breaker(watch);
+    lz_watch_tell_start(watch);
     if (oom_kills > watch->oom_kills) {
         watch->oom_kills = oom_kills;
         watch->last_oom = g_get_monotonic_time();
