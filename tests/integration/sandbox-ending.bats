@@ -50,7 +50,7 @@ kill_all_three() {
 
 @test "a reader that never reads does not hold off the deadline" {
     mkfifo stuck
-    background "${SANDBOX[@]}" --timeout 300ms yes 1<>stuck
+    background "${SANDBOX[@]}" --timeout 2s yes 1<>stuck # Time enough to fill the pipes on a busy machine.
     wait_until grep -qs '"event":"start"' "$DATA/journal.jsonl"
     wait_until has_status stopped "$(jq -r .id "$DATA/journal.jsonl" | head -n 1)"
     tr -d 'y\n' <stuck &>/dev/null 3>&- &
