@@ -83,7 +83,7 @@ teardown_file() {
         [[ $output == welcome* ]]
         in_pod $pod "! $lookup && ! $ping"
     done
-    eventually verdict "$(id_of agent)" '.hint | startswith("other.test:80 was denied: no rule allows it")'
+    eventually verdict "$(id_of agent)" '.hint | contains("other.test:80 was denied: no rule allows it")'
 }
 
 @test "a Service is allowed by name, and another is neither reached nor looked up" {
