@@ -14,7 +14,7 @@ const char *const lz_view_paths[LZ_VIEW_FILES] = {
 
 /* In place, since the sandbox has the file itself mounted. Frees text. */
 static bool rewrite(const LzView *view, LzViewFile file, char *text, GError **error) {
-    g_autofree char *owned = text;
+    g_autofree G_GNUC_UNUSED char *owned = text;
     ssize_t size = (ssize_t) strlen(text);
     return (pwrite(view->fds[file], text, (size_t) size, 0) == size && ftruncate(view->fds[file], size) == 0)
         || lz_fail(error, errno, "write the sandbox's '%s'", lz_view_paths[file]);
