@@ -1,0 +1,55 @@
+/* Frames over a stream, in glib's main loop. Nothing here waits, but for lz_connection_drain(). */
+#pragma once
+
+#include "base/error.h"
+#include "protocol/messages.h"
+
+/* On the wire, in the machine's byte order. Its payload follows. */
+typedef struct {
+    uint32_t size, channel;
+    uint16_t type, fd_count;
+} LzFrameHeader;
+
+/* Valid until the handler returns. That may take an fd by setting it to -1, and the others are closed. */
+typedef struct {
+    LzMessageType type;
+    uint32_t channel;
+    LzMessage message;
+    int fds[LZ_MAX_FDS];
+    size_t fd_count;
+} LzFrame;
+
+/* Either may free the connection. If on_frame fails, on_close gets its error. */
+typedef struct {
+    bool (*on_frame)(void *data, LzFrame *frame, GError **error);
+    /* Once, after the last frame. error is NULL if the peer has just hung up. The connection is yet to be freed. */
+    void (*on_close)(void *data, const GError *error);
+    bool takes_fds; /* Otherwise a frame with fds is an error. */
+} LzConnectionHandlers;
+
+typedef struct LzConnection LzConnection;
+
+/* Takes over fd, which is a stream socket or a virtio port. */
+LzConnection *lz_connection_new(int fd, const LzConnectionHandlers *handlers, void *data);
+
+/* Sends what can be sent at once, and closes. No handler is called afterwards. */
+void lz_connection_free(LzConnection *connection);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(LzConnection, lz_connection_free)
+
+/* These queue the frame, which goes out before the loop next waits. They call no handler, and after a close do nothing.
+ * Raw bytes of any size may be sent, as an LzBytes. Any other message that is too large closes the connection: check
+ * with lz_connection_fits() first. The fds are borrowed. */
+void lz_connection_send(LzConnection *connection, LzMessageType type, uint32_t channel, const void *message);
+void lz_connection_send_fds(LzConnection *connection, LzMessageType type, uint32_t channel, const void *message,
+                            const int *fds, size_t fd_count);
+void lz_connection_send_number(LzConnection *connection, LzMessageType type, uint32_t channel, int64_t value);
+bool lz_connection_fits(LzMessageType type, const void *message);
+
+/* Reads up to size raw bytes from fd, and sends them. Returns what read() does. */
+ssize_t lz_connection_send_from(LzConnection *connection, LzMessageType type, uint32_t channel, int fd, size_t size);
+
+/* The bytes that are yet to be written. */
+size_t lz_connection_backlog(const LzConnection *connection);
+
+/* Waits until there are none, for so long at most. */
+bool lz_connection_drain(LzConnection *connection, int timeout_ms);

@@ -1,0 +1,260 @@
+/* The one protocol: between a client and a sandbox's supervisor, and between that and process 1, in every tier.
+ *
+ * A frame has a type and a channel. A channel is one request. The side that makes the request picks its number, and
+ * never uses that again on the connection. Channel 0 is about the sandbox as a whole. A frame for a channel that has
+ * ended is dropped, since it may have crossed the last one.
+ *
+ *   client to supervisor                       supervisor to process 1
+ *   ---------------------------------------    ---------------------------------------
+ *                        <- STATUS or FAILED                         <- HELLO
+ *   CLAIM                -> STATUS or FAILED   CONFIGURE             ->
+ *                                              FORK                  ->
+ *   START                -> STARTED or FAILED  START                 ->
+ *   INPUT, END_INPUT     -> CREDIT             INPUT, END_INPUT      -> CREDIT
+ *   CREDIT               <- STDOUT, STDERR     CREDIT                <- STDOUT, STDERR
+ *   SIGNAL, RESIZE, CLOSE, CANCEL ->           SIGNAL, RESIZE, CLOSE, CANCEL ->
+ *                                              FLUSH                 <- EXITED
+ *                        <- DONE or FAILED                           <- DONE
+ *   REMOVE               -> ENDED
+ *
+ * Raw bytes go under credit: a sender starts with LZ_WINDOW for each channel, and gets more as the receiver passes them
+ * on. So a connection is always read, and a stream that is stuck holds up no other. Only the last of a command's output
+ * needs no credit, up to LZ_LAST_OUTPUT, so that a reader who has stalled cannot hold up its verdict. */
+#pragma once
+
+#include "base/list.h"
+#include "policy/policy.h"
+
+/* A lasting sandbox outlives an upgrade. So a new type goes last, as does a new member of a message, which reads as
+ * zero from an older sender. Raise the version for any other change. */
+enum { LZ_PROTOCOL_VERSION = 1 };
+
+enum {
+    LZ_MAX_FRAME = 1 << 20, /* Without its header. */
+    LZ_MAX_DATA = 256 << 10,
+    LZ_MAX_FDS = 8,
+    LZ_WINDOW = 1 << 20,
+    LZ_LAST_OUTPUT = 2 << 20,
+};
+
+typedef enum {
+    /* Raw bytes. */
+    LZ_INPUT = 1,
+    LZ_STDOUT,
+    LZ_STDERR,
+
+    /* For a channel, to either. */
+    LZ_START,     /* LzStart. */
+    LZ_END_INPUT, /* On a terminal this types the end-of-file character. */
+    LZ_CREDIT,    /* LzNumber: bytes. Goes both ways. */
+    LZ_SIGNAL,    /* LzNumber. To the command's process group; SIGKILL is to its whole tree. */
+    LZ_RESIZE,    /* LzSize. */
+    LZ_CLOSE,     /* LzNumber: LZ_STDOUT or LZ_STDERR, whose reader has gone. The next write there gets SIGPIPE. */
+    LZ_CANCEL,    /* Kills its whole tree. Its last frame still comes. On an attached channel it only ends that. */
+    LZ_DONE,      /* LzDone. A channel's last. */
+
+    /* Only to and from a supervisor. */
+    LZ_STATUS,  /* LzSandboxStatus. The first frame of each connection, and the last of a CLAIM, QUERY or EXTEND. */
+    LZ_FAILED,  /* LzFailure. A channel's last. On channel 0, the sandbox could not be made, and ENDED follows. */
+    LZ_CLAIM,   /* LzClaim. Once, before any START. It need not wait for the first STATUS, nor need what follows it. */
+    LZ_QUERY,   /* Asks for the STATUS, and does not count as use. */
+    LZ_EXTEND,  /* LzExtend. */
+    LZ_STARTED, /* LzText: the command's id. For a detached command it is the channel's last. */
+    LZ_ATTACH,  /* LzAttach. Answered by PROCESS, after which the channel acts as that of a START does. */
+    LZ_LIST,    /* Answered by a PROCESS for each command that runs and each detached one that is kept, and DONE. */
+    LZ_PROCESS, /* LzProcessStatus. */
+    LZ_REMOVE,  /* LzRemove, on channel 0. */
+    LZ_ENDED,   /* LzText: the sandbox's verdict, on channel 0 of every connection. Each closes once it is gone. */
+
+    /* Only to and from process 1. */
+    LZ_HELLO,     /* LzNumber: the version. */
+    LZ_CONFIGURE, /* LzConfigure. */
+    LZ_DEADLINE,  /* LzNumber: microseconds after which process 1 exits, should the supervisor stall. 0 for never. */
+    LZ_FORK,      /* LzNumber: a group. Opens a channel with a process that waits for START: see init/init.h. */
+    LZ_ARGUMENTS, /* LzStart with only its command, for a process that was started with awaits_arguments. */
+    LZ_EXITED,    /* LzExit. The first process has ended. Output may still follow. */
+    LZ_FLUSH,     /* After EXITED: send what is in the pipes, without credit, and then DONE. */
+
+    /* Only to the launcher: see supervisor/launcher.h. */
+    LZ_LAUNCH, /* LzLaunchRequest, with the new supervisor's first connection. */
+    LZ_SWEEP,  /* Removes what killed supervisors have left. */
+
+    LZ_MESSAGE_TYPES,
+} LzMessageType;
+
+typedef struct {
+    int64_t value;
+} LzNumber;
+
+typedef struct {
+    const char *text;
+} LzText;
+
+typedef struct {
+    int64_t rows, columns;
+} LzSize;
+
+/* A file operation is a process too, which runs code of lazaret-init in place of a program: see files/files.h. */
+typedef enum {
+    LZ_OP_EXEC,
+    LZ_OP_READ,
+    LZ_OP_WRITE,
+    LZ_OP_PACK,
+    LZ_OP_UNPACK,
+    LZ_OP_DELETE,
+    LZ_OP_DESCRIBE,
+    LZ_OPERATIONS,
+} LzOperation;
+
+typedef struct {
+    uint32_t operation;
+    LzStrings command; /* For a file operation, its arguments. */
+    LzStrings env;     /* NAME=VALUE. A client's are added to the sandbox's. */
+    const char *cwd;   /* NULL for /workspace, below which a relative one lies. */
+    bool merge_stderr;
+    LzSize terminal; /* None without rows. With one, all output is STDOUT. */
+
+    /* For the supervisor. A limit of 0 is the sandbox's, or none if the command is detached. */
+    int64_t timeout, output;
+    bool detached;       /* It does not end with its connection, and its latest output is kept. */
+    bool interactive;    /* In a lasting sandbox it has no limit on time or output but those above, and the lifetime. */
+    bool input_is_typed; /* Where a person must first see all input, it gets none. */
+    int64_t asked_at;    /* By the monotonic clock, if the sandbox was made or taken for this command. */
+
+    /* For process 1. The supervisor sets these, whatever a client has sent. */
+    bool holds_output;     /* It starts with no credit. */
+    bool awaits_arguments; /* Its fd 3 gets those of ARGUMENTS, each with a NUL after it. */
+    bool workspace_only;   /* A file operation may change nothing outside /workspace. */
+    uint32_t given_fds;    /* A bit for each of its fds 0 to 3 that comes with the frame, in place of a pipe. */
+} LzStart;
+
+typedef struct {
+    const char *verdict; /* From the supervisor, for a command. */
+    int64_t status;      /* From the supervisor, for a file operation: as wait() gives it. */
+} LzDone;
+
+typedef struct {
+    int64_t status;    /* As wait() gives it. */
+    const char *error; /* Why the command could not be run, or NULL. */
+    bool hit_memory, hit_pids; /* For limits that are kept inside an engine. */
+} LzExit;
+
+typedef enum {
+    LZ_CAUSE_OURS,
+    LZ_CAUSE_REQUEST,   /* It makes no sense, or not in this tier. */
+    LZ_CAUSE_FORBIDDEN, /* By the policy. */
+    LZ_CAUSE_ABSENT,    /* There is no such command. */
+    LZ_CAUSE_BUSY,      /* Too many are under way. */
+    LZ_CAUSE_BREAKER,
+    LZ_CAUSE_ENDED, /* The sandbox ended before the request began. */
+} LzCause;
+
+/* Nothing of the request has run. */
+typedef struct {
+    uint32_t cause;
+    const char *text;
+} LzFailure;
+
+typedef enum {
+    LZ_LIFE_ONE_COMMAND, /* Its verdict is the command's, after which only files can be read. It ends as the next. */
+    LZ_LIFE_SESSION,     /* A lasting sandbox that also ends with its last connection. */
+    LZ_LIFE_LASTING,     /* Takes further connections at LZ_SUPERVISOR_SOCKET. */
+} LzLife;
+
+typedef struct {
+    uint32_t life;
+    const char *agent;
+    LzLimits limits; /* Each is 0, or no more than the policy's. */
+    LzStrings env;   /* For all of its commands. */
+} LzClaim;
+
+/* Each is 0 to leave it, and no more than the policy's. idle counts from now, and lifetime from the claim. */
+typedef struct {
+    int64_t idle, lifetime;
+} LzExtend;
+
+typedef struct {
+    uint32_t version;
+    const char *id, *policy;
+    uint32_t tier;
+    bool needs_approval;
+    const char *agent, *created_at; /* The second only if it is lasting. */
+    LzLimits limits;
+    int64_t memory, pids; /* In use. */
+    int64_t running;      /* Commands, detached ones too. */
+    const char *verdict;  /* The sandbox's so far. Only for a QUERY. */
+} LzSandboxStatus;
+
+typedef enum {
+    LZ_ATTACH_CONTROL, /* For input, signals and resizing. DONE comes at the command's end. */
+    LZ_ATTACH_FOLLOW,  /* The same, with the output that is kept and all that follows. */
+    LZ_ATTACH_READ,    /* Only what is kept, and then DONE with the verdict so far. */
+    LZ_ATTACH_DELETE,  /* Cancels the command, and forgets it once DONE has come. */
+} LzAttachMode;
+
+typedef struct {
+    const char *id;
+    uint32_t mode;
+} LzAttach;
+
+typedef struct {
+    const char *id;
+    LzStrings command; /* Cut short, if it is long. */
+    bool detached, has_terminal;
+    bool takes_input;       /* Whether its stdin is still open. */
+    int64_t output_dropped; /* Bytes at its start that are no longer kept. */
+    const char *verdict;
+} LzProcessStatus;
+
+/* The two lists are of one length, and become the verdict's files_left_out. */
+typedef struct {
+    LzStrings left_out_paths, left_out_reasons;
+} LzRemove;
+
+typedef struct {
+    const void *data;
+    size_t size;
+} LzBytes;
+
+typedef struct {
+    LzBytes filter;   /* A seccomp program for each process to load, or none. */
+    int64_t realtime; /* Microseconds since 1970, for a guest with a clock of its own. */
+} LzConfigure;
+
+typedef struct {
+    const char *id;
+    const char *terms; /* As lz_terms_format() gives them. */
+    bool pooled;
+} LzLaunchRequest;
+
+typedef union {
+    LzBytes bytes;
+    LzNumber number;
+    LzText text;
+    LzSize size;
+    LzStart start;
+    LzDone done;
+    LzExit exit;
+    LzFailure failure;
+    LzClaim claim;
+    LzExtend extend;
+    LzSandboxStatus status;
+    LzAttach attach;
+    LzProcessStatus process;
+    LzRemove remove;
+    LzConfigure configure;
+    LzLaunchRequest launch;
+} LzMessage;
+
+static inline bool lz_message_is_raw(uint32_t type) {
+    return type >= LZ_INPUT && type <= LZ_STDERR;
+}
+
+/* messages.c. message is the struct that the type has, or NULL for one with none. */
+void lz_message_encode(LzMessageType type, const void *message, GByteArray *out);
+
+/* Strings and bytes point into payload, and lists live in the arena. Strings need not be UTF-8. */
+bool lz_message_decode(LzArena *arena, uint32_t type, LzBytes payload, LzMessage *out, GError **error);
+
+/* All of it lives in the arena. */
+LzMessage lz_message_copy(LzArena *arena, LzMessageType type, const void *message);
