@@ -52,15 +52,3 @@ egress = declare_dependency(
   link_with: static_library('egress', sources, objects: llhttp_objects, dependencies: [runtime] + egress_libraries, pic: false),
   dependencies: [runtime] + egress_libraries,
 )
-
-# The same for lazaret-manager, with the commands that only it has.
-subdir('manager')
-sources += files('cli/approvals.c', 'cli/mcp.c', 'cli/remote.c', 'cli/sandbox_cp.c', 'cli/sandbox_exec.c', 'cli/sandbox_lasting.c', 'cli/serve.c')
-shared_libraries = [dependency('libsoup-3.0', version: '>=3.2', include_type: 'system'), dependency('gio-unix-2.0', include_type: 'system')]
-# gio needs the shared glib, so the folders above are linked as their objects, which bring no static one along.
-shared_libraries += [yajl, seccomp, cap, apparmor, yaml, math]
-manager = declare_dependency(
-  link_with: static_library('manager', sources + [version_header], include_directories: [include, '.'], dependencies: shared_libraries, objects: objects, pic: false),
-  include_directories: include,
-  dependencies: shared_libraries,
-)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/command.h"
+#include "events/verdict.h"
 #include "sandbox/agent.h"
-#include "sandbox/sandbox.h"
 
 extern const LzFlag lz_place_flags[];
 
@@ -42,4 +42,3 @@ bool lz_places_name_agent(const LzCall *call, const LzPolicy *policy, const char
 
 /* sandbox_run.c. Prints the hint where a person would want it, and returns the exit status. */
 enum { LZ_OUR_FAILURE = 125 };
-int lz_outcome_tell(const LzOutcome *outcome);

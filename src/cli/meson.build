@@ -21,7 +21,6 @@ sources = files(
   'resume.c',
   'run.c',
   'sandbox.c',
-  'sandbox_run.c',
   'spec.c',
   'start.c',
   'state.c',

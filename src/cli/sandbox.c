@@ -1,6 +1,5 @@
 #include "cli/places.h"
 #include "events/store.h"
-#include "sandbox/line.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -23,13 +22,6 @@ static const LzCommand command_why = {
     .run = why,
 };
 
-static bool serve_as_nursery(LzCall *call, GError **error) {
-    return lz_nursery_serve(call->root, lz_places_read(call).data, STDIN_FILENO, error);
-}
-
-static const LzCommand command_nursery = {
-    .name = "sandbox nursery", .usage = "", .enters = true, .run = serve_as_nursery};
-
 static const LzCommand command_trace = {
     .name = "sandbox trace",
     .summary = "Show a sandbox's programs, connections and denied calls as they happen",
@@ -46,10 +38,10 @@ const LzCommand lz_command_sandbox = {
     .usage = "COMMAND [FLAGS] [ARGUMENTS]",
     .example = "run --timeout 30s -- date",
     .summary = LZ_SANDBOX_SUMMARY,
-    .commands = (const LzCommand *const[]){&lz_command_sandbox_run, MANAGERS("create", LZ_CREATE_SUMMARY),
+    .commands = (const LzCommand *const[]){MANAGERS("create", LZ_CREATE_SUMMARY),
                                            MANAGERS("exec", LZ_EXEC_SUMMARY), MANAGERS("cp", LZ_CP_SUMMARY),
                                            MANAGERS("ls", LZ_LS_SUMMARY), &command_why, MANAGERS("rm", LZ_RM_SUMMARY),
-                                           &command_trace, &command_nursery, NULL},
+                                           &command_trace, NULL},
     .shared_flags = lz_place_flags,
     .passes_rest = true,
 };

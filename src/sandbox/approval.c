@@ -1,7 +1,7 @@
 #include "sandbox/approval.h"
 #include "base/log.h"
 #include "events/store.h"
-#include "sandbox/layout.h"
+#include "base/fd.h"
 
 static const char *const refusals[] = {
     [LZ_DENY] = "the approver did not allow the command; do not send it again",
@@ -31,56 +31,6 @@ static LzWriter *begin(LzQuestion *question, int64_t patience, LzStrings command
 static bool send_question(LzQuestion *question, int container_fd, LzWriter *writer) {
     lz_autofd int json_fd = lz_question_finish(writer);
     return lz_question_send(question, container_fd, json_fd);
-}
-
-static LzStrings list_variables(const LzOwner *owner, const LzErrand *errand) {
-    LzArena *arena = owner->container->arena;
-    return lz_strings_assign(arena, lz_strings_assign(arena, (LzStrings){0}, owner->job->policy.env), errand->env);
-}
-
-/* What the command can read, and the approver cannot. */
-static LzStrings list_unseen(const LzOwner *owner) {
-    LzArena *arena = owner->container->arena;
-    LzStrings places = {0};
-    LZ_EACH (mount, owner->job->policy.mounts)
-        lz_list_append(arena, places, lz_arena_printf(arena, "%s:%s", mount->source, mount->target));
-    if (owner->has_run)
-        lz_list_append(arena, places, "/tmp and /dev/shm, as earlier commands have left them");
-    return places;
-}
-
-static void take_answer(LzOwner *owner, LzAnswer answer) {
-    if (answer == LZ_WITHDRAWN)
-        lz_owner_hear(owner);
-    owner->has_run |= lz_answer_allows(answer);
-    if (lz_answer_allows(answer))
-        return;
-    owner->ending.reason = answer == LZ_WITHDRAWN ? LZ_REASON_CANCELLED : LZ_REASON_REFUSED;
-    g_strlcpy(owner->ending.hint, refusals[answer], sizeof owner->ending.hint);
-}
-
-bool lz_approval_seek(LzOwner *owner, const LzErrand *errand, GError **error) {
-    lz_autofd int data_fd = -1;
-    if (!owner->job->policy.approval)
-        return true;
-    if (!errand->input)
-        return lz_fail(error, 0, "approval: the command's input was not sent along; is the manager older?");
-    if (!lz_store_open(owner->job->data, &data_fd, error))
-        return false;
-    LzQuestion question = {data_fd, &owner->verdict, .line_fd = -1};
-    int64_t patience = MIN(owner->job->policy.approval_timeout, owner->end_of_life - g_get_monotonic_time());
-    LzWriter *writer = begin(&question, patience, errand->command, list_variables(owner, errand));
-    write_words(writer, "mounts", list_unseen(owner));
-    lz_writer_string(writer, "stdin", errand->input);
-    lz_writer_number(writer, "stdin_omitted", errand->input_omitted);
-    if (!lz_exhibit_workspace(&owner->workspace, writer, error)) {
-        lz_autofd G_GNUC_UNUSED int unsent = lz_question_finish(writer);
-        return lz_wrap(error, "approval");
-    }
-    if (send_question(&question, owner->container->dir_fd, writer) && !question.is_on_terminal)
-        lz_log_notice("waiting for approval %s; see 'lazaret approvals ls'", question.id);
-    take_answer(owner, lz_question_await(&question, owner->order->caller_fd));
-    return true;
 }
 
 bool lz_approval_seek_for_caller(const LzTerms *terms, const LzVerdict *run, const LzConfig *config,
