@@ -1,0 +1,94 @@
+/* The policies in force. A file is read again and again, since a ConfigMap is swapped by a link that no watch would
+ * see. */
+#include "base/log.h"
+#include "daemon/manager.h"
+#include "sandbox/terms.h"
+
+static const char *dir;
+static GHashTable *stocks, *last_seen; /* By name. The second has the text or the mistake that the last look found. */
+
+static void free_stock(void *data) {
+    LzStock *stock = data;
+    lz_pool_drop(stock);
+    lz_arena_free(stock->arena);
+    g_free(stock);
+}
+
+static LzStock *read_stock(const char *name, GError **error) {
+    g_autoptr(LzArena) arena = lz_arena_new();
+    LzPolicy policy;
+    if (!lz_policy_find(arena, dir, lz_arena_printf(arena, "%s", name), &policy, error))
+        return NULL;
+    const char *text = lz_terms_format(arena, &(LzTerms){policy, .role = LZ_FOR_SANDBOX});
+    return g_memdup2(&(LzStock){g_steal_pointer(&arena), policy, .text = text}, sizeof(LzStock));
+}
+
+static LzStock *put_in_force(LzStock *stock) {
+    g_hash_table_replace(stocks, (char *) stock->policy.name, stock);
+    lz_pool_refill_soon();
+    return stock;
+}
+
+/* A change counts once two looks agree: half of a file that is being written may well be a looser policy. */
+static void refresh(const char *name, bool is_installed) {
+    g_autoptr(GError) mistake = NULL;
+    LzStock *old = g_hash_table_lookup(stocks, name), *new = read_stock(name, &mistake);
+    const char *seen = new ? new->text : mistake->message;
+    bool is_steady = g_strcmp0(g_hash_table_lookup(last_seen, name), seen) == 0;
+    if (!is_steady && !new &&is_installed)
+        lz_log_warning("%s; %s", seen, old ? "the policy stays as it was" : "the policy cannot be used");
+    g_hash_table_replace(last_seen, g_strdup(name), g_strdup(seen));
+    if (is_steady && new && !(old && g_str_equal(old->text, seen))) {
+        put_in_force(new);
+    } else if (new) {
+        free_stock(new);
+    } else if (is_steady && !is_installed) {
+        g_hash_table_remove(last_seen, name);
+        g_hash_table_remove(stocks, name);
+    }
+}
+
+static bool refresh_all(GError **error) {
+    g_autoptr(LzArena) arena = lz_arena_new();
+    g_autoptr(GList) known = lz_catalog_list();
+    LzStrings installed = {0}, others = {0};
+    if (!lz_policy_list(arena, dir, &installed, error))
+        return false;
+    for (const GList *each = known; each; each = each->next) {
+        const char *name = ((LzStock *) each->data)->policy.name;
+        if (!lz_strings_have(installed, name))
+            lz_list_append(arena, others, lz_arena_printf(arena, "%s", name));
+    }
+    LZ_EACH (name, installed)
+        refresh(*name, true);
+    LZ_EACH (name, others)
+        refresh(*name, false);
+    return true;
+}
+
+void lz_catalog_refresh(void) {
+    g_autoptr(GError) ignored = NULL; /* Without the directory, all stays as it was. */
+    refresh_all(&ignored);
+}
+
+bool lz_catalog_open(const char *given, GError **error) {
+    dir = given;
+    stocks = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_stock);
+    last_seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    return refresh_all(error) && refresh_all(error); /* NOLINT(misc-redundant-expression): it takes two looks. */
+}
+
+/* So a shipped policy gets its pool only once it has been used. */
+LzStock *lz_catalog_find(const char *name, GError **error) {
+    LzStock *stock = g_hash_table_lookup(stocks, name);
+    if (stock)
+        return stock;
+    if ((stock = read_stock(name, error)))
+        return put_in_force(stock);
+    (*error)->code = -LZ_FAULT_REQUEST;
+    return NULL;
+}
+
+GList *lz_catalog_list(void) {
+    return g_hash_table_get_values(stocks);
+}
