@@ -1,138 +1,120 @@
-/* The manager's HTTP side. man/lazaret-api.7.md describes the API, and config/api/openapi.yaml defines it. */
+/* What a route sees of HTTP. man/lazaret-api.7.md describes the API, and config/api/openapi.yaml defines it.
+ *
+ * A route gets a request and must end it exactly once, now or later, even if the caller has hung up: by returning
+ * false, or by one of the functions that say "Ends". It may not use the request after that. No function here calls
+ * back before it returns. */
 #pragma once
 
-#include "daemon/manager.h"
-
-#include <libsoup/soup.h>
-
-/* doors.c. A socket or a port. */
-typedef struct {
-    SoupServer *server;
-    int64_t patience;
-    bool is_admin, is_remote;
-    GSocketListener *listener;
-    GTlsCertificate *certificate; /* Or NULL. */
-    const char *path;
-    unsigned peers;   /* Each has a limit of its own, so that strangers at one cannot shut out those at another. */
-    GQueue strangers; /* The remote ones that are yet to show a token, oldest first. */
-} LzDoor;
-
-bool lz_doors_open(const LzManagerOptions *settings, SoupServer *server, GError **error);
-void lz_doors_remove(void);
-
-/* peers.c. One connection, which carries one request. */
-typedef struct {
-    GSocket *socket;
-    GIOStream *stream;
-    LzDoor *door;
-    uid_t uid; /* If that is not remote. */
-    guint timer;
-    int64_t deadline;
-    bool is_sending, is_refused;
-} LzPeer;
-
-gboolean lz_peer_greet(GSocketService *service, GSocketConnection *connection, GObject *source, LzDoor *door);
-LzPeer *lz_peer_of(SoupServerMessage *message);
-void lz_peer_trust(LzPeer *peer);
-
-/* Gives it a deadline. The second moves that on for bytes that it has sent or read, and the third lifts it. */
-void lz_peer_expect(LzPeer *peer);
-void lz_peer_allow(LzPeer *peer, size_t size);
-void lz_peer_relax(LzPeer *peer);
-
-/* Answers at once, which libsoup would do only after the whole request, and ends the connection. */
-void lz_peer_refuse(LzPeer *peer, LzFault fault, const char *detail);
+#include "base/schema.h"
+#include "daemon/fault.h"
 
 typedef enum { LZ_STRANGER = 1, LZ_CALLER = 2, LZ_SCRAPER = 4, LZ_ADMIN = 8 } LzCallerRole;
 
-/* tokens.c. Each side has its own. The callers' are to be loaded first. */
-typedef struct {
-    const char *name, *token;
-    uint32_t role;
-    LzStrings policies;
-} LzToken;
-
-bool lz_tokens_load(bool is_admin, const char *path, GError **error); /* With NULL, and on failure, there are none. */
-const LzToken *lz_tokens_find(bool is_admin, const char *bearer);     /* Good until the next load. */
-
-/* One request. Its route must end it, now or later, and may not use it after that. */
-typedef struct LzExchange LzExchange;
-struct LzExchange {
-    LzArena *arena;
-    SoupServerMessage *message;
-    LzPeer *peer;
-    const LzManagerOptions *settings;
+typedef struct LzHttpRequest LzHttpRequest;
+struct LzHttpRequest {
+    LzArena *arena;     /* Lasts until the request is ended. */
     const char *caller; /* A token's name, or "uid:NUMBER". */
     LzCallerRole role;
-    LzStrings policies;    /* Those that a token may use. Without items, all. */
-    bool is_operator;      /* Whether it is our own user, on the unix socket. */
-    const char *id, *path; /* From the URL. */
-    GBytes *body;
-    void (*on_hangup)(LzExchange *exchange);
-    void (*on_caught_up)(LzExchange *exchange); /* When every streamed line has been written. */
+    LzStrings policies;   /* Those that a token may use. Without items, all. */
+    bool is_operator;     /* Whether it is our own user, on the unix socket. */
+    bool is_remote;       /* Whether it came over TCP. */
+    const char *node_url; /* --url, or NULL. */
+
+    /* The pattern's first *, its second * and its **, decoded. Any byte but NUL may be in them. */
+    const char *id, *process, *path;
+
+    GBytes *body; /* With LZ_BODY_WHOLE. It may be empty. */
+
+    /* The rest is the route's to set, and any may stay NULL. */
     void *data;
 
-    int retry_after; /* As a task has it. */
-    unsigned lines_unsent;
-    GSocketAddress *address; /* Keeps the peer. */
-    guint watch;
-    size_t held; /* Bytes of the request, and then of its answer too. */
-    bool is_paused, is_over;
+    /* Once, if the caller goes or is too slow, also in the middle of its body. Over TCP, to end one's sending is to
+     * go. What is written from then on is dropped. */
+    void (*on_hangup)(LzHttpRequest *request);
+
+    /* With LZ_BODY_STREAMED. The route must take each piece whole, which has at most LZ_HTTP_MAX_PIECE bytes. Neither
+     * is called while the body is paused. A body that is cut short gives on_hangup, and never on_body_end. */
+    void (*on_body)(LzHttpRequest *request, const void *data, size_t size);
+    void (*on_body_end)(LzHttpRequest *request);
+
+    /* So many more bytes of lz_http_write() have left the queue. */
+    void (*on_written)(LzHttpRequest *request, size_t size);
 };
-typedef bool LzRoute(LzExchange *exchange, GError **error); /* If it fails, the error is the answer. */
 
-/* caller.c. roles are those that a route serves. */
-void lz_caller_identify(LzExchange *exchange);
-bool lz_caller_may(const LzExchange *exchange, uint32_t roles, GError **error);
-bool lz_caller_is_still_admin(const LzExchange *exchange);
+enum { LZ_HTTP_MAX_BODY = 64 << 20, LZ_HTTP_MAX_PIECE = 64 << 10 };
 
-/* http.c */
-bool lz_http_open(const LzManagerOptions *settings, GError **error);
-unsigned lz_http_count_busy(void);
+typedef enum {
+    LZ_BODY_WHOLE,    /* The route is called once it has come. It has at most LZ_HTTP_MAX_BODY bytes. */
+    LZ_BODY_STREAMED, /* The route is called before it. It has no limit. */
+} LzBodyMode;
 
-/* exchange.c. These take over body and text. The last adds a line to a streamed answer. */
-void lz_exchange_end(LzExchange *exchange, guint status, const char *type, GBytes *body);
-void lz_exchange_end_json(LzExchange *exchange, guint status, char *text);
-void lz_exchange_refuse(LzExchange *exchange, LzFault fault, const char *detail);
-void lz_exchange_refuse_task(LzExchange *exchange, const LzTask *task);
-void lz_exchange_stream(LzExchange *exchange, const char *type, char *line);
+/* If it fails, the error is the answer, as with lz_http_fail(). */
+typedef bool LzRouteFunction(LzHttpRequest *request, GError **error);
 
-/* What all of them hold together is bounded. */
-#define LZ_NO_ROOM "too many large requests and answers are on their way"
-void lz_exchange_hold(LzExchange *exchange, size_t size);
-void lz_exchange_let_go(LzExchange *exchange);
-bool lz_exchanges_have_room(void);
+/* A table of these ends with a zeroed row. In a pattern, * is one segment that is not empty, and a last ** is the
+ * rest, which may be. */
+typedef struct {
+    const char *method, *pattern;
+    uint32_t roles; /* Of LzCallerRole. */
+    LzRouteFunction *function;
+    LzBodyMode body;
+} LzRoute;
+
+extern const LzRoute lz_run_routes[], lz_sandbox_routes[], lz_admin_routes[];
+
+/* ---- The request ---- */
+
+/* NULL if absent. A parameter is decoded, and "" if it has no value. */
+const char *lz_http_header(const LzHttpRequest *request, const char *name);
+const char *lz_http_query(const LzHttpRequest *request, const char *name);
+
+/* Reads a whole body as JSON, strictly. An empty one is {}. */
+bool lz_http_parse_body(const LzHttpRequest *request, LzArena *arena, const LzType *type, void *out, GError **error);
 
 /* Whether what belongs to this agent is the caller's to reach. */
-bool lz_exchange_reaches(const LzExchange *exchange, const char *agent);
+bool lz_http_reaches(const LzHttpRequest *request, const char *agent);
 
-/* request.c. The first reads any body, and the second one into a task. */
-bool lz_request_parse(const LzExchange *exchange, LzArena *arena, const LzType *type, void *out, GError **error);
-typedef struct {
-    const char *id;
-    bool streams;
-} LzWishes;
-typedef enum { LZ_FOR_RUN, LZ_FOR_CREATE, LZ_FOR_EXEC } LzRequestKind;
-bool lz_request_read(const LzExchange *exchange, LzRequestKind kind, LzTask *task, LzWishes *out, GError **error);
+/* Back-pressure on a streamed body. Either may be repeated. The caller's time does not run during a pause. */
+void lz_http_pause_body(LzHttpRequest *request);
+void lz_http_resume_body(LzHttpRequest *request);
 
-/* answer.c. These return JSON, to be freed. Without a task, the output is null. */
-char *lz_answer_problem(LzFault fault, const char *detail, bool is_breakers);
-char *lz_answer_result(const LzVerdict *verdict, const char *id, const LzTask *task);
+/* ---- An answer that is given whole. Before a streamed body has ended it must be short, and closes the connection ----
+ */
 
-/* Takes from the task's output what can be sent, which at the end is all. NULL if that is nothing. */
-char *lz_answer_piece(LzTask *task, int stream, bool is_end);
+/* For the answer, whichever kind it will be. */
+void lz_http_set_header(LzHttpRequest *request, const char *name, const char *value);
 
-/* runs.c */
-LzRoute lz_route_run, lz_route_get_run, lz_route_cancel_run;
+/* Ends. These take over body and text. type and body may be NULL. */
+void lz_http_answer(LzHttpRequest *request, unsigned status, const char *type, GBytes *body);
+void lz_http_answer_json(LzHttpRequest *request, unsigned status, char *text);
 
-/* ids.c. Remembers which sandbox has had a run whose id the caller chose. key stands for both. */
-bool lz_ids_open(const char *data, GError **error);
-bool lz_ids_put(const char *key, const char *sandbox, const char *digest, GError **error);
-bool lz_ids_get(LzArena *arena, const char *key, const char **out_sandbox, const char **out_digest, GError **error);
-void lz_ids_drop(const char *key);
-void lz_ids_forget_old(void);
+/* Ends, with problem+json. A streamed answer that has begun is aborted instead. The second is for an error whose code
+ * is a negative LzFault; any other is a 500. The third is the 503 of an agent's open breaker. */
+void lz_http_refuse(LzHttpRequest *request, LzFault fault, const char *detail);
+void lz_http_fail(LzHttpRequest *request, const GError *error);
+void lz_http_refuse_for_breaker(LzHttpRequest *request, const char *detail, int retry_after_seconds);
 
-/* lasting.c */
-LzRoute lz_route_create, lz_route_list, lz_route_show, lz_route_remove, lz_route_exec, lz_route_get_file,
-    lz_route_put_file;
-void lz_lasting_adopt_all(const char *root, const char *data);
+/* The JSON of a problem, to be freed. */
+char *lz_http_problem(LzFault fault, const char *detail);
+
+/* ---- A streamed answer. It can begin only once the request's body has ended ---- */
+
+void lz_http_begin(LzHttpRequest *request, unsigned status, const char *type);
+bool lz_http_has_begun(const LzHttpRequest *request);
+
+/* Copies the data to a queue without a bound: the route keeps that short, by on_written or lz_http_queued(). */
+void lz_http_write(LzHttpRequest *request, const void *data, size_t size);
+size_t lz_http_queued(const LzHttpRequest *request);
+
+/* Ends, once the queue is sent. The second drops the queue and closes the connection without the last chunk, so the
+ * caller sees a failure. */
+void lz_http_end(LzHttpRequest *request);
+void lz_http_abort(LzHttpRequest *request);
+
+/* ---- An upgrade ---- */
+
+/* Answers 101, if the request has "Upgrade: PROTOCOL". Then either on_hangup is called, or on_upgraded with a
+ * non-blocking stream socket that has no TLS on it. The route closes that, and then calls lz_http_end(). A caller
+ * that sends before it has the 101 is hung up on. */
+bool lz_http_upgrade(LzHttpRequest *request, const char *protocol, void (*on_upgraded)(LzHttpRequest *request, int fd),
+                     GError **error);
