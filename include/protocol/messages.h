@@ -70,7 +70,7 @@ typedef enum {
     LZ_HELLO,     /* LzNumber: the version. */
     LZ_CONFIGURE, /* LzConfigure. */
     LZ_DEADLINE,  /* LzNumber: microseconds after which process 1 exits, should the supervisor stall. 0 for never. */
-    LZ_FORK,      /* LzNumber: a group. Opens a channel with a process that waits for START: see init/init.h. */
+    LZ_FORK,      /* Opens a channel with a process that waits for START: see init/init.h. */
     LZ_ARGUMENTS, /* LzStart with only its command, for a process that was started with awaits_arguments. */
     LZ_EXITED,    /* LzExit. The first process has ended. Output may still follow. */
     LZ_FLUSH,     /* After EXITED: send what is in the pipes, without credit, and then DONE. */

@@ -28,7 +28,8 @@ void lz_source_flush(LzSource *source);
 void lz_source_discard_rest(LzSource *source);
 
 /* sink.c. Writes what it is given, and sends CREDIT for that. Once the reader has gone it drops the rest, and stops
- * giving credit. on_end may be NULL. It comes when the fd has been closed, and may free the sink. */
+ * giving credit. SIGPIPE must be ignored. connection may be NULL, and so may on_end, which comes when the fd has been
+ * closed, and may free the sink. */
 typedef struct LzSink LzSink;
 LzSink *lz_sink_new(int fd, LzConnection *connection, uint32_t channel, void (*on_end)(void *data), void *data);
 void lz_sink_free(LzSink *sink);

@@ -1,0 +1,149 @@
+#include "base/fd.h"
+#include "protocol/wire.h"
+
+#include <poll.h>
+
+struct LzConnection {
+    GSource source;
+    GPollFD polled;
+    LzFrameReader reader;
+    LzFrameWriter writer;
+    LzConnectionHandlers handlers;
+    void *data;
+    GError *failure; /* Of a send. on_close gets it from the loop. */
+};
+
+static bool is_closed(LzConnection *connection) {
+    return g_source_is_destroyed(&connection->source);
+}
+
+size_t lz_connection_backlog(const LzConnection *connection) {
+    return connection->writer.queue->len - connection->writer.sent;
+}
+
+static gboolean prepare(GSource *source, int *timeout) {
+    LzConnection *connection = (LzConnection *) source;
+    lz_frame_writer_flush(&connection->writer);
+    connection->polled.events = lz_connection_backlog(connection) ? G_IO_IN | G_IO_OUT : G_IO_IN;
+    *timeout = -1;
+    return connection->failure != NULL;
+}
+
+static gboolean check(GSource *source) {
+    return (((LzConnection *) source)->polled.revents & ~G_IO_OUT) != 0;
+}
+
+static bool deliver_frames(LzConnection *connection, GError **error) {
+    g_autoptr(LzArena) arena = lz_arena_new();
+    LzFrame frame;
+    while (!is_closed(connection)) {
+        if (!lz_frame_reader_next(&connection->reader, arena, &frame, error))
+            return false;
+        if (!frame.type)
+            break;
+        bool is_taken = connection->handlers.on_frame(connection->data, &frame, error);
+        for (size_t i = 0; i < frame.fd_count; i++)
+            lz_fd_clear(&frame.fds[i]);
+        if (!is_taken)
+            return false;
+    }
+    return true;
+}
+
+/* False at the end, be it a hang-up or an error. */
+static bool receive(LzConnection *connection, GError **error) {
+    ssize_t size = lz_frame_reader_fill(&connection->reader, connection->polled.fd);
+    if (size > 0)
+        return deliver_frames(connection, error);
+    if (size == 0 || errno == ECONNRESET)
+        return false;
+    return errno == EAGAIN || errno == EINTR || lz_fail(error, errno, "read a frame");
+}
+
+static gboolean dispatch(GSource *source, GSourceFunc callback, void *unused) {
+    LzConnection *connection = (LzConnection *) source;
+    g_autoptr(GError) error = g_steal_pointer(&connection->failure);
+    if ((!error && receive(connection, &error)) || is_closed(connection))
+        return G_SOURCE_CONTINUE;
+    g_source_destroy(source);
+    connection->handlers.on_close(connection->data, error);
+    return G_SOURCE_REMOVE;
+}
+
+static void finalize(GSource *source) {
+    LzConnection *connection = (LzConnection *) source;
+    lz_frame_reader_clear(&connection->reader);
+    lz_frame_writer_clear(&connection->writer);
+    g_byte_array_unref(connection->writer.queue);
+    g_clear_error(&connection->failure);
+}
+
+LzConnection *lz_connection_new(int fd, const LzConnectionHandlers *handlers, void *data) {
+    static GSourceFuncs functions = {.prepare = prepare, .check = check, .dispatch = dispatch, .finalize = finalize};
+    LzConnection *connection = (LzConnection *) g_source_new(&functions, sizeof(LzConnection));
+    fcntl(fd, F_SETFL, O_NONBLOCK);
+    connection->polled = (GPollFD){fd, G_IO_IN, 0};
+    connection->reader.takes_fds = handlers->takes_fds;
+    connection->writer = (LzFrameWriter){.fd = fd, .queue = g_byte_array_new()};
+    connection->handlers = *handlers;
+    connection->data = data;
+    g_source_add_poll(&connection->source, &connection->polled);
+    g_source_attach(&connection->source, NULL);
+    return connection;
+}
+
+/* The loop keeps its own reference while a handler runs, and so the frame stays valid. */
+void lz_connection_free(LzConnection *connection) {
+    lz_frame_writer_flush(&connection->writer);
+    g_source_destroy(&connection->source);
+    close(connection->writer.fd);
+    g_source_unref(&connection->source);
+}
+
+void lz_connection_send_fds(LzConnection *connection, LzMessageType type, uint32_t channel, const void *message,
+                            const int *fds, size_t fd_count) {
+    LzFrameHeader header = {.channel = channel, .type = (uint16_t) type, .fd_count = (uint16_t) fd_count};
+    if (is_closed(connection) || connection->failure)
+        return;
+    if (!lz_frame_writer_add(&connection->writer, header, message, fds, &connection->failure))
+        lz_frame_writer_clear(&connection->writer);
+}
+
+void lz_connection_send(LzConnection *connection, LzMessageType type, uint32_t channel, const void *message) {
+    if (!lz_message_is_raw(type))
+        return lz_connection_send_fds(connection, type, channel, message, NULL, 0);
+    const LzBytes *bytes = message;
+    for (size_t done = 0; done < bytes->size && !is_closed(connection) && !connection->failure; done += LZ_MAX_DATA) {
+        LzFrameHeader header = {(uint32_t) MIN(bytes->size - done, LZ_MAX_DATA), channel, (uint16_t) type, 0};
+        lz_frame_writer_add_raw(&connection->writer, header, (const char *) bytes->data + done);
+    }
+}
+
+void lz_connection_send_number(LzConnection *connection, LzMessageType type, uint32_t channel, int64_t value) {
+    lz_connection_send(connection, type, channel, &(LzNumber){value});
+}
+
+ssize_t lz_connection_send_from(LzConnection *connection, LzMessageType type, uint32_t channel, int fd, size_t size) {
+    static char data[LZ_MAX_DATA];
+    ssize_t part = read(fd, data, MIN(size, sizeof data));
+    if (part > 0)
+        lz_connection_send(connection, type, channel, &(LzBytes){data, (size_t) part});
+    return part;
+}
+
+bool lz_connection_fits(LzMessageType type, const void *message) {
+    g_autoptr(GByteArray) encoded = g_byte_array_new();
+    lz_message_encode(type, message, encoded);
+    return encoded->len <= LZ_MAX_FRAME;
+}
+
+bool lz_connection_drain(LzConnection *connection, int timeout_ms) {
+    int64_t deadline = g_get_monotonic_time() + timeout_ms * G_TIME_SPAN_MILLISECOND;
+    for (;;) {
+        lz_frame_writer_flush(&connection->writer);
+        int64_t left = (deadline - g_get_monotonic_time()) / G_TIME_SPAN_MILLISECOND;
+        if (!lz_connection_backlog(connection) || left <= 0)
+            return !lz_connection_backlog(connection);
+        poll(&(struct pollfd){connection->writer.fd, POLLOUT, 0}, 1, (int) left);
+    }
+}

@@ -1,0 +1,9 @@
+sources = files(
+  'connection.c',
+  'messages.c',
+  'reader.c',
+  'sink.c',
+  'source.c',
+  'writer.c',
+)
+protocol_sources = sources
