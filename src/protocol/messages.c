@@ -186,6 +186,7 @@ LzMessage lz_message_copy(LzArena *arena, LzMessageType type, const void *messag
     LzMessage copy;
     lz_message_encode(type, message, encoded);
     size_t size = encoded->len;
-    lz_message_decode(arena, type, (LzBytes){lz_arena_keep(arena, g_byte_array_free(encoded, false)), size}, &copy, NULL);
+    lz_message_decode(arena, type, (LzBytes){lz_arena_keep(arena, g_byte_array_free(encoded, false)), size}, &copy,
+                      NULL);
     return copy;
 }

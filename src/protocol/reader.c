@@ -37,7 +37,8 @@ static size_t make_room(LzFrameReader *reader) {
 
 static ssize_t receive_with_fds(LzFrameReader *reader, int fd, struct iovec *room) {
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(LZ_MAX_FDS * sizeof(int))];
-    struct msghdr message = {.msg_iov = room, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
+    struct msghdr message = {
+        .msg_iov = room, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
     if (reader->fd_count > LZ_MAX_FDS) { /* No frame has claimed them. */
         errno = EPROTO;
         return -1;
