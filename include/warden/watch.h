@@ -1,153 +1,62 @@
-/* The warden's process. For src/warden only. */
+/* The *watch* of a container that has a policy: sources in glib's default main loop, which answer the calls that the
+ * filter sends, hear the proxy and the observer, keep the view, act on escape attempts, and look at the limits. What
+ * they find is counted in runs: see warden/run.h.
+ *
+ * A sandbox's watch is in its supervisor, which keeps the deadlines. An OCI caller's is in a warden: warden/warden.h.
+ *
+ *   lz_watch_new, lz_runtime_create with its guard, lz_watch_connect, lz_watch_set_groups, lz_watch_claim,
+ *   runs, lz_run_conclude of its own run or else lz_watch_discard, lz_watch_free, and the container's removal */
 #pragma once
 
-#include "egress/proxy.h"
-#include "policy/calls.h"
-#include "warden/offences.h"
-#include "warden/view.h"
-#include "warden/warden.h"
+#include "cgroup/groups.h"
+#include "events/verdict.h"
+#include "policy/apply.h"
+#include "runtime/guard.h"
 
-#include <poll.h>
+typedef struct LzWatch LzWatch;
 
-/* In the container's directory. Each connection carries one request, and the answer is text. */
-#define LZ_WARDEN_SOCKET "warden.sock"
-typedef enum {
-    LZ_ASK_LISTENER,
-    LZ_ASK_WORKSPACE,
-    LZ_ASK_START,
-    LZ_ASK_END,
-    LZ_ASK_PROXY,
-    LZ_ASK_SOCKETS,
-    LZ_ASK_LEAD,
-    LZ_ASK_FOLLOW,
-    LZ_ASK_BEGIN,
-    LZ_ASK_QUESTIONS,
-    LZ_ASK_COUNT_CAPABILITIES,
-    LZ_ASK_COUNT_NAMESPACE,
-} LzWardenAsk; /* New ones go last: a warden may be older than who asks. */
+/* watch.c. It borrows terms, data and what the verdict points to. The verdict is how each of its runs starts: with the
+ * id, the policy and what is enforced. */
+LzWatch *lz_watch_new(const LzTerms *terms, const char *data, const LzVerdict *verdict);
 
-typedef struct {
-    LzWardenAsk kind;
-    LzEnding ending;
-    LzBeginning beginning; /* Not sent with any other kind, so that the size stays what older wardens expect. */
-} LzWardenRequest;
+/* After the runs of its commands have been freed, and before its groups and its container are. */
+void lz_watch_free(LzWatch *watch);
 
-/* The first rows of what the warden polls. The listeners follow. */
-enum {
-    LZ_WATCH_SOCKET,
-    LZ_WATCH_INIT,
-    LZ_WATCH_OWNER,
-    LZ_WATCH_PROXY,
-    LZ_WATCH_DIALLER,
-    LZ_WATCH_FOLLOWERS,
-    LZ_WATCH_ASKER,
-    LZ_WATCH_QUESTIONS,
-    LZ_WATCH_FIXED = LZ_WATCH_QUESTIONS + LZ_MAX_QUESTIONS
-};
+/* For LzOptions.guard, to watch from this process. The caller sets its record, and may set secure. */
+LzGuard *lz_watch_guard(LzWatch *watch);
+
+/* Called when on_escape wants the workload dead, before the offender gets its answer. It must send the signals at once,
+ * as lz_groups_kill_all() does, and may not conclude or free a run. No command should start afterwards, and every run
+ * that is under way gets the reason "escape". Without a handler the whole container is killed. */
+void lz_watch_on_escape(LzWatch *watch, void (*kill_workload)(void *data), void *data);
+
+/* Whether on_escape has frozen the container, and nobody has thawed it. On v1 that stops process 1 too. At a deadline,
+ * kill all of the workload, and give the reason "escape". */
+bool lz_watch_is_frozen(const LzWatch *watch);
+
+/* Borrows them. Only for the tiers whose processes are the host's, and before any has entered one. */
+void lz_watch_set_groups(LzWatch *watch, LzGroups *groups);
 
 typedef struct {
-    LzQuestion question;
-    LzEndpoint endpoint;
-} LzHeld;
+    LzLimits limits;   /* In force from now on, for the view and the hints. The caller changes the cgroup's. */
+    const char *agent; /* Or NULL. It is copied. */
+    bool pooled;
+    bool lasting; /* Whether each command gets a run of its own. If so, this starts the sandbox's own run. */
+} LzWatchClaim;
 
-enum { LZ_IP_FAMILIES = 2 };
-typedef struct {
-    bool is_watched;
-    int fds[LZ_IP_FAMILIES];
-    uint64_t unrouted; /* Packets, at the last reading. */
-    bool was_tried;    /* Since the one before. */
-} LzClosedNetwork;
+/* Once, before any run starts. */
+void lz_watch_claim(LzWatch *watch, const LzWatchClaim *claim);
 
-struct LzWatch {
-    LzArena *arena; /* Of one command. */
-    const LzWarden *warden;
-    const LzPolicy *policy;
-    LzLimits limits; /* Those of the command. */
-    int64_t grace;
-    LzContainer *container;
-    GArray *polled;
-    int data_fd, verdict_fd, workspace_fd;
-    uint64_t oom_kills;
-    LzUsage before; /* When the command began. */
+/* When idle or lifetime has been moved, so that a hint names the right one. */
+void lz_watch_set_limits(LzWatch *watch, const LzLimits *limits);
 
-    /* Monotonic times, or 0. */
-    int64_t started, ended, last_oom, proxy_ended, last_told;
-    LzReason cause; /* Why we killed it. */
-    bool froze;
-    bool rests;   /* Whether the verdict is only of one command. */
-    bool follows; /* Whether it hears of the proxy from another warden: see pod.c. */
-    GArray *followers;
-    LzHeld held[LZ_MAX_QUESTIONS];
+/* For a sandbox that nobody has used: in place of concluding its run. It leaves no verdict and no event. */
+void lz_watch_discard(LzWatch *watch);
 
-    LzView view;
-    LzClosedNetwork closed_network;
+/* The data directory, once the container has been created. It stays the watch's. */
+int lz_watch_data_fd(const LzWatch *watch);
 
-    LzVerdict verdict;
-    char hint[LZ_HINT_SIZE];
-    char agent[LZ_AGENT_SIZE];
-    LzTallies told; /* How much of each count the journal has. */
-    unsigned events_left[LZ_CALL_ESCAPE + 1];
-    unsigned targets; /* How many different ones of egress the verdict names. */
-    bool unsaved;
-    LzOffences offences;
-    LzPairs hints;           /* By the name of what was denied. */
-    int64_t workspace_bytes; /* The most that was seen in use. */
-};
-
-#define lz_watch_row(watch, index) (&g_array_index((watch)->polled, struct pollfd, index))
-
-/* watch.c */
-bool lz_watch_open(LzGuard *guard, LzContainer *container, GError **error);
-void lz_watch_serve(LzGuard *guard);
-void lz_watch_poll_too(LzWatch *watch, int fd);
-void lz_watch_note_start(LzWatch *watch, int64_t asked_at);
-void lz_watch_conclude(LzWatch *watch, const LzEnding *ending);
-
-/* Does what on_escape says, and counts the attempt. A container that cannot be frozen is killed. */
-void lz_watch_escape(LzWatch *watch, const char *kind, const char *name);
-
-/* requests.c */
-void lz_watch_answer_request(LzWatch *watch);
-
-/* traffic.c. The first counts one report, and is false if there was none. */
-bool lz_watch_hear_proxy(LzWatch *watch);
-void lz_watch_count_refusal(LzWatch *watch, LzRuling ruling, const LzEndpoint *endpoint);
-void lz_watch_drain_proxy(LzWatch *watch);
-void lz_watch_drop_proxy(LzWatch *watch);
-bool lz_watch_enter_network(LzWatch *watch);
-void lz_watch_give_socket(LzWatch *watch);
-
-/* pod.c. The first four are for the pause container's warden, and the others for those that follow it. */
-bool lz_watch_lead(LzWatch *watch, int *fd);
-void lz_watch_pass_on(LzWatch *watch, const LzProxyReport *report);
-void lz_watch_hear_followers(LzWatch *watch);
-void lz_watch_dismiss_followers(LzWatch *watch);
-void lz_watch_greet_leader(LzWatch *watch);
-void lz_watch_leave_leader(LzWatch *watch);
-
-/* questions.c */
-void lz_watch_attend_questions(LzWatch *watch);
-void lz_watch_withdraw_questions(LzWatch *watch);
-
-/* closed_network.c. The first is for when the container has its namespaces, and the second for each command's end. */
-void lz_watch_open_network_counters(LzWatch *watch);
-void lz_watch_read_network_counters(LzWatch *watch);
-
-/* calls.c. Answers one call that the listener has heard of. */
-void lz_watch_answer(LzWatch *watch, int listener);
-
-/* tally.c. The first starts a new verdict. */
-void lz_watch_reset(LzWatch *watch);
-void lz_watch_count(LzWatch *watch, LzCallClass class, const char *kind, const char *name);
-void lz_watch_deny(LzWatch *watch, const char *kind, const char *name, const char *advice); /* That may be NULL. */
-const char *lz_watch_explain(const LzWatch *watch, const char *name);
-void lz_watch_hit(LzWatch *watch, const char *limit);
-void lz_watch_look(LzWatch *watch);
-bool lz_watch_has_spare_events(const LzWatch *watch, LzCallClass class);
-void lz_watch_tell_rest(LzWatch *watch, bool is_due);
-
-/* hint.c. fatal_limit is the one that ended the run, or NULL. */
-void lz_watch_update_hint(LzWatch *watch, const char *fatal_limit, bool lost_engine);
-
-/* judge.c. Fills in the reason, the status and the hint. ending is NULL if there is no owner. */
-void lz_watch_judge(LzWatch *watch, const LzEnding *ending);
+/* traffic.c. Makes one of the proxy's sockets, and gives the proxy's end. egress/proxy.h says what goes over each. It
+ * does not block. Only a wired network, and so no sandbox, has the second. */
+typedef enum { LZ_PROXY_REPORTS, LZ_PROXY_SOCKETS, LZ_PROXY_QUESTIONS } LzProxySocket;
+bool lz_watch_connect(LzWatch *watch, LzProxySocket kind, int *out_fd, GError **error);

@@ -16,7 +16,7 @@ LzWriter *lz_question_begin(LzQuestion *question, int64_t patience) {
     LzWriter *writer = lz_writer_new(LZ_COMPACT);
     g_strlcpy(question->id, id, sizeof question->id);
     question->deadline = g_get_monotonic_time() + patience;
-    question->line_fd = -1;
+    question->connection_fd = -1;
     lz_writer_object(writer, NULL);
     lz_writer_string(writer, "id", id);
     lz_writer_string(writer, "kind", question->kind);
@@ -35,16 +35,16 @@ int lz_question_finish(LzWriter *writer) {
     return lz_fd_from_text(text);
 }
 
-static bool reach_desk(LzQuestion *question, int dir_fd) {
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d/" LZ_DESK, dir_fd);
-    return lz_fd_connect(path, SOCK_SEQPACKET | SOCK_NONBLOCK, &question->line_fd, NULL);
+static bool reach_approver(LzQuestion *question, int dir_fd) {
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d/" LZ_APPROVER_SOCKET, dir_fd);
+    return lz_fd_connect(path, SOCK_SEQPACKET | SOCK_NONBLOCK, &question->connection_fd, NULL);
 }
 
 bool lz_question_send(LzQuestion *question, int container_fd, int json_fd) {
-    question->is_on_terminal = !reach_desk(question, question->data_fd) && reach_desk(question, container_fd);
-    if (json_fd < 0 || !lz_fd_send(question->line_fd, "", 1, json_fd))
-        lz_fd_clear(&question->line_fd);
-    return question->line_fd >= 0;
+    question->is_on_terminal = !reach_approver(question, question->data_fd) && reach_approver(question, container_fd);
+    if (json_fd < 0 || !lz_fd_send(question->connection_fd, "", 1, json_fd))
+        lz_fd_clear(&question->connection_fd);
+    return question->connection_fd >= 0;
 }
 
 static bool record(const LzQuestion *question, LzAnswer answer, const char *by) {
@@ -63,21 +63,21 @@ static bool record(const LzQuestion *question, LzAnswer answer, const char *by) 
 /* What is allowed must be on record. */
 LzAnswer lz_question_close(LzQuestion *question, LzAnswer otherwise) {
     char said[128] = "";
-    bool is_answered =
-        recv(question->line_fd, said, sizeof said - 1, MSG_DONTWAIT) > 1 && *said >= LZ_ALLOW_ONCE && *said <= LZ_DENY;
+    bool is_answered = recv(question->connection_fd, said, sizeof said - 1, MSG_DONTWAIT) > 1 && *said >= LZ_ALLOW_ONCE
+        && *said <= LZ_DENY;
     LzAnswer answer = is_answered || *said == LZ_TOO_MANY ? (LzAnswer) *said : otherwise;
     if ((is_answered || !question->spares_journal) && !record(question, answer, is_answered ? said + 1 : NULL)
         && lz_answer_allows(answer))
         answer = LZ_NO_APPROVER;
     else if (is_answered)
-        lz_fd_send(question->line_fd, "", 1, -1);
-    lz_fd_clear(&question->line_fd);
+        lz_fd_send(question->connection_fd, "", 1, -1);
+    lz_fd_clear(&question->connection_fd);
     return answer;
 }
 
 LzAnswer lz_question_await(LzQuestion *question, int cancel_fd) {
-    struct pollfd entries[] = {{question->line_fd, POLLIN, 0}, {cancel_fd, POLLIN, 0}};
-    for (int64_t left = 1; question->line_fd >= 0 && !entries[0].revents && !entries[1].revents;) {
+    struct pollfd entries[] = {{question->connection_fd, POLLIN, 0}, {cancel_fd, POLLIN, 0}};
+    for (int64_t left = 1; question->connection_fd >= 0 && !entries[0].revents && !entries[1].revents;) {
         if (left <= 0)
             return lz_question_close(question, LZ_TOO_LATE);
         left = question->deadline - g_get_monotonic_time();
@@ -86,13 +86,13 @@ LzAnswer lz_question_await(LzQuestion *question, int cancel_fd) {
     return lz_question_close(question, entries[1].revents ? LZ_WITHDRAWN : LZ_NO_APPROVER);
 }
 
-char *lz_desk_receive(int line_fd) {
+char *lz_approver_receive(int connection_fd) {
     lz_autofd int fd = -1;
-    lz_fd_receive(line_fd, &(char){0}, 1, &fd);
+    lz_fd_receive(connection_fd, &(char){0}, 1, &fd);
     return lseek(fd, 0, SEEK_SET) == 0 ? lz_file_read_fd(fd, "the question", NULL, NULL) : NULL;
 }
 
-bool lz_desk_answer(int line_fd, LzAnswer answer, const char *by) {
+bool lz_approver_answer(int connection_fd, LzAnswer answer, const char *by) {
     g_autofree char *text = g_strdup_printf("%c%s", answer, by);
-    return lz_fd_send(line_fd, text, strlen(text), -1);
+    return lz_fd_send(connection_fd, text, strlen(text), -1);
 }

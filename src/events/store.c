@@ -91,7 +91,7 @@ bool lz_store_get(LzArena *arena, const char *path, const char *id, LzVerdict *o
         if (!text || !lz_verdict_parse(arena, text, out, error))
             return lz_wrap(error, "%s", name);
         if (!held && out->reason == LZ_REASON_NONE)
-            lz_verdict_lose(out, LZ_WARDEN_LOST);
+            lz_verdict_lose(out, out->files_left_out.items ? LZ_SUPERVISOR_LOST : LZ_WARDEN_LOST);
         return true;
     }
 }

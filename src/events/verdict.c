@@ -29,6 +29,40 @@ LzVerdict lz_verdict_new(LzArena *arena, const char *id) {
     return verdict;
 }
 
+LzVerdict lz_verdict_new_for_sandbox(LzArena *arena, const char *id) {
+    LzVerdict verdict = lz_verdict_new(arena, id);
+    verdict.files_left_out.items = lz_arena_array(arena, LzLeftOutFile, 1);
+    return verdict;
+}
+
+/* A workload chooses the names of its files, and a verdict goes to terminals and to the shared journal. */
+static const char *show_safely(LzArena *arena, const char *text) {
+    enum { MAX_SHOWN = 256 };
+    GString *shown = g_string_new(NULL);
+    while (*text && shown->len < MAX_SHOWN) {
+        gunichar letter = g_utf8_get_char_validated(text, -1);
+        if (g_unichar_validate(letter) && !g_unichar_iscntrl(letter)) {
+            g_string_append_unichar(shown, letter);
+            text = g_utf8_next_char(text);
+        } else {
+            g_string_append_printf(shown, "\\x%02x", (unsigned char) *text++);
+        }
+    }
+    if (*text)
+        g_string_append(shown, "...");
+    return lz_arena_keep(arena, g_string_free(shown, false));
+}
+
+void lz_verdict_set_left_out(LzArena *arena, LzVerdict *verdict, LzStrings paths, LzStrings reasons) {
+    size_t total = MIN(paths.count, reasons.count), named = MIN(total, LZ_MAX_LEFT_OUT);
+    LzLeftOutFiles files = {lz_arena_array(arena, LzLeftOutFile, named + 1), named};
+    for (size_t i = 0; i < named; i++)
+        files.items[i] = (LzLeftOutFile){show_safely(arena, paths.items[i]), show_safely(arena, reasons.items[i])};
+    if (total > named)
+        files.items[files.count++] = (LzLeftOutFile){"", lz_arena_printf(arena, "and %zu more", total - named)};
+    verdict->files_left_out = files;
+}
+
 /* What is tried inside an engine is not known. What the engine itself tries is still counted. */
 void lz_verdict_set_policy(LzVerdict *verdict, const char *name, uint32_t tier) {
     verdict->policy = name;
@@ -76,9 +110,23 @@ static void write_tallies(LzWriter *writer, const char *key, const char *name_ke
     lz_writer_array_end(writer);
 }
 
+static void write_left_out(LzWriter *writer, LzLeftOutFiles files) {
+    if (!files.items)
+        return;
+    lz_writer_array(writer, "files_left_out");
+    LZ_EACH (file, files) {
+        lz_writer_object(writer, NULL);
+        lz_writer_string(writer, "path", file->path);
+        lz_writer_string(writer, "why", file->why);
+        lz_writer_object_end(writer);
+    }
+    lz_writer_array_end(writer);
+}
+
 void lz_verdict_write_members(const LzVerdict *verdict, LzWriter *writer) {
     lz_writer_number(writer, "version", LZ_EVENTS_VERSION);
     write_text(writer, "id", verdict->id);
+    lz_writer_string(writer, "process", verdict->process);
     write_text(writer, "policy", verdict->policy);
     lz_writer_string(writer, "namespace", verdict->namespace);
     lz_writer_string(writer, "agent", verdict->agent);
@@ -96,6 +144,7 @@ void lz_verdict_write_members(const LzVerdict *verdict, LzWriter *writer) {
     write_tallies(writer, "escape_attempts", "syscall", verdict->escape_attempts);
     write_tallies(writer, "denied", "target", verdict->denied);
     write_names(writer, "enforced", verdict->enforced);
+    write_left_out(writer, verdict->files_left_out);
     write_text(writer, "hint", verdict->hint);
 }
 
@@ -127,9 +176,16 @@ static const LzField tally_fields[] = {
     {0},
 };
 
+static const LzField left_out_fields[] = {
+    {"path", &lz_string, offsetof(LzLeftOutFile, path), LZ_REQUIRED},
+    {"why", &lz_string, offsetof(LzLeftOutFile, why), LZ_REQUIRED},
+    {0},
+};
+
 static const LzField verdict_fields[] = {
     {"version", &(const LzType){read_version, 0, NULL, NULL}, 0, LZ_REQUIRED},
     {"id", &lz_string, offsetof(LzVerdict, id), LZ_REQUIRED},
+    {"process", &lz_string, offsetof(LzVerdict, process), LZ_MAYBE},
     {"policy", &lz_string, offsetof(LzVerdict, policy), LZ_MAYBE},
     {"tier", &lz_string, offsetof(LzVerdict, tier), LZ_MAYBE},
     {"namespace", &lz_string, offsetof(LzVerdict, namespace), LZ_MAYBE},
@@ -147,6 +203,8 @@ static const LzField verdict_fields[] = {
     {"escape_attempts", LZ_ARRAY(LZ_OBJECT(LzTally, tally_fields)), offsetof(LzVerdict, escape_attempts), LZ_MAYBE},
     {"denied", LZ_ARRAY(LZ_OBJECT(LzTally, tally_fields)), offsetof(LzVerdict, denied), LZ_MAYBE},
     {"enforced", &lz_strings, offsetof(LzVerdict, enforced), LZ_MAYBE},
+    {"files_left_out", LZ_ARRAY(LZ_OBJECT(LzLeftOutFile, left_out_fields)), offsetof(LzVerdict, files_left_out),
+     LZ_MAYBE},
     {"hint", &lz_string, offsetof(LzVerdict, hint), LZ_MAYBE},
     {0},
 };

@@ -41,7 +41,7 @@ bool lz_approval_seek_for_caller(const LzTerms *terms, const LzVerdict *run, con
         return true;
     if (!lz_store_open(terms->data, &data_fd, error))
         return false;
-    LzQuestion question = {data_fd, run, .line_fd = -1};
+    LzQuestion question = {data_fd, run, .connection_fd = -1};
     LzWriter *writer = begin(&question, terms->policy.approval_timeout, process->args, process->env);
     lz_writer_text(writer, "image", image ? image : config->root.path, -1);
     lz_writer_array(writer, "mounts");

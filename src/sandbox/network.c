@@ -51,9 +51,9 @@ static bool start(LzContainer *container, const LzPolicy *policy, const LzProxyO
     lz_autofd int reports_fd = -1;
     lz_autofd int sockets_fd = -1;
     lz_autofd int questions_fd = -1;
-    if (!argv.count || !lz_warden_connect(container, LZ_LINE_REPORTS, &reports_fd, error)
-        || (orders->wired && !lz_warden_connect(container, LZ_LINE_SOCKETS, &sockets_fd, error))
-        || (policy->egress.asks && !lz_warden_connect(container, LZ_LINE_QUESTIONS, &questions_fd, error)))
+    if (!argv.count || !lz_warden_connect(container, LZ_PROXY_REPORTS, &reports_fd, error)
+        || (orders->wired && !lz_warden_connect(container, LZ_PROXY_SOCKETS, &sockets_fd, error))
+        || (policy->egress.asks && !lz_warden_connect(container, LZ_PROXY_QUESTIONS, &questions_fd, error)))
         return false;
     if (policy_fd < 0 || pipe2(output, O_CLOEXEC) < 0)
         return lz_fail(error, errno, "make its files");

@@ -2,7 +2,7 @@
  * only how it is counted. */
 #include "base/fd.h"
 #include "warden/caller.h"
-#include "warden/watch.h"
+#include "warden/private.h"
 
 #include <signal.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "base/fd.h"
 #include "base/patience.h"
 #include "events/live.h"
-#include "warden/watch.h"
+#include "warden/private.h"
 
 #include <sys/socket.h>
 
@@ -57,11 +57,6 @@ bool lz_warden_start(const LzContainer *container, GError **error) {
     return hand_over(container, LZ_ASK_START, -1, error);
 }
 
-bool lz_warden_begin(const LzContainer *container, const LzBeginning *beginning, GError **error) {
-    g_autofree char *answer = ask(container, &(LzWardenRequest){LZ_ASK_BEGIN, .beginning = *beginning}, -1, error);
-    return answer != NULL;
-}
-
 static bool open_line(const LzContainer *container, LzWardenAsk kind, int *out_fd, GError **error) {
     int ends[2];
     if (!lz_fd_pair(ends, error))
@@ -71,10 +66,11 @@ static bool open_line(const LzContainer *container, LzWardenAsk kind, int *out_f
     return hand_over(container, kind, its_fd, error);
 }
 
-bool lz_warden_connect(const LzContainer *container, LzLine line, int *out_fd, GError **error) {
-    static const LzWardenAsk asks[] = {
-        [LZ_LINE_REPORTS] = LZ_ASK_PROXY, [LZ_LINE_SOCKETS] = LZ_ASK_SOCKETS, [LZ_LINE_QUESTIONS] = LZ_ASK_QUESTIONS};
-    return open_line(container, asks[line], out_fd, error);
+bool lz_warden_connect(const LzContainer *container, LzProxySocket kind, int *out_fd, GError **error) {
+    static const LzWardenAsk asks[] = {[LZ_PROXY_REPORTS] = LZ_ASK_PROXY,
+                                       [LZ_PROXY_SOCKETS] = LZ_ASK_SOCKETS,
+                                       [LZ_PROXY_QUESTIONS] = LZ_ASK_QUESTIONS};
+    return open_line(container, asks[kind], out_fd, error);
 }
 
 bool lz_warden_follow(const LzContainer *container, const LzContainer *pause, GError **error) {
@@ -94,9 +90,4 @@ LzContainer *lz_live_find(const char *data, const char *id, GError **error) {
         return lz_error_set(error, ENOENT, "find '%s'", link), NULL;
     g_autofree char *root = g_path_get_dirname(dir);
     return lz_container_find(g_intern_string(root), id, error);
-}
-
-bool lz_warden_end(const LzContainer *container, const LzEnding *ending, LzVerdict *out, GError **error) {
-    g_autofree char *answer = ask(container, &(LzWardenRequest){LZ_ASK_END, .ending = *ending}, -1, error);
-    return answer && lz_verdict_parse(container->arena, answer, out, error);
 }

@@ -1,7 +1,7 @@
 /* Without egress rules there is no proxy to tell what a workload tries. But its network namespace counts each packet
  * for which it has no route, and that is every one that is not for loopback. */
 #include "base/file.h"
-#include "warden/watch.h"
+#include "warden/private.h"
 
 #include <stdlib.h>
 #include <string.h>

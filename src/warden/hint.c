@@ -1,7 +1,7 @@
 /* The hint: what ended the run, and then all else that may have made it fail. We cannot know which denial a program
  * gave up on, so none hides another. */
 #include "policy/limits.h"
-#include "warden/watch.h"
+#include "warden/private.h"
 
 #include <string.h>
 

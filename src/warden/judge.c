@@ -1,5 +1,5 @@
 /* Why the run ended. */
-#include "warden/watch.h"
+#include "warden/private.h"
 
 #include <signal.h>
 #include <sys/wait.h>
@@ -41,7 +41,7 @@ static void set_hint(LzWatch *watch, const LzEnding *ending) {
     if (ending && *ending->hint && verdict->reason != watch->cause)
         verdict->hint = lz_arena_keep(watch->arena, g_strndup(ending->hint, sizeof ending->hint));
     else if (verdict->reason == LZ_REASON_LOST)
-        verdict->hint = LZ_OWNER_LOST;
+        verdict->hint = LZ_SUPERVISOR_LOST;
     else
         lz_watch_update_hint(watch, limit_of[verdict->reason], ending && ending->lost_engine);
 }

@@ -1,6 +1,6 @@
 #include "warden/offences.h"
 #include "events/breaker.h"
-#include "warden/watch.h"
+#include "warden/private.h"
 
 static LzBreakerRun run_of(LzArena *arena, LzWatch *watch) {
     LzBreakerRun run = lz_breaker_run_of(arena, &watch->verdict, watch->policy);

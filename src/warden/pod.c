@@ -1,7 +1,7 @@
 /* A pod has one network, and so one proxy, which reports to the pause container's warden. That leads: it passes each
  * report on to the wardens of the other containers, since nothing tells for sure whose connection it was. */
 #include "base/fd.h"
-#include "warden/watch.h"
+#include "warden/private.h"
 
 #include <sys/epoll.h>
 #include <sys/socket.h>

@@ -1,6 +1,6 @@
 /* Under "egress.unlisted: ask" the dialler holds a connection, and we put it to a person. */
 #include "base/fd.h"
-#include "warden/watch.h"
+#include "warden/private.h"
 
 #include <string.h>
 #include <sys/socket.h>
@@ -30,7 +30,7 @@ static void ask(LzWatch *watch, LzHeld *held, const LzEndpoint *endpoint) {
     lz_writer_string(writer, "target", target);
     lz_autofd int json_fd = lz_question_finish(writer);
     if (lz_question_send(&held->question, watch->container->dir_fd, json_fd))
-        row_of(watch, held)->fd = held->question.line_fd;
+        row_of(watch, held)->fd = held->question.connection_fd;
     else
         settle(watch, held, LZ_NO_APPROVER);
 }

@@ -1,6 +1,6 @@
 /* What the runtime, the owner and the observer ask of the warden, on its socket. */
 #include "base/fd.h"
-#include "warden/watch.h"
+#include "warden/private.h"
 
 #include <string.h>
 #include <sys/socket.h>

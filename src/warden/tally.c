@@ -2,7 +2,7 @@
  * once, and then whenever it has grown tenfold or come to rest, but only so many times. Beyond that it is brought up to
  * date twice a minute. */
 #include "events/store.h"
-#include "warden/watch.h"
+#include "warden/private.h"
 
 #include <sys/vfs.h>
 

@@ -1,6 +1,6 @@
 /* The warden's dealings with the egress proxy. That parses what the workload sends, so it is not trusted either. */
 #include "base/fd.h"
-#include "warden/watch.h"
+#include "warden/private.h"
 
 #include <string.h>
 #include <sys/socket.h>

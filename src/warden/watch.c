@@ -1,5 +1,5 @@
 /* The warden's loop. Nobody reads its errors, so once it is ready it carries on through whatever fails. */
-#include "warden/watch.h"
+#include "warden/private.h"
 #include "base/fd.h"
 #include "base/log.h"
 #include "base/process.h"

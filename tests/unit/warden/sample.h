@@ -2,7 +2,7 @@
 
 #include "events/store.h"
 #include "policy/sample.h"
-#include "warden/watch.h"
+#include "warden/private.h"
 
 /* Of a run that has ended, under the default policy. The test's directory is both its data and its cgroup. */
 static inline LzWatch sample_watch(void) {
