@@ -13,7 +13,7 @@ version_header = vcs_tag(
 below = []
 objects = []
 libraries = [glib, yajl, seccomp, cap, apparmor, yaml, math]
-foreach folder : ['base', 'oci', 'linux', 'cgroup', 'runtime', 'policy', 'events', 'warden', 'protocol', 'tier', 'sandbox', 'cli']
+foreach folder : ['base', 'oci', 'linux', 'cgroup', 'runtime', 'policy', 'events', 'warden', 'protocol', 'tier', 'sandbox', 'pod', 'cli']
   subdir(folder)
   sources += folder == 'cli' ? [version_header] : []
   library = static_library(folder, sources, include_directories: [include, '.'], dependencies: libraries, pic: false)

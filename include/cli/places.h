@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 #include "events/verdict.h"
-#include "sandbox/agent.h"
+#include "pod/agent.h"
 
 extern const LzFlag lz_place_flags[];
 

@@ -1,7 +1,7 @@
 /* Gives a sandbox or a container its only way out. For src/sandbox only. */
 #pragma once
 
-#include "sandbox/agent.h"
+#include "pod/agent.h"
 #include "sandbox/lease.h"
 
 /* Starts lazaret-proxy, if the policy allows anything, and waits until it is ready. It is our child, and

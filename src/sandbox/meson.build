@@ -1,6 +1,4 @@
 sources = files(
-  'admit.c',
-  'agent.c',
   'approval.c',
   'browsers.c',
   'lease.c',
@@ -9,5 +7,4 @@ sources = files(
   'reach.c',
   'terms.c',
   'userns_permit.c',
-  'volumes.c',
 )

@@ -1,8 +1,8 @@
 /* config.json does not say "privileged" or "hostNetwork". These checks know them by what they grant. */
 #include "base/text.h"
 #include "linux/namespaces.h"
+#include "pod/agent.h"
 #include "policy/tiers.h"
-#include "sandbox/agent.h"
 
 #define CRI "io.kubernetes.cri."
 

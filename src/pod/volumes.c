@@ -3,7 +3,7 @@
  * but the pod's own files or a directory that was made up for it. */
 #include "base/file.h"
 #include "base/text.h"
-#include "sandbox/agent.h"
+#include "pod/agent.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "sandbox/agent.h"
+#include "pod/agent.h"
 #include "base/fd.h"
 #include "events/breaker.h"
 #include "events/store.h"

@@ -1,0 +1,5 @@
+sources = files(
+  'admit.c',
+  'agent.c',
+  'volumes.c',
+)
