@@ -22,3 +22,10 @@ void lz_limits_write(const LzLimits *limits, const char *key, LzWriter *writer);
 
 /* Takes each of asked that is not 0, and fails if one is above what it replaces. */
 bool lz_limits_tighten(LzLimits *limits, const LzLimits *asked, GError **error);
+
+/* A sandbox's workspace is memory that no kill frees. So it may be smaller than limits.workspace, to leave room for a
+ * command that deletes files. A sandbox from a pool fits a request only if both members are the same for the two. */
+typedef struct {
+    int64_t bytes, files;
+} LzWorkspaceSize;
+LzWorkspaceSize lz_limits_workspace(const LzLimits *limits);
