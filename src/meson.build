@@ -9,11 +9,28 @@ version_header = vcs_tag(
   output: 'version.h',
 )
 
+llhttp = cc.find_library('llhttp', static: static, required: false)
+if not llhttp.found()
+  # Debian 12 has only its sources, in node-llhttp. The strict mode is the only one that later versions have.
+  if not import('fs').is_dir('/usr/share/llhttp')
+    error('llhttp is missing: install libllhttp-dev, or on Debian 12 node-llhttp')
+  endif
+  llhttp_headers = declare_dependency(
+    include_directories: include_directories('/usr/share/include/llhttp', is_system: true),
+    compile_args: '-DLLHTTP_STRICT_MODE=1',
+  )
+  llhttp_sources = files('/usr/share/llhttp/api.c', '/usr/share/llhttp/http.c', '/usr/share/llhttp/llhttp.c')
+  llhttp = declare_dependency(
+    link_with: static_library('llhttp', llhttp_sources, dependencies: llhttp_headers, c_args: '-w', pic: false),
+    dependencies: llhttp_headers,
+  )
+endif
+
 # One library per folder, which may call only those before it. Linking each whole, without the later ones, holds that.
 below = []
 objects = []
-libraries = [glib, yajl, seccomp, cap, apparmor, yaml, math]
-foreach folder : ['base', 'oci', 'linux', 'cgroup', 'runtime', 'policy', 'events', 'warden', 'protocol', 'tier', 'sandbox', 'pod', 'cli']
+libraries = [glib, yajl, seccomp, cap, apparmor, yaml, math, llhttp]
+foreach folder : ['base', 'oci', 'linux', 'cgroup', 'runtime', 'policy', 'events', 'warden', 'protocol', 'tier', 'sandbox', 'pod', 'client', 'cli']
   subdir(folder)
   sources += folder == 'cli' ? [version_header] : []
   library = static_library(folder, sources, include_directories: [include, '.'], dependencies: libraries, pic: false)
@@ -32,23 +49,8 @@ runtime = declare_dependency(link_with: below, include_directories: include, dep
 
 # Only lazaret-proxy links this one, as it needs libraries that cannot be static.
 subdir('egress')
-llhttp = dependency('libllhttp', required: false)
-llhttp_objects = []
-if not llhttp.found()
-  # Debian 12 has only its sources, in node-llhttp. The strict mode is the only one that later versions have.
-  if not import('fs').is_dir('/usr/share/llhttp')
-    error('llhttp is missing: install libllhttp-dev, or on Debian 12 node-llhttp')
-  endif
-  llhttp = declare_dependency(
-    include_directories: include_directories('/usr/share/include/llhttp', is_system: true),
-    compile_args: '-DLLHTTP_STRICT_MODE=1',
-  )
-  llhttp_sources = files('/usr/share/llhttp/api.c', '/usr/share/llhttp/http.c', '/usr/share/llhttp/llhttp.c')
-  llhttp_library = static_library('llhttp', llhttp_sources, dependencies: llhttp, c_args: '-w', pic: false)
-  llhttp_objects = llhttp_library.extract_all_objects(recursive: false)
-endif
-egress_libraries = [dependency('libcares'), dependency('libnftables'), dependency('libnghttp2'), llhttp]
+egress_libraries = [dependency('libcares'), dependency('libnftables'), dependency('libnghttp2')]
 egress = declare_dependency(
-  link_with: static_library('egress', sources, objects: llhttp_objects, dependencies: [runtime] + egress_libraries, pic: false),
+  link_with: static_library('egress', sources, dependencies: [runtime] + egress_libraries, pic: false),
   dependencies: [runtime] + egress_libraries,
 )

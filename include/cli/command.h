@@ -58,18 +58,13 @@ extern const LzCommand lz_command_breaker, lz_command_doctor, lz_command_policy,
 #define LZ_SANDBOX_SUMMARY "Run a command in a sandbox, and say how it went"
 #define LZ_POLICY_SUMMARY "Check, show or explain a policy"
 #define LZ_BREAKER_SUMMARY "Show or clear the circuit breakers that stop misbehaving agents"
+#define LZ_APPROVALS_SUMMARY "See and decide on the commands and connections that wait for a person"
 #define LZ_DOCTOR_SUMMARY "Say what this machine can enforce, and how to fix what it cannot"
 
 /* And only lazaret-manager these. */
-extern const LzCommand lz_command_serve_elsewhere, lz_command_mcp_elsewhere, lz_command_approvals_elsewhere;
-#define LZ_APPROVALS_SUMMARY "See and decide on the commands and connections that wait for a person"
+extern const LzCommand lz_command_serve_elsewhere, lz_command_mcp_elsewhere;
 #define LZ_SERVE_SUMMARY "Serve the API for sandboxes, with warm pools"
 #define LZ_MCP_SUMMARY "Give a model a sandbox, as an MCP server on stdio"
-#define LZ_CREATE_SUMMARY "Have the manager make a lasting sandbox, which keeps its workspace, and print its id"
-#define LZ_EXEC_SUMMARY "Run a command in a lasting sandbox"
-#define LZ_CP_SUMMARY "Copy a file or a directory into or out of a lasting sandbox"
-#define LZ_LS_SUMMARY "List lasting sandboxes"
-#define LZ_RM_SUMMARY "Remove lasting sandboxes"
 
 /* commands.c. The first stands for lazaret itself. */
 extern const LzCommand lz_command_global;
@@ -79,9 +74,6 @@ char *lz_command_help(const LzCommand *command);
 
 /* dispatch.c. All of main(). */
 int lz_cli_main(const LzCommand *global, const struct LzDriver *driver, int argc, char **argv);
-
-/* Hands the whole call to the program of this name beside ours. Returns only on failure. */
-bool lz_cli_forward(const char *program, const LzCall *call, GError **error);
 
 /* flags.c. Adds the flags among words to the call, and makes the rest its args. */
 bool lz_flags_parse(const LzCommand *command, LzStrings words, LzCall *call, GError **error);

@@ -17,5 +17,4 @@ typedef struct LzDriver {
                  GError **error);
     bool (*before_start)(LzContainer *container, GError **error);
     bool (*before_update)(LzContainer *container, LzResources *resources, GError **error);
-    char *(*ask_manager)(const LzCall *call, const char *method, const char *route, GError **error);
 } LzDriver;

@@ -1,8 +1,6 @@
 #include "cli/remote.h"
 #include "events/question.h"
 
-#include <string.h>
-
 #define ROUTE "/v1/approvals"
 
 static const char *route_of(const LzCall *call, const char *id) {
@@ -13,12 +11,12 @@ static const char *route_of(const LzCall *call, const char *id) {
 static bool list(LzCall *call, GError **error) {
     bool wants_json = false, is_quiet = lz_flag_is_on(call, "quiet");
     const char *id = *call->args.items;
-    g_autoptr(GBytes) answer = lz_flag_wants_json(call, &wants_json, error)
-        ? lz_remote_ask(call, "GET", id ? route_of(call, id) : ROUTE, NULL, NULL, error)
+    const char *answer = lz_flag_wants_json(call, &wants_json, error)
+        ? lz_remote_ask(call, "GET", id ? route_of(call, id) : ROUTE, NULL, error)
         : NULL;
     const LzJson *json = answer ? lz_remote_parse(call, answer, error) : NULL;
     if (!json || wants_json)
-        return json && lz_print_json(g_strndup(g_bytes_get_data(answer, NULL), g_bytes_get_size(answer)), error);
+        return json && lz_print_json(g_strdup(answer), error);
     for (const LzJson *each = id ? json : json->first; each; each = each->next)
         if (!lz_print(is_quiet ? g_strconcat(lz_json_text(each, "id"), "\n", NULL) : lz_question_format(each), error))
             return false;
@@ -26,9 +24,7 @@ static bool list(LzCall *call, GError **error) {
 }
 
 static bool decide(LzCall *call, const char *body, GError **error) {
-    g_autoptr(GBytes) answer = lz_remote_ask(call, "POST", route_of(call, *call->args.items),
-                                             g_bytes_new_static(body, strlen(body)), NULL, error);
-    return answer != NULL;
+    return lz_remote_ask(call, "POST", route_of(call, *call->args.items), body, error);
 }
 
 static bool allow(LzCall *call, GError **error) {

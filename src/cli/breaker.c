@@ -1,11 +1,9 @@
-/* With a manager these ask it, which needs lazaret-manager. Without one they use the data directory, as on a node. */
+/* With a manager these ask it. Without one they use the data directory, as on a node. */
 #include "events/breaker.h"
 #include "base/fd.h"
 #include "base/log.h"
-#include "cli/options.h"
-#include "cli/places.h"
+#include "cli/remote.h"
 
-#include <string.h>
 #include <sys/socket.h>
 
 #define ROUTE "/v1/breakers"
@@ -17,31 +15,24 @@ static bool is_for_manager(const LzCall *call) {
         || (!lz_flag_text(call, "data") && lz_fd_connect(lz_places_find_socket(call, true), SOCK_STREAM, &fd, NULL));
 }
 
-/* In lazaret-agent, which has no client, the whole command is passed on. */
-static char *ask_manager(const LzCall *call, const char *method, const char *route, GError **error) {
-    if (call->driver->ask_manager)
-        return call->driver->ask_manager(call, method, route, error);
-    return lz_cli_forward("lazaret-manager", call, error), NULL;
-}
-
-static char *read_list(const LzCall *call, GError **error) {
+static const char *read_list(const LzCall *call, GError **error) {
     const char *data = lz_places_read(call).data;
     lz_autofd int data_fd = open(data, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (data_fd < 0 && errno != ENOENT)
         return lz_error_set(error, errno, "open '%s'", data), NULL;
     LzWriter *writer = lz_writer_new(LZ_COMPACT);
     lz_breakers_write(lz_breakers_list(call->arena, data_fd), NULL, writer);
-    return lz_writer_finish(writer);
+    return lz_arena_keep(call->arena, lz_writer_finish(writer));
 }
 
 static bool list(LzCall *call, GError **error) {
     bool wants_json = false;
     if (!lz_flag_wants_json(call, &wants_json, error))
         return false;
-    g_autofree char *json = is_for_manager(call) ? ask_manager(call, "GET", ROUTE, error) : read_list(call, error);
-    const LzJson *breakers = json ? lz_json_parse(call->arena, json, strlen(json), error) : NULL;
+    const char *json = is_for_manager(call) ? lz_remote_ask(call, "GET", ROUTE, NULL, error) : read_list(call, error);
+    const LzJson *breakers = json ? lz_remote_parse(call, json, error) : NULL;
     if (!breakers || wants_json)
-        return breakers && lz_print_json(g_steal_pointer(&json), error);
+        return breakers && lz_print_json(g_strdup(json), error);
     GString *text = g_string_new(NULL);
     g_string_printf(text, ROW, "AGENT", "STATE", "FAILURES", "CAUSE", "RETRY AFTER");
     LZ_EACH_CHILD (breaker, breakers) {
@@ -57,9 +48,7 @@ static bool reset(LzCall *call, GError **error) {
     const char *data = lz_places_read(call).data, *name = *call->args.items;
     if (is_for_manager(call)) {
         g_autofree char *escaped = g_uri_escape_string(name, NULL, false);
-        g_autofree char *answer =
-            ask_manager(call, "DELETE", lz_arena_printf(call->arena, ROUTE "/%s", escaped), error);
-        return answer != NULL;
+        return lz_remote_ask(call, "DELETE", lz_arena_printf(call->arena, ROUTE "/%s", escaped), NULL, error);
     }
     lz_autofd int data_fd = open(data, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (data_fd < 0)

@@ -5,15 +5,14 @@
 
 static const LzCommand forwarded[] = {
     {.name = "sandbox", .summary = LZ_SANDBOX_SUMMARY, .program = "lazaret-agent", .failure_status = 125},
+    {.name = "approvals", .summary = LZ_APPROVALS_SUMMARY, .program = "lazaret-agent"},
+    {.name = "breaker", .summary = LZ_BREAKER_SUMMARY, .program = "lazaret-agent"},
     {.name = "policy", .summary = LZ_POLICY_SUMMARY, .program = "lazaret-agent"},
     {.name = "doctor", .summary = LZ_DOCTOR_SUMMARY, .program = "lazaret-agent"},
-    {.name = "breaker", .summary = LZ_BREAKER_SUMMARY, .program = "lazaret-agent"},
 };
 const LzCommand lz_command_serve_elsewhere = {
     .name = "serve", .summary = LZ_SERVE_SUMMARY, .program = "lazaret-manager"};
 const LzCommand lz_command_mcp_elsewhere = {.name = "mcp", .summary = LZ_MCP_SUMMARY, .program = "lazaret-manager"};
-const LzCommand lz_command_approvals_elsewhere = {
-    .name = "approvals", .summary = LZ_APPROVALS_SUMMARY, .program = "lazaret-manager"};
 
 const LzFlag lz_global_flags[] = {
     LZ_PLACE_FLAGS,
@@ -34,9 +33,9 @@ const LzCommand lz_command_global = {
     .example = "sandbox run -- python3 -c 'print(6 * 7)'",
     .summary = "An OCI container runtime for code that AI agents wrote",
     .flags = lz_global_flags,
-    .commands = (const LzCommand *const[]){&forwarded[0], &lz_command_serve_elsewhere, &lz_command_mcp_elsewhere,
-                                           &lz_command_approvals_elsewhere, &forwarded[3], &forwarded[1], &forwarded[2],
-                                           LZ_OCI_COMMANDS, NULL},
+    .commands =
+        (const LzCommand *const[]){&forwarded[0], &lz_command_serve_elsewhere, &lz_command_mcp_elsewhere, &forwarded[1],
+                                   &forwarded[2], &forwarded[3], &forwarded[4], LZ_OCI_COMMANDS, NULL},
     .passes_rest = true,
 };
 

@@ -45,7 +45,8 @@ static bool take_flags(const LzCommand *command, LzCall *call, GError **error) {
     return lz_flags_parse(command, (LzStrings){call->args.items + 1, call->args.count - 1}, call, error);
 }
 
-bool lz_cli_forward(const char *program, const LzCall *call, GError **error) {
+/* Hands the whole call to the program of this name beside ours. Returns only on failure. */
+static bool forward(const char *program, const LzCall *call, GError **error) {
     g_autofree char *path = lz_self_sibling(program, error);
     return path && (execv(path, call->argv) == 0 || lz_fail(error, errno, "run '%s'", path));
 }
@@ -75,7 +76,7 @@ static bool dispatch(const LzCommand *group, bool asks_help, LzCall *call, GErro
     call->exit_status = group->flags == lz_global_flags ? 0 : command->failure_status;
     if (command->program) {
         call->exit_status = command->failure_status;
-        return lz_cli_forward(command->program, call, error);
+        return forward(command->program, call, error);
     }
     if (!take_flags(command, call, error))
         return false;

@@ -25,5 +25,5 @@ static bool before_update(LzContainer *container, LzResources *resources, GError
 }
 
 int main(int argc, char **argv) {
-    return lz_cli_main(&lz_command_global, &(LzDriver){create, exec, check_plain, before_update, NULL}, argc, argv);
+    return lz_cli_main(&lz_command_global, &(LzDriver){create, exec, check_plain, before_update}, argc, argv);
 }

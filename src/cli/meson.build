@@ -1,4 +1,5 @@
 sources = files(
+  'approvals.c',
   'breaker.c',
   'commands.c',
   'create.c',
@@ -17,10 +18,12 @@ sources = files(
   'places.c',
   'policy.c',
   'ps.c',
+  'remote.c',
   'report.c',
   'resume.c',
   'run.c',
   'sandbox.c',
+  'sandbox_lasting.c',
   'spec.c',
   'start.c',
   'state.c',

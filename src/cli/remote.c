@@ -1,10 +1,7 @@
 #include "cli/remote.h"
-#include "manager/box.h"
+#include "policy/limits.h"
 
-#include <gio/gunixsocketaddress.h>
-#include <libsoup/soup.h>
 #include <string.h>
-#include <unistd.h>
 
 const char *lz_remote_route(const LzCall *call, const char *id, const char *rest, const char *path) {
     g_autofree char *escaped_id = g_uri_escape_string(id, NULL, false);
@@ -12,52 +9,31 @@ const char *lz_remote_route(const LzCall *call, const char *id, const char *rest
     return lz_arena_keep(call->arena, g_strjoin("/", "/v1/sandboxes", escaped_id, rest, escaped_path, NULL));
 }
 
-static GBytes *read_all(GInputStream *stream, GError **error) {
-    g_autoptr(GOutputStream) memory = g_memory_output_stream_new_resizable();
-    return g_output_stream_splice(memory, stream, G_OUTPUT_STREAM_SPLICE_CLOSE_TARGET, NULL, error) < 0
-        ? NULL
-        : g_memory_output_stream_steal_as_bytes(G_MEMORY_OUTPUT_STREAM(memory));
+LzExchange *lz_remote_open(const LzCall *call, LzExchangeRequest request, GError **error) {
+    bool is_admin = !g_str_has_prefix(request.route, "/v1/sandboxes");
+    request.socket = lz_places_find_socket(call, is_admin);
+    return lz_exchange_open(&request, error);
 }
 
-const LzJson *lz_remote_parse(const LzCall *call, GBytes *answer, GError **error) {
-    return lz_json_parse(call->arena, g_bytes_get_data(answer, NULL), g_bytes_get_size(answer), error);
+const char *lz_remote_ask(const LzCall *call, const char *method, const char *route, const char *json, GError **error) {
+    g_autoptr(LzExchange) exchange =
+        lz_remote_open(call, (LzExchangeRequest){.method = method, .route = route, .json = json}, error);
+    if (!exchange || !lz_exchange_await(exchange, error))
+        return NULL;
+    return lz_arena_keep(call->arena, lz_exchange_read_text(exchange, error));
 }
 
-GInputStream *lz_remote_open(const LzCall *call, const char *method, const char *route, GBytes *given,
-                             bool *out_is_json, GError **error) {
-    static SoupSession *session;
-    const char *socket = lz_places_find_socket(call, !g_str_has_prefix(route, "/v1/sandboxes"));
-    g_autoptr(GBytes) body = given;
-    g_autoptr(GSocketAddress) address = g_unix_socket_address_new(socket);
-    g_autoptr(SoupMessage) message =
-        soup_message_new(method, lz_arena_printf(call->arena, "http://localhost%s", route));
-    session = session
-        ? session
-        : soup_session_new_with_options("remote-connectable", address, "timeout", 0, "proxy-resolver", NULL, NULL);
-    soup_message_set_request_body_from_bytes(message, "application/octet-stream", body);
-    g_autoptr(GInputStream) stream = soup_session_send(session, message, NULL, error);
-    if (!stream)
-        return lz_error_prefix(error, "ask the manager at '%s' (is 'lazaret serve' running?)", socket), NULL;
-    if (out_is_json)
-        *out_is_json =
-            g_strcmp0(soup_message_headers_get_content_type(soup_message_get_response_headers(message), NULL),
-                      "application/json")
-            == 0;
-    if (SOUP_STATUS_IS_SUCCESSFUL(soup_message_get_status(message)))
-        return g_steal_pointer(&stream);
-    g_autoptr(GBytes) problem = read_all(stream, NULL);
-    g_autoptr(GError) ignored = NULL;
-    const LzJson *detail = problem ? lz_json_member(lz_remote_parse(call, problem, &ignored), "detail") : NULL;
-    return lz_error_set(error, 0, "%s", detail ? detail->text : soup_message_get_reason_phrase(message)), NULL;
+const LzJson *lz_remote_parse(const LzCall *call, const char *answer, GError **error) {
+    return lz_json_parse(call->arena, answer, strlen(answer), error);
 }
 
-GBytes *lz_remote_ask(const LzCall *call, const char *method, const char *route, GBytes *body, bool *out_is_json,
-                      GError **error) {
-    g_autoptr(GInputStream) stream = lz_remote_open(call, method, route, body, out_is_json, error);
-    return stream ? read_all(stream, error) : NULL;
+bool lz_remote_create(const LzCall *call, const char *route, const char *json, GError **error) {
+    const char *answer = lz_remote_ask(call, "POST", route, json, error);
+    const LzJson *made = answer ? lz_remote_parse(call, answer, error) : NULL;
+    return made && lz_print(g_strconcat(lz_json_text(made, "id"), "\n", NULL), error);
 }
 
-GBytes *lz_remote_finish_request(const LzCall *call, LzWriter *writer, GError **error) {
+const char *lz_remote_finish_request(const LzCall *call, LzWriter *writer, GError **error) {
     LzPolicy variables = {0};
     LzStrings assignments = lz_flag_all(call, "env");
     bool is_sound = true;
@@ -70,19 +46,6 @@ GBytes *lz_remote_finish_request(const LzCall *call, LzWriter *writer, GError **
         lz_writer_string(writer, field->key, lz_pairs_get(call->flags, field->key));
     lz_writer_object_end(writer);
     lz_writer_object_end(writer);
-    g_autofree char *text = lz_writer_finish(writer);
-    return is_sound ? g_bytes_new(text, strlen(text)) : NULL;
-}
-
-GBytes *lz_remote_read(int fd, const char *name, GError **error) {
-    g_autoptr(GByteArray) bytes = g_byte_array_new();
-    uint8_t part[64 << 10];
-    ssize_t size = 0;
-    while (bytes->len <= LZ_MAX_BODY && (size = read(fd, part, sizeof part)) > 0)
-        g_byte_array_append(bytes, part, (guint) size);
-    if (size == 0)
-        return g_byte_array_free_to_bytes(g_steal_pointer(&bytes));
-    return lz_error_set(error, size < 0 ? errno : 0, size < 0 ? "read '%s'" : "'%s' is larger than the limit of 64 MiB",
-                        name),
-           NULL;
+    const char *text = lz_arena_keep(call->arena, lz_writer_finish(writer));
+    return is_sound ? text : NULL;
 }

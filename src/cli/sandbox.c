@@ -1,4 +1,4 @@
-#include "cli/places.h"
+#include "cli/remote.h"
 #include "events/store.h"
 
 #include <string.h>
@@ -28,20 +28,21 @@ static const LzCommand command_trace = {
     .program = "lazaret-observer",
 };
 
-#define MANAGERS(word, text)                                                                                           \
-    &(const LzCommand) {                                                                                               \
-        .name = "sandbox " word, .summary = (text), .program = "lazaret-manager"                                       \
-    }
-
 const LzCommand lz_command_sandbox = {
     .name = "sandbox",
     .usage = "COMMAND [FLAGS] [ARGUMENTS]",
     .example = "run --timeout 30s -- date",
     .summary = LZ_SANDBOX_SUMMARY,
-    .commands = (const LzCommand *const[]){MANAGERS("create", LZ_CREATE_SUMMARY),
-                                           MANAGERS("exec", LZ_EXEC_SUMMARY), MANAGERS("cp", LZ_CP_SUMMARY),
-                                           MANAGERS("ls", LZ_LS_SUMMARY), &command_why, MANAGERS("rm", LZ_RM_SUMMARY),
-                                           &command_trace, NULL},
+    .commands =
+        (const LzCommand *const[]){
+            &lz_command_sandbox_create,
+            &lz_command_sandbox_ls,
+            &lz_command_sandbox_update,
+            &lz_command_sandbox_rm,
+            &command_why,
+            &command_trace,
+            NULL,
+        },
     .shared_flags = lz_place_flags,
     .passes_rest = true,
 };

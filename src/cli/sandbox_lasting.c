@@ -1,4 +1,4 @@
-/* sandbox create, ls and rm. */
+/* sandbox create, ls, update and rm. */
 #include "cli/remote.h"
 
 static bool create(LzCall *call, GError **error) {
@@ -6,17 +6,15 @@ static bool create(LzCall *call, GError **error) {
     lz_writer_object(writer, NULL);
     lz_writer_string(writer, "policy", lz_pairs_get(call->flags, "policy"));
     lz_writer_string(writer, "agent", lz_pairs_get(call->flags, "agent"));
-    GBytes *body = lz_remote_finish_request(call, writer, error);
-    g_autoptr(GBytes) answer = body ? lz_remote_ask(call, "POST", "/v1/sandboxes", body, NULL, error) : NULL;
-    const LzJson *id = answer ? lz_json_member(lz_remote_parse(call, answer, error), "id") : NULL;
-    return id && lz_print(g_strconcat(id->text, "\n", NULL), error);
+    const char *body = lz_remote_finish_request(call, writer, error);
+    return body && lz_remote_create(call, "/v1/sandboxes", body, error);
 }
 
 const LzCommand lz_command_sandbox_create = {
     .name = "sandbox create",
     .usage = "[FLAGS]",
     .example = "--memory 256M --idle 5m",
-    .summary = LZ_CREATE_SUMMARY,
+    .summary = "Have the manager make a lasting sandbox, which keeps its files and processes, and print its id",
     .flags =
         (const LzFlag[]){
             {"policy", 'p', "NAME", "the policy, if not 'default'"},
@@ -35,22 +33,21 @@ const LzCommand lz_command_sandbox_create = {
 
 static bool list(LzCall *call, GError **error) {
     bool wants_json = false, is_quiet = lz_flag_is_on(call, "quiet");
-    g_autoptr(GBytes) answer = lz_flag_wants_json(call, &wants_json, error)
-        ? lz_remote_ask(call, "GET", "/v1/sandboxes", NULL, NULL, error)
-        : NULL;
-    const LzJson *boxes = answer ? lz_remote_parse(call, answer, error) : NULL;
-    if (!boxes || wants_json)
-        return boxes && lz_print(g_strndup(g_bytes_get_data(answer, NULL), g_bytes_get_size(answer)), error);
+    const char *answer =
+        lz_flag_wants_json(call, &wants_json, error) ? lz_remote_ask(call, "GET", "/v1/sandboxes", NULL, error) : NULL;
+    const LzJson *sandboxes = answer ? lz_remote_parse(call, answer, error) : NULL;
+    if (!sandboxes || wants_json)
+        return sandboxes && lz_print_json(g_strdup(answer), error);
     GString *text = g_string_new(NULL);
     if (!is_quiet)
         g_string_printf(text, ROW, "ID", "POLICY", "AGENT", "BUSY", "CREATED");
-    LZ_EACH_CHILD (box, boxes)
+    LZ_EACH_CHILD (sandbox, sandboxes)
         if (is_quiet)
-            g_string_append_printf(text, "%s\n", lz_json_text(box, "id"));
+            g_string_append_printf(text, "%s\n", lz_json_text(sandbox, "id"));
         else
-            g_string_append_printf(text, ROW, lz_json_text(box, "id"), lz_json_text(box, "policy"),
-                                   lz_json_text(box, "agent"), lz_json_text(box, "busy"),
-                                   lz_json_text(box, "created_at"));
+            g_string_append_printf(text, ROW, lz_json_text(sandbox, "id"), lz_json_text(sandbox, "policy"),
+                                   lz_json_text(sandbox, "agent"), lz_json_text(sandbox, "busy"),
+                                   lz_json_text(sandbox, "created_at"));
     return lz_print(g_string_free(text, false), error);
 }
 
@@ -58,7 +55,7 @@ const LzCommand lz_command_sandbox_ls = {
     .name = "sandbox ls",
     .usage = "[FLAGS]",
     .example = "--quiet",
-    .summary = LZ_LS_SUMMARY,
+    .summary = "List lasting sandboxes",
     .flags = (const LzFlag[]){{"format", 'f', "FORMAT", "table or json"},
                               {"quiet", 'q', NULL, "print only the ids"},
                               LZ_SOCKET_FLAG,
@@ -67,12 +64,43 @@ const LzCommand lz_command_sandbox_ls = {
     .run = list,
 };
 
+static bool update(LzCall *call, GError **error) {
+    const char *idle = lz_pairs_get(call->flags, "idle"), *lifetime = lz_pairs_get(call->flags, "lifetime");
+    if (!idle && !lifetime)
+        return lz_fail(error, 0, "nothing to change: give --idle or --lifetime");
+    LzWriter *writer = lz_writer_new(LZ_COMPACT);
+    lz_writer_object(writer, NULL);
+    lz_writer_object(writer, "limits");
+    lz_writer_string(writer, "idle", idle);
+    lz_writer_string(writer, "lifetime", lifetime);
+    lz_writer_object_end(writer);
+    lz_writer_object_end(writer);
+    g_autofree char *body = lz_writer_finish(writer);
+    return lz_remote_ask(call, "PATCH", lz_remote_route(call, *call->args.items, NULL, NULL), body, error);
+}
+
+const LzCommand lz_command_sandbox_update = {
+    .name = "sandbox update",
+    .usage = "[FLAGS] ID",
+    .example = "--idle 30m 5c5fcd7e1bbb07ae",
+    .summary = "Change how long a lasting sandbox stays, up to what its policy allows",
+    .flags =
+        (const LzFlag[]){
+            {"idle", 0, "DURATION", "how long it stays unused, from now"},
+            {"lifetime", 0, "DURATION", "how long it stays at most, from when it was made"},
+            LZ_SOCKET_FLAG,
+            {0},
+        },
+    .shared_flags = lz_place_flags,
+    .min_args = 1,
+    .max_args = 1,
+    .run = update,
+};
+
 static bool remove_all(LzCall *call, GError **error) {
     LZ_EACH (id, call->args) {
         g_autoptr(GError) failure = NULL;
-        g_autoptr(GBytes) answer =
-            lz_remote_ask(call, "DELETE", lz_remote_route(call, *id, NULL, NULL), NULL, NULL, &failure);
-        if (!answer && !*error)
+        if (!lz_remote_ask(call, "DELETE", lz_remote_route(call, *id, NULL, NULL), NULL, &failure) && !*error)
             *error = g_steal_pointer(&failure);
     }
     return !*error;
@@ -82,7 +110,7 @@ const LzCommand lz_command_sandbox_rm = {
     .name = "sandbox rm",
     .usage = "[FLAGS] ID...",
     .example = "5c5fcd7e1bbb07ae",
-    .summary = LZ_RM_SUMMARY,
+    .summary = "Remove lasting sandboxes",
     .flags = (const LzFlag[]){LZ_SOCKET_FLAG, {0}},
     .shared_flags = lz_place_flags,
     .min_args = 1,
