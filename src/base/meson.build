@@ -11,6 +11,7 @@ sources = files(
   'process.c',
   'schema.c',
   'schema_write.c',
+  'signals.c',
   'text.c',
   'writer.c',
 )
