@@ -1,5 +1,6 @@
+#include "api/listener.h"
 #include "base/file.h"
-#include "api/http.h"
+#include "policy/policy.h"
 
 #include <string.h>
 

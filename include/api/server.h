@@ -1,0 +1,126 @@
+/* What is behind api/http.h. No route includes this. libmicrohttpd accepts, parses, frames and does TLS.
+ *
+ *   sockets.c, listener.c   bind, and run the library in glib's loop
+ *   connection.c            what the library lacks: deadlines, displacing strangers, hang-ups while it waits for us
+ *   call.c, receive.c       a request's head and body; caller.c says who sent it, and router.c which route gets it
+ *   respond.c, upgrade.c    its answer; problem.c if that is an error
+ *
+ * The library takes an answer, and suspends a connection, only inside its own callbacks. So a route's calls only note
+ * what is to be done, and resume the connection. */
+#pragma once
+
+#include "api/listener.h"
+
+#include <microhttpd.h>
+
+/* sockets.c. These listen without blocking. */
+bool lz_socket_listen_unix(const char *path, const char *group, int *out_fd, GError **error);
+bool lz_socket_listen_tcp(const char *address, bool has_tls, int *out_fd, GError **error);
+
+/* A socket or a port. */
+typedef struct {
+    GSource source;
+    struct MHD_Daemon *library;
+    const LzApiOptions *options;
+    bool is_admin, is_remote, has_tls;
+    bool has_resumed;     /* The library does not tell of that work. */
+    unsigned connections; /* Each has a limit of its own, so that strangers at one cannot shut out those at another. */
+    GQueue strangers;     /* The remote connections that have shown no token, oldest first. */
+} LzListener;
+
+enum { LZ_MAX_CONNECTIONS = 2048 };
+
+typedef enum {
+    LZ_HTTP_IDLE,      /* Between two requests. */
+    LZ_HTTP_RECEIVING, /* Until the route has answered, or begun to. */
+    LZ_HTTP_SENDING,
+    LZ_HTTP_DRAINING, /* It has had its answer early. The rest of its body is dropped, and then it is closed. */
+    LZ_HTTP_UPGRADED,
+    LZ_HTTP_CUT, /* The library is about to close it. */
+} LzHttpState;
+
+typedef struct {
+    struct MHD_Connection *library;
+    LzListener *listener;
+    LzHttpState state;
+    int fd;
+    uid_t uid;      /* If it is not remote. */
+    GList *stranger; /* Its place in the listener's queue, or NULL. */
+    int64_t deadline;
+    guint timer, reminder;
+    bool is_suspended, has_stopped_sending;
+} LzHttpConnection;
+
+/* connection.c */
+bool lz_http_watch_hangups(GError **error);
+void lz_http_on_connection(void *listener, struct MHD_Connection *library, void **context,
+                           enum MHD_ConnectionNotificationCode code);
+LzHttpConnection *lz_http_connection_of(struct MHD_Connection *library);
+void lz_http_set_stranger(LzHttpConnection *connection, bool is_stranger);
+
+/* The second moves the deadline on, for bytes that the caller has sent or read. */
+void lz_http_start_timer(LzHttpConnection *connection);
+void lz_http_extend_timer(LzHttpConnection *connection, size_t size);
+void lz_http_stop_timer(LzHttpConnection *connection);
+
+/* The first is only for the library's callbacks. */
+void lz_http_suspend(LzHttpConnection *connection);
+void lz_http_resume(LzHttpConnection *connection);
+void lz_http_cut(LzHttpConnection *connection);
+
+/* Answers at once, which the library does only before or after a whole body. headers are lines with their CRLF. */
+void lz_http_send_early(LzHttpConnection *connection, unsigned status, const char *headers, GBytes *body);
+
+/* A request and its answer, counted by g_rc_box: the library has one reference, and the route another. */
+typedef struct {
+    LzHttpRequest request;
+    LzListener *listener;
+    LzHttpConnection *connection; /* NULL once the library is done with it. */
+    const LzRoute *route;
+    GArray *headers, *parameters, *answer_headers; /* Of LzPair. */
+    size_t held;                                   /* Bytes of a whole body, and of a whole answer. */
+
+    GByteArray *gathered;
+    uint64_t body_left; /* LZ_UNKNOWN_SIZE while it is chunked and has not ended. */
+    bool is_paused, has_body_ended;
+
+    enum { LZ_ANSWER_NONE, LZ_ANSWER_WHOLE, LZ_ANSWER_STREAMED, LZ_ANSWER_UPGRADE } answer;
+    unsigned status;
+    GQueue pieces; /* Of GBytes. */
+    size_t offset, queued; /* Into the first of them, and what is left of all. */
+    bool is_http_1_0; /* That has neither chunks nor upgrades. */
+    bool is_ended;         /* By the route. */
+
+    void (*on_upgraded)(LzHttpRequest *request, int fd);
+    struct MHD_UpgradeResponseHandle *upgrade;
+} LzHttpCall;
+
+#define LZ_UNKNOWN_SIZE UINT64_MAX
+
+static inline LzHttpCall *lz_http_call_of(const LzHttpRequest *request) {
+    return (LzHttpCall *) request;
+}
+
+/* receive.c. The library's callbacks. */
+void *lz_http_on_first_line(void *unused, const char *url, struct MHD_Connection *library);
+enum MHD_Result lz_http_on_request(void *unused, struct MHD_Connection *library, const char *url, const char *method,
+                                   const char *version, const char *data, size_t *size, void **context);
+void lz_http_on_completed(void *unused, struct MHD_Connection *library, void **context,
+                          enum MHD_RequestTerminationCode code);
+
+/* call.c. What all calls hold together is bounded. */
+LzHttpCall *lz_http_call_new(LzHttpConnection *connection);
+void lz_http_call_release(LzHttpCall *call);
+void lz_http_hold(LzHttpCall *call, size_t size);
+bool lz_http_check_room(GError **error);
+
+/* caller.c. roles are those that a route serves. */
+void lz_caller_identify(LzHttpCall *call);
+bool lz_caller_may(const LzHttpCall *call, uint32_t roles, GError **error);
+
+/* router.c. Sets the call's route, and what its pattern names. */
+bool lz_router_find(LzHttpCall *call, const char *method, const char *url, GError **error);
+
+/* respond.c and upgrade.c. The first gives the library the answer that the route has noted. */
+bool lz_http_submit(LzHttpCall *call);
+struct MHD_Response *lz_http_make_upgrade(LzHttpCall *call);

@@ -1,0 +1,97 @@
+/* A request in memory, and what a route may ask of it. */
+#include "api/server.h"
+
+#include <string.h>
+
+static unsigned busy;
+static size_t all_held;
+
+static enum MHD_Result copy_pair(void *data, enum MHD_ValueKind kind, const char *key, const char *value) {
+    LzHttpCall *call = data;
+    LzArena *arena = call->request.arena;
+    const char *text = value ? value : "";
+    if (kind == MHD_HEADER_KIND) {
+        LzPair header = {lz_arena_keep(arena, g_strdup(key)), lz_arena_keep(arena, g_strchomp(g_strdup(text)))};
+        g_array_append_val(call->headers, header);
+        return MHD_YES;
+    }
+    /* One that is badly escaped stays as it came, for the route to refuse. */
+    char *decoded = g_uri_unescape_string(text, NULL);
+    LzPair parameter = {lz_arena_keep(arena, g_strdup(key)), lz_arena_keep(arena, decoded ? decoded : g_strdup(text))};
+    g_array_append_val(call->parameters, parameter);
+    return MHD_YES;
+}
+
+/* It copies what it needs of the library's, since a route may keep it for longer than the connection lasts. */
+LzHttpCall *lz_http_call_new(LzHttpConnection *connection) {
+    LzHttpCall *call = g_rc_box_new0(LzHttpCall);
+    call->request.arena = lz_arena_new();
+    call->request.role = LZ_STRANGER;
+    call->request.is_remote = connection->listener->is_remote;
+    call->request.node_url = connection->listener->options->url;
+    call->listener = connection->listener;
+    call->connection = connection;
+    call->headers = g_array_new(false, false, sizeof(LzPair));
+    call->parameters = g_array_new(false, false, sizeof(LzPair));
+    call->answer_headers = g_array_new(false, false, sizeof(LzPair));
+    MHD_get_connection_values(connection->library, MHD_HEADER_KIND, copy_pair, call);
+    MHD_get_connection_values(connection->library, MHD_GET_ARGUMENT_KIND, copy_pair, call);
+    busy++;
+    return call;
+}
+
+static void clear_call(void *data) {
+    LzHttpCall *call = data;
+    busy--;
+    all_held -= call->held;
+    g_queue_clear_full(&call->pieces, (GDestroyNotify) g_bytes_unref);
+    g_clear_pointer(&call->gathered, g_byte_array_unref);
+    g_clear_pointer(&call->request.body, g_bytes_unref);
+    g_array_unref(call->headers);
+    g_array_unref(call->parameters);
+    g_array_unref(call->answer_headers);
+    lz_arena_free(call->request.arena);
+}
+
+void lz_http_call_release(LzHttpCall *call) {
+    g_rc_box_release_full(call, clear_call);
+}
+
+unsigned lz_http_count_busy(void) {
+    return busy;
+}
+
+void lz_http_hold(LzHttpCall *call, size_t size) {
+    call->held += size;
+    all_held += size;
+}
+
+bool lz_http_check_room(GError **error) {
+    return all_held < (size_t) 4 * LZ_HTTP_MAX_BODY
+        || lz_fail(error, -LZ_FAULT_BUSY, "too many large requests and answers are on their way");
+}
+
+static const char *find(const GArray *pairs, const char *key, int (*compare)(const char *, const char *)) {
+    for (guint i = 0; i < pairs->len; i++)
+        if (compare(g_array_index(pairs, LzPair, i).key, key) == 0)
+            return g_array_index(pairs, LzPair, i).value;
+    return NULL;
+}
+
+const char *lz_http_header(const LzHttpRequest *request, const char *name) {
+    return find(lz_http_call_of(request)->headers, name, g_ascii_strcasecmp);
+}
+
+const char *lz_http_query(const LzHttpRequest *request, const char *name) {
+    return find(lz_http_call_of(request)->parameters, name, strcmp);
+}
+
+bool lz_http_parse_body(const LzHttpRequest *request, LzArena *arena, const LzType *type, void *out, GError **error) {
+    size_t size = 0;
+    const char *text = g_bytes_get_data(request->body, &size);
+    const LzJson *json = size ? lz_json_parse(arena, text, size, error) : lz_json_parse(arena, "{}", 2, error);
+    if (json && lz_schema_read_strictly(arena, type, json, out, error))
+        return true;
+    (*error)->code = -LZ_FAULT_REQUEST;
+    return false;
+}

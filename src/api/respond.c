@@ -1,0 +1,168 @@
+/* Answering a request, which may be long after it came. */
+#include "api/server.h"
+
+#include <string.h>
+
+/* A whole answer up to this size is sent with its head. A larger one goes in such pieces, which earn its reader time. */
+enum { BLOCK = 64 << 10 };
+
+void lz_http_set_header(LzHttpRequest *request, const char *name, const char *value) {
+    LzPair header = {lz_arena_keep(request->arena, g_strdup(name)),
+                     lz_arena_keep(request->arena, g_strdelimit(g_strdup(value), "\r\n", ' '))};
+    g_array_append_val(lz_http_call_of(request)->answer_headers, header);
+}
+
+static void enqueue(LzHttpCall *call, GBytes *piece) {
+    g_queue_push_tail(&call->pieces, piece);
+    call->queued += g_bytes_get_size(piece);
+}
+
+static size_t dequeue(LzHttpCall *call, char *buffer, size_t room) {
+    size_t filled = 0;
+    while (call->pieces.head && filled < room) {
+        size_t size = 0;
+        const char *data = g_bytes_get_data(call->pieces.head->data, &size);
+        size_t taken = MIN(size - call->offset, room - filled);
+        memcpy(buffer + filled, data + call->offset, taken);
+        filled += taken;
+        call->offset += taken;
+        if (call->offset == size) {
+            g_bytes_unref(g_queue_pop_head(&call->pieces));
+            call->offset = 0;
+        }
+    }
+    call->queued -= filled;
+    return filled;
+}
+
+/* The library frees a connection that it closes from here only when it next looks at its timeouts. */
+static ssize_t close_with(LzHttpConnection *connection, ssize_t code) {
+    MHD_set_connection_option(connection->library, MHD_CONNECTION_OPTION_TIMEOUT, 1U);
+    connection->listener->has_resumed = true;
+    return code;
+}
+
+static ssize_t on_room(void *data, uint64_t position, char *buffer, size_t room) {
+    LzHttpCall *call = data;
+    LzHttpConnection *connection = call->connection;
+    if (connection->state == LZ_HTTP_CUT)
+        return close_with(connection, MHD_CONTENT_READER_END_WITH_ERROR);
+    size_t size = dequeue(call, buffer, room);
+    if (size) {
+        lz_http_extend_timer(connection, size);
+        if (!call->is_ended && call->request.on_written)
+            call->request.on_written(&call->request, size);
+        return (ssize_t) size;
+    }
+    if (!call->is_ended) {
+        lz_http_suspend(connection);
+        return 0;
+    }
+    if (!call->is_http_1_0)
+        return MHD_CONTENT_READER_END_OF_STREAM;
+    return close_with(connection, MHD_CONTENT_READER_END_OF_STREAM);
+}
+
+static struct MHD_Response *make_response(LzHttpCall *call) {
+    if (call->answer == LZ_ANSWER_UPGRADE)
+        return lz_http_make_upgrade(call);
+    if (call->answer == LZ_ANSWER_STREAMED)
+        return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK, on_room, call, NULL);
+    if (call->queued > BLOCK)
+        return MHD_create_response_from_callback(call->queued, BLOCK, on_room, call, NULL);
+    const void *data = call->queued ? g_bytes_get_data(call->pieces.head->data, NULL) : "";
+    return MHD_create_response_from_buffer(call->queued, (void *) data, MHD_RESPMEM_MUST_COPY);
+}
+
+bool lz_http_submit(LzHttpCall *call) {
+    struct MHD_Response *response = make_response(call);
+    if (!response)
+        return false;
+    for (guint i = 0; i < call->answer_headers->len; i++) {
+        const LzPair *header = &g_array_index(call->answer_headers, LzPair, i);
+        MHD_add_response_header(response, header->key, header->value);
+    }
+    if (call->connection->state == LZ_HTTP_RECEIVING)
+        call->connection->state = LZ_HTTP_SENDING;
+    bool is_queued = MHD_queue_response(call->connection->library, call->status, response) == MHD_YES;
+    MHD_destroy_response(response);
+    return is_queued;
+}
+
+static void answer_early(LzHttpCall *call) {
+    g_autoptr(GString) headers = g_string_new(NULL);
+    for (guint i = 0; i < call->answer_headers->len; i++) {
+        const LzPair *header = &g_array_index(call->answer_headers, LzPair, i);
+        g_string_append_printf(headers, "%s: %s\r\n", header->key, header->value);
+    }
+    lz_http_send_early(call->connection, call->status, headers->str, g_queue_peek_head(&call->pieces));
+    g_clear_pointer(&call->gathered, g_byte_array_unref);
+}
+
+void lz_http_answer(LzHttpRequest *request, unsigned status, const char *type, GBytes *body) {
+    LzHttpCall *call = lz_http_call_of(request);
+    call->answer = LZ_ANSWER_WHOLE;
+    call->status = status;
+    if (type)
+        lz_http_set_header(request, "Content-Type", type);
+    if (body) {
+        lz_http_hold(call, g_bytes_get_size(body));
+        enqueue(call, body);
+    }
+    if (call->connection && call->body_left)
+        answer_early(call);
+    lz_http_end(request);
+}
+
+void lz_http_answer_json(LzHttpRequest *request, unsigned status, char *text) {
+    lz_http_answer(request, status, "application/json", g_bytes_new_take(text, strlen(text)));
+}
+
+void lz_http_begin(LzHttpRequest *request, unsigned status, const char *type) {
+    LzHttpCall *call = lz_http_call_of(request);
+    call->answer = LZ_ANSWER_STREAMED;
+    call->status = status;
+    lz_http_set_header(request, "Content-Type", type);
+    if (call->connection)
+        lz_http_resume(call->connection);
+}
+
+bool lz_http_has_begun(const LzHttpRequest *request) {
+    return lz_http_call_of(request)->answer != LZ_ANSWER_NONE;
+}
+
+void lz_http_write(LzHttpRequest *request, const void *data, size_t size) {
+    LzHttpCall *call = lz_http_call_of(request);
+    if (!call->connection || !size)
+        return;
+    enqueue(call, g_bytes_new(data, size));
+    lz_http_resume(call->connection);
+}
+
+size_t lz_http_queued(const LzHttpRequest *request) {
+    return lz_http_call_of(request)->queued;
+}
+
+void lz_http_end(LzHttpRequest *request) {
+    LzHttpCall *call = lz_http_call_of(request);
+    call->is_ended = true;
+    call->is_paused = false;
+    if (call->upgrade) {
+        MHD_upgrade_action(g_steal_pointer(&call->upgrade), MHD_UPGRADE_ACTION_CLOSE);
+        call->listener->has_resumed = true;
+    }
+    if (call->connection) {
+        if (call->answer == LZ_ANSWER_NONE)
+            lz_http_cut(call->connection);
+        lz_http_start_timer(call->connection);
+        lz_http_resume(call->connection);
+    }
+    lz_http_call_release(call);
+}
+
+void lz_http_abort(LzHttpRequest *request) {
+    LzHttpCall *call = lz_http_call_of(request);
+    if (call->connection)
+        lz_http_cut(call->connection);
+    lz_http_end(request);
+}

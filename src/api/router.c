@@ -1,0 +1,63 @@
+/* Which route gets a request. */
+#include "api/server.h"
+
+#include <string.h>
+
+static const LzRoute *const tables[] = {lz_run_routes, lz_sandbox_routes, lz_admin_routes};
+
+/* NULL if it is badly escaped, or has a NUL. */
+static const char *decode(LzHttpRequest *request, const char *start, size_t length) {
+    return lz_arena_keep(request->arena, g_uri_unescape_segment(start, start + length, NULL));
+}
+
+static bool matches(LzHttpRequest *request, const char *pattern, const char *path) {
+    request->id = request->process = request->path = NULL;
+    for (; *pattern; pattern++) {
+        if (g_str_equal(pattern, "**")) {
+            request->path = decode(request, path, strlen(path));
+            return request->path;
+        }
+        if (*pattern != '*') {
+            if (*pattern != *path++)
+                return false;
+            continue;
+        }
+        size_t length = strcspn(path, "/");
+        const char **part = request->id ? &request->process : &request->id;
+        *part = length ? decode(request, path, length) : NULL;
+        if (!*part)
+            return false;
+        path += length;
+    }
+    return !*path;
+}
+
+/* A request that came through a proxy may have the whole URL. */
+static const char *path_of(const char *url) {
+    const char *host = *url == '/' ? NULL : strstr(url, "://");
+    const char *path = host ? strchr(host + strlen("://"), '/') : NULL;
+    return path ? path : url;
+}
+
+bool lz_router_find(LzHttpCall *call, const char *method, const char *url, GError **error) {
+    const char *path = path_of(url);
+    g_autoptr(GString) allowed = g_string_new(NULL);
+    if (!call->request.caller && g_str_has_prefix(path, "/v1"))
+        return lz_fail(error, -LZ_FAULT_UNKNOWN_CALLER, "a valid bearer token is needed");
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        for (const LzRoute *route = tables[i]; route->method; route++) {
+            if (!matches(&call->request, route->pattern, path))
+                continue;
+            if (!lz_caller_may(call, route->roles, error))
+                return false;
+            if (g_str_equal(route->method, method)) {
+                call->route = route;
+                return true;
+            }
+            g_string_append_printf(allowed, "%s%s", allowed->len ? ", " : "", route->method);
+        }
+    if (!allowed->len)
+        return lz_fail(error, -LZ_FAULT_ABSENT, "there is no such route; GET /openapi.yaml lists them");
+    lz_http_set_header(&call->request, "Allow", allowed->str);
+    return lz_fail(error, -LZ_FAULT_METHOD, "this route takes %s", allowed->str);
+}
