@@ -44,7 +44,7 @@ typedef struct {
     LzListener *listener;
     LzHttpState state;
     int fd;
-    uid_t uid;      /* If it is not remote. */
+    uid_t uid;       /* If it is not remote. */
     GList *stranger; /* Its place in the listener's queue, or NULL. */
     int64_t deadline;
     guint timer, reminder;
@@ -86,9 +86,9 @@ typedef struct {
 
     enum { LZ_ANSWER_NONE, LZ_ANSWER_WHOLE, LZ_ANSWER_STREAMED, LZ_ANSWER_UPGRADE } answer;
     unsigned status;
-    GQueue pieces; /* Of GBytes. */
+    GQueue pieces;         /* Of GBytes. */
     size_t offset, queued; /* Into the first of them, and what is left of all. */
-    bool is_http_1_0; /* That has neither chunks nor upgrades. */
+    bool is_http_1_0;      /* That has neither chunks nor upgrades. */
     bool is_ended;         /* By the route. */
 
     void (*on_upgraded)(LzHttpRequest *request, int fd);

@@ -48,7 +48,8 @@ static void send_once(const LzHttpConnection *connection, const GString *text) {
         send(connection->fd, text->str, text->len, MSG_NOSIGNAL);
         return;
     }
-    gnutls_session_t session = MHD_get_connection_info(connection->library, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
+    gnutls_session_t session =
+        MHD_get_connection_info(connection->library, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
     char *description = gnutls_session_get_desc(session); /* NULL until the handshake is done. */
     if (description)
         gnutls_record_send(session, text->str, text->len);

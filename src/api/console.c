@@ -2,9 +2,11 @@
  * cookie. The page holds no data, so without a token it is the sign-in form. */
 #include "api/admin.h"
 
+#include <string.h>
+
 extern const LzPair lz_served_files[]; /* Made by the build. */
 
-const char *lz_served_find(const char *name) {
+static const char *find_file(const char *name) {
     const LzPair *file = lz_served_files;
     while (!g_str_equal(file->key, name))
         file++;
@@ -13,7 +15,7 @@ const char *lz_served_find(const char *name) {
 
 /* Puts a file between its tags, and returns the hash by which the browser is to know it. */
 static const char *insert(LzArena *arena, GString *page, const char *tag, const char *name) {
-    const char *text = lz_served_find(name);
+    const char *text = find_file(name);
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
     uint8_t digest[32];
     g_checksum_update(checksum, (const guchar *) text, -1);
@@ -23,22 +25,27 @@ static const char *insert(LzArena *arena, GString *page, const char *tag, const 
     return lz_arena_keep(arena, g_base64_encode(digest, sizeof digest));
 }
 
-bool lz_route_console(LzExchange *exchange, GError **error) {
-    SoupMessageHeaders *headers = soup_server_message_get_response_headers(exchange->message);
-    GString *page = g_string_new(lz_served_find("console/page.html"));
-    const char *style = insert(exchange->arena, page, "style", "console/page.css");
-    const char *script = insert(exchange->arena, page, "script", "console/page.js");
-    soup_message_headers_replace(
-        headers, "Content-Security-Policy",
-        lz_arena_printf(exchange->arena,
+bool lz_route_console(LzHttpRequest *request, GError **error) {
+    GString *page = g_string_new(find_file("console/page.html"));
+    const char *style = insert(request->arena, page, "style", "console/page.css");
+    const char *script = insert(request->arena, page, "script", "console/page.js");
+    lz_http_set_header(
+        request, "Content-Security-Policy",
+        lz_arena_printf(request->arena,
                         "default-src 'none'; script-src 'sha256-%s'; style-src 'sha256-%s'; connect-src 'self'; "
                         "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
                         "require-trusted-types-for 'script'",
                         script, style));
-    soup_message_headers_replace(headers, "Cross-Origin-Opener-Policy", "same-origin");
-    if (exchange->role != LZ_ADMIN)
-        soup_message_headers_replace(headers, "WWW-Authenticate", "Bearer");
-    lz_exchange_end(exchange, exchange->role == LZ_ADMIN ? SOUP_STATUS_OK : SOUP_STATUS_UNAUTHORIZED,
-                    "text/html; charset=utf-8", g_string_free_to_bytes(page));
+    lz_http_set_header(request, "Cross-Origin-Opener-Policy", "same-origin");
+    if (request->role != LZ_ADMIN)
+        lz_http_set_header(request, "WWW-Authenticate", "Bearer");
+    lz_http_answer(request, request->role == LZ_ADMIN ? 200 : LZ_FAULT_UNKNOWN_CALLER, "text/html; charset=utf-8",
+                   g_string_free_to_bytes(page));
+    return true;
+}
+
+bool lz_route_description(LzHttpRequest *request, GError **error) {
+    const char *text = find_file("api/openapi.yaml");
+    lz_http_answer(request, 200, "application/yaml", g_bytes_new_static(text, strlen(text)));
     return true;
 }

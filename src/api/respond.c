@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-/* A whole answer up to this size is sent with its head. A larger one goes in such pieces, which earn its reader time. */
+/* A whole answer up to this size is sent with its head. A larger one goes in such pieces, which earn its reader time.
+ */
 enum { BLOCK = 64 << 10 };
 
 void lz_http_set_header(LzHttpRequest *request, const char *name, const char *value) {

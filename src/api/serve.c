@@ -1,26 +1,35 @@
 /* The manager's life. lz_manager_serve(), at the end, is the whole story. */
+#include "api/serve.h"
+
+#include "api/admin.h"
+#include "api/execution.h"
 #include "base/fd.h"
 #include "base/log.h"
+#include "daemon/oversight.h"
 #include "events/breaker.h"
 #include "events/live.h"
 #include "events/store.h"
-#include "api/admin.h"
 
 #include <glib-unix.h>
 #include <malloc.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 
 enum { TICK_MS = 500, TICKS_PER_SAVE = 10, TICKS_PER_HOUR = 3600 * 1000 / TICK_MS };
-#define LAST_WORDS (5 * G_TIME_SPAN_SECOND)
+#define TIME_FOR_CANCELLED (5 * G_TIME_SPAN_SECOND)
+
+static int stop_fd = -1;
 
 /* Two would take each other's sandboxes. */
 static bool be_the_only_one(int data_fd, const char *data, GError **error) {
     int fd = openat(data_fd, "manager.lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    return (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
-        || lz_fail(error, errno == EAGAIN ? 0 : errno, errno == EAGAIN ? "another manager is using '%s'" : "lock '%s'",
-                   data);
+    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
+        return true;
+    if (errno == EAGAIN)
+        return lz_fail(error, 0, "another manager is using '%s'", data);
+    return lz_fail(error, errno, "lock '%s'", data);
 }
 
 static void reload_tokens(bool is_admin, const char *path) {
@@ -31,33 +40,50 @@ static void reload_tokens(bool is_admin, const char *path) {
     were_broken[is_admin] = mistake;
 }
 
-static void forget_old(const LzManagerOptions *settings) {
+static void forget_old(int data_fd) {
     lz_ids_forget_old();
-    lz_live_sweep(settings->data_fd);
-    lz_breakers_sweep(settings->data_fd);
+    lz_live_sweep(data_fd);
+    lz_breakers_sweep(data_fd);
 }
 
 static gboolean tick(void *data) {
     static unsigned ticks;
-    const LzManagerOptions *settings = data;
+    const LzManagerOptions *options = data;
     if (ticks++ % TICKS_PER_HOUR == 0)
-        forget_old(settings);
-    reload_tokens(false, settings->callers.tokens);
-    reload_tokens(true, settings->admins.tokens);
-    ticks % TICKS_PER_SAVE ? lz_follow_read() : lz_follow_save();
+        forget_old(options->daemon.data_fd);
+    reload_tokens(false, options->api.callers.tokens);
+    reload_tokens(true, options->api.admins.tokens);
+    if (ticks % TICKS_PER_SAVE == 0)
+        lz_follow_save();
+    else
+        lz_follow_read();
     lz_feed_tick();
-    lz_observer_tick(settings);
-    lz_catalog_refresh();
-    lz_admission_tick();
-    lz_pool_refill_soon();
+    lz_observer_tick();
+    lz_daemon_tick();
     if (!lz_http_count_busy())
         malloc_trim(0);
     return G_SOURCE_CONTINUE;
 }
 
-static gboolean on_signal(void *data) {
-    lz_admission_close();
-    return G_SOURCE_CONTINUE;
+static void on_signal(int number) {
+    int saved = errno;
+    if (number != SIGPIPE)
+        eventfd_write(stop_fd, 1);
+    errno = saved;
+}
+
+static gboolean on_stop(int fd, GIOCondition condition, void *unused) {
+    lz_daemon_close();
+    return G_SOURCE_REMOVE;
+}
+
+/* With a handler, since what we start would inherit a signal that is blocked or ignored. */
+static bool catch_signals(GError **error) {
+    const struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
+    stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    return (stop_fd >= 0 && sigaction(SIGTERM, &action, NULL) == 0 && sigaction(SIGINT, &action, NULL) == 0
+            && sigaction(SIGPIPE, &action, NULL) == 0)
+        || lz_fail(error, errno, "catch signals");
 }
 
 static void tell_systemd(const char *state) {
@@ -66,72 +92,42 @@ static void tell_systemd(const char *state) {
         lz_fd_write_all(fd, state, strlen(state));
 }
 
-static gboolean is_silent(void *id, void *box, void *data) {
-    return !((LzBox *) box)->is_ready;
-}
-
-static gboolean is_at_work(void *id, void *box, void *data) {
-    const LzBox *each = box;
-    return each->is_busy || each->is_spent || !lz_box_is_lasting(each);
-}
-
-static bool has_strangers(void) {
-    return g_hash_table_find(lz_admission_boxes(), is_silent, NULL);
-}
-
-static bool has_work(void) {
-    return lz_http_count_busy() || g_hash_table_find(lz_admission_boxes(), is_at_work, NULL);
-}
-
-static void loop_while(bool (*holds)(void), int64_t longest) {
-    for (int64_t deadline = g_get_monotonic_time() + longest; holds() && g_get_monotonic_time() < deadline;)
+static void finish_work(int64_t longest) {
+    int64_t deadline = g_get_monotonic_time() + longest;
+    while ((lz_http_count_busy() || lz_daemon_has_work()) && g_get_monotonic_time() < deadline)
         g_main_context_iteration(NULL, true);
 }
 
-static void cancel_all(void *id, void *data, void *unused) {
-    LzBox *box = data;
-    while (box->tasks.length > box->is_busy)
-        lz_box_cancel(g_queue_peek_tail(&box->tasks));
-    LzTask *running = box->is_busy ? g_queue_peek_head(&box->tasks) : NULL;
-    if (running) {
-        running->hint = "the manager was stopped before the command had ended; it may have done part of its work";
-        lz_box_cancel(running);
-    }
-}
-
 /* Lasting sandboxes stay, for the next manager. */
-static void stop(const LzManagerOptions *settings) {
-    g_autoptr(GList) stocks = lz_catalog_list();
+static void stop(int64_t grace) {
     tell_systemd("STOPPING=1");
-    lz_desk_close();
+    lz_approvals_close();
     lz_feed_close();
-    for (const GList *each = stocks; each; each = each->next)
-        lz_pool_drop(each->data);
-    loop_while(has_work, settings->grace);
-    g_hash_table_foreach(lz_admission_boxes(), cancel_all, NULL);
-    loop_while(has_work, LAST_WORDS);
+    finish_work(grace);
+    lz_daemon_cancel_all();
+    finish_work(TIME_FOR_CANCELLED);
     lz_follow_save();
 }
 
-static bool open_all(LzManagerOptions *settings, GError **error) {
+static bool open_all(LzManagerOptions *options, GError **error) {
+    LzDaemonOptions *daemon = &options->daemon;
+    lz_observer_open(daemon->root, daemon->data, lz_feed_publish);
     /* clang-format off */
-    bool opened = lz_fd_raise_limit(NULL, error)
-        && lz_store_open(settings->data, &settings->data_fd, error)
-        && be_the_only_one(settings->data_fd, settings->data, error)
-        && lz_ids_open(settings->data, error)
-        && lz_admission_open(settings, error)
-        && lz_catalog_open(settings->policies, error)
-        && lz_observer_switch(settings, settings->observes, error); /* Before any sandbox, so that it misses none. */
+    bool opened = catch_signals(error)
+        && lz_fd_raise_limit(NULL, error)
+        && lz_store_open(daemon->data, &daemon->data_fd, error)
+        && be_the_only_one(daemon->data_fd, daemon->data, error)
+        && lz_ids_open(daemon->data, error)
+        && lz_observer_switch(options->observes, error) /* Before any sandbox, so that it misses none. */
+        && lz_daemon_open(daemon, error);
     /* clang-format on */
     if (!opened)
         return false;
-    lz_node_open(settings->data_fd);
-    lz_follow_open(settings->data_fd);
-    lz_boxes_sweep();
-    lz_lasting_adopt_all(settings->root, settings->data);
-    g_timeout_add(TICK_MS, tick, settings);
-    loop_while(has_strangers, LAST_WORDS);
-    return lz_http_open(settings, error) && lz_desk_open(settings->data_fd, error);
+    lz_follow_open(daemon->data_fd, lz_feed_publish);
+    lz_admin_open(daemon->data, daemon->data_fd);
+    g_timeout_add(TICK_MS, tick, options);
+    g_unix_fd_add(stop_fd, G_IO_IN, on_stop, NULL);
+    return lz_listeners_open(&options->api, error) && lz_approvals_open(daemon->data_fd, lz_feed_publish, error);
 }
 
 static void announce(const char *whom, const LzSide *side) {
@@ -139,19 +135,17 @@ static void announce(const char *whom, const LzSide *side) {
                   side->listen ? side->listen : "");
 }
 
-bool lz_manager_serve(LzManagerOptions *settings, GError **error) {
-    g_unix_signal_add(SIGTERM, on_signal, NULL);
-    g_unix_signal_add(SIGINT, on_signal, NULL);
-    bool opened = open_all(settings, error);
+bool lz_manager_serve(LzManagerOptions *options, GError **error) {
+    bool opened = open_all(options, error);
     if (opened) {
-        announce("", &settings->callers);
-        announce("admins ", &settings->admins);
+        announce("", &options->api.callers);
+        announce("admins ", &options->api.admins);
         tell_systemd("READY=1");
-        while (!lz_admission_is_closed())
+        while (!lz_daemon_is_closed())
             g_main_context_iteration(NULL, true);
-        stop(settings);
+        stop(options->grace);
     }
-    lz_observer_switch(settings, false, NULL);
-    lz_doors_remove();
+    lz_observer_switch(false, NULL);
+    lz_listeners_remove();
     return opened;
 }

@@ -68,7 +68,8 @@ static Address *parse_address(const char *text) {
 static bool is_loopback(const Address *address) {
     if (address->ai_family == AF_INET6)
         return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *) address->ai_addr)->sin6_addr);
-    return ntohl(((const struct sockaddr_in *) address->ai_addr)->sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    return ntohl(((const struct sockaddr_in *) address->ai_addr)->sin_addr.s_addr) >> IN_CLASSA_NSHIFT
+        == IN_LOOPBACKNET;
 }
 
 static bool set_option(int fd, int level, int name, int value) {

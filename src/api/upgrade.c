@@ -4,7 +4,7 @@
 #include <fcntl.h>
 
 static void hand_over(void *data, struct MHD_Connection *library, void *context, const char *early, size_t early_size,
-                        MHD_socket socket, struct MHD_UpgradeResponseHandle *upgrade) {
+                      MHD_socket socket, struct MHD_UpgradeResponseHandle *upgrade) {
     LzHttpCall *call = data;
     /* The library closes its own. */
     int fd = early_size || call->is_ended ? -1 : fcntl(socket, F_DUPFD_CLOEXEC, 0);

@@ -1,6 +1,6 @@
+#include "api/serve.h"
 #include "base/text.h"
 #include "cli/remote.h"
-#include "manager/manager.h"
 
 static const LzFlag flags[] = {
     LZ_SOCKET_FLAG,
@@ -36,18 +36,18 @@ static bool read_quantity(const LzCall *call, const char *flag, const char *like
 
 static bool read_numbers(const LzCall *call, LzManagerOptions *out, GError **error) {
     const char *queue = lz_pairs_get(call->flags, "queue");
-    return read_quantity(call, "memory", "memory", offsetof(LzLimits, memory), &out->memory, error)
-        && read_quantity(call, "pids", "pids", offsetof(LzLimits, pids), &out->pids, error)
-        && read_quantity(call, "patience", "timeout", offsetof(LzLimits, timeout), &out->patience, error)
+    return read_quantity(call, "memory", "memory", offsetof(LzLimits, memory), &out->daemon.memory, error)
+        && read_quantity(call, "pids", "pids", offsetof(LzLimits, pids), &out->daemon.pids, error)
+        && read_quantity(call, "patience", "timeout", offsetof(LzLimits, timeout), &out->api.patience, error)
         && read_quantity(call, "grace", "timeout", offsetof(LzLimits, timeout), &out->grace, error)
-        && (!queue || lz_text_signed(queue, 0, 100000, &out->queue)
+        && (!queue || lz_text_signed(queue, 0, 100000, &out->daemon.queue)
             || lz_fail(error, 0, "--queue: '%s' is not a number from 0 to 100000", queue));
 }
 
-static bool check_sides(const LzManagerOptions *settings, GError **error) {
-    const LzSide *callers = &settings->callers, *admins = &settings->admins;
-    bool has_tls = settings->certificate && settings->key, needs_tls = callers->listen;
-    if (!callers->listen != !callers->tokens || !settings->certificate != !settings->key
+static bool check_sides(const LzApiOptions *api, GError **error) {
+    const LzSide *callers = &api->callers, *admins = &api->admins;
+    bool has_tls = api->certificate && api->key, needs_tls = callers->listen;
+    if (!callers->listen != !callers->tokens || !api->certificate != !api->key
         || (needs_tls ? !has_tls : has_tls && !admins->listen))
         return lz_fail(error, 0, "--listen, --tls-cert, --tls-key and --tokens go together: TCP needs TLS and tokens");
     if (!admins->listen != !admins->tokens)
@@ -58,24 +58,24 @@ static bool check_sides(const LzManagerOptions *settings, GError **error) {
 
 static bool run(LzCall *call, GError **error) {
     LzPlaces places = lz_places_read(call);
-    LzManagerOptions settings = {
-        .root = call->root,
-        .data = places.data,
-        .policies = places.policies,
+    const char *url = lz_flag_text(call, "url");
+    LzApiOptions api = {
         .callers = {lz_places_name_socket(call, false), lz_flag_text(call, "socket-group"),
                     lz_flag_text(call, "listen"), lz_flag_text(call, "tokens")},
         .admins = {lz_places_name_socket(call, true), lz_flag_text(call, "admin-socket-group"),
                    lz_flag_text(call, "admin-listen"), lz_flag_text(call, "admin-tokens")},
         .certificate = lz_flag_text(call, "tls-cert"),
         .key = lz_flag_text(call, "tls-key"),
-        .observes = lz_flag_is_on(call, "observe"),
-        .url = lz_flag_text(call, "url"),
-        .queue = 64,
+        .url = url,
         .patience = 15 * G_TIME_SPAN_SECOND,
-        .grace = 30 * G_TIME_SPAN_SECOND,
     };
-    lz_boxes_open(call->root, places.data, settings.url);
-    return check_sides(&settings, error) && read_numbers(call, &settings, error) && lz_manager_serve(&settings, error);
+    LzManagerOptions options = {
+        .api = api,
+        .daemon = {.root = call->root, .data = places.data, .policies = places.policies, .url = url, .queue = 64},
+        .grace = 30 * G_TIME_SPAN_SECOND,
+        .observes = lz_flag_is_on(call, "observe"),
+    };
+    return check_sides(&api, error) && read_numbers(call, &options, error) && lz_manager_serve(&options, error);
 }
 
 const LzCommand lz_command_serve = {

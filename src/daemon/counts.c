@@ -1,8 +1,10 @@
 /* From events and the manager's state to metrics. A label is one of our own words, or a name that the node's operator
  * or the cluster gave: never a host, a path or a call that a workload chose, nor the name that a caller gives itself.
  */
+#include "daemon/daemon.h"
+#include "daemon/metrics.h"
+#include "daemon/oversight.h"
 #include "events/breaker.h"
-#include "api/admin.h"
 
 #include <string.h>
 
@@ -91,22 +93,16 @@ void lz_counts_write_history(const char *key, LzWriter *writer) {
     lz_writer_array_end(writer);
 }
 
-static void gauge_pools(void) {
-    g_autoptr(GList) stocks = lz_catalog_list();
-    for (const GList *each = stocks; each; each = each->next) {
-        const LzStock *stock = each->data;
-        const LzPair *labels = LZ_LABELS({"policy", stock->policy.name});
-        if (!stock->policy.pool.size)
-            continue;
-        lz_metric_add(LZ_POOL_SIZE, labels, stock->policy.pool.size);
-        for (const LzMetric *metric = (LzMetric[]){LZ_POOL_DEPTH, LZ_POOL_HITS, LZ_POOL_MISSES, 0}; *metric; metric++)
-            lz_metric_add(*metric, labels, 0);
-        for (const GList *box = stock->warm.head; box; box = box->next)
-            lz_metric_add(LZ_POOL_DEPTH, labels, ((LzBox *) box->data)->is_ready);
-    }
+static void gauge_pool(const char *policy, unsigned ready, unsigned size) {
+    const LzPair *labels = LZ_LABELS({"policy", policy});
+    lz_metric_add(LZ_POOL_SIZE, labels, size);
+    lz_metric_add(LZ_POOL_DEPTH, labels, ready);
+    lz_metric_add(LZ_POOL_HITS, labels, 0);
+    lz_metric_add(LZ_POOL_MISSES, labels, 0);
 }
 
-static void gauge_breakers(LzArena *arena, int data_fd) {
+static void gauge_breakers(int data_fd) {
+    g_autoptr(LzArena) arena = lz_arena_new();
     LzBreakers breakers = lz_breakers_list(arena, data_fd);
     LZ_EACH (breaker, breakers) {
         const char *caller = lz_arena_printf(arena, "%.*s", (int) strcspn(breaker->agent, "/"), breaker->agent);
@@ -115,19 +111,16 @@ static void gauge_breakers(LzArena *arena, int data_fd) {
     }
 }
 
-bool lz_route_metrics(LzExchange *exchange, GError **error) {
+char *lz_counts_scrape(int data_fd) {
     lz_follow_read();
     lz_metrics_forget_gauges();
-    gauge_pools();
-    gauge_breakers(exchange->arena, exchange->settings->data_fd);
-    lz_desk_count();
+    lz_pools_count(gauge_pool);
+    gauge_breakers(data_fd);
+    lz_approvals_count();
     lz_metric_add(LZ_BREAKER_REFUSALS, LZ_NO_LABELS, 0);
     lz_metric_add(LZ_OBSERVER_DROPS, LZ_NO_LABELS, 0);
     lz_metric_add(LZ_QUEUE_LENGTH, LZ_NO_LABELS, lz_admission_count_waiting());
-    lz_metric_add(LZ_NODE_READY, LZ_NO_LABELS, lz_node_is_ready(NULL));
+    lz_metric_add(LZ_NODE_READY, LZ_NO_LABELS, lz_daemon_is_ready(NULL));
     lz_metric_add(LZ_OBSERVER_ATTACHED, LZ_NO_LABELS, lz_observer_is_attached());
-    char *text = lz_metrics_format();
-    lz_exchange_end(exchange, SOUP_STATUS_OK, "text/plain; version=0.0.4; charset=utf-8",
-                    g_bytes_new_take(text, strlen(text)));
-    return true;
+    return lz_metrics_format();
 }

@@ -2,9 +2,10 @@
  * counts each event once. man/lazaret-state.5.md has the format. */
 #include "base/file.h"
 #include "base/log.h"
+#include "daemon/metrics.h"
+#include "daemon/oversight.h"
 #include "events/kept.h"
 #include "events/store.h"
-#include "api/admin.h"
 
 #include <string.h>
 
@@ -19,6 +20,7 @@ typedef struct {
 } Cursor;
 
 static int data_fd;
+static LzPublish *publish;
 static GArray *cursors; /* The last seen last. Not only the present files': one may be missed while it is renamed. */
 static bool is_unsaved;
 static char latest[64]; /* The time of the latest event that was counted, or empty. Such times sort as text. */
@@ -71,7 +73,7 @@ static void take_line(char *line, size_t size) {
         return;
     line[size] = '\0';
     count(event);
-    lz_feed_publish(line, true);
+    publish(line, true);
 }
 
 static void read_on(int fd, Cursor *cursor) {
@@ -140,9 +142,10 @@ static bool restore(GError **error) {
     return true;
 }
 
-void lz_follow_open(int given_fd) {
+void lz_follow_open(int given_fd, LzPublish *given_publish) {
     g_autoptr(GError) mistake = NULL;
     data_fd = given_fd;
+    publish = given_publish;
     cursors = g_array_new(false, false, sizeof(Cursor));
     if (!restore(&mistake))
         lz_log_warning(STORED ": %s; the counters start anew from what the journal still has", mistake->message);

@@ -1,5 +1,5 @@
 /* Series, and Prometheus's text format. */
-#include "api/admin.h"
+#include "daemon/metrics.h"
 
 #include <string.h>
 
