@@ -63,6 +63,7 @@ extern const LzCommand lz_command_breaker, lz_command_doctor, lz_command_policy,
 
 /* And only lazaret-manager these. */
 extern const LzCommand lz_command_serve_elsewhere, lz_command_mcp_elsewhere;
+extern const LzCommand lz_command_serve, lz_command_mcp; /* Only in lazaret-manager. */
 #define LZ_SERVE_SUMMARY "Serve the API for sandboxes, with warm pools"
 #define LZ_MCP_SUMMARY "Give a model a sandbox, as an MCP server on stdio"
 

@@ -36,9 +36,9 @@ typedef struct {
     const char *by;
     void (*on_settled)(void *data, bool is_recorded); /* Later, once the asker has or has not written the journal. */
     void *data;
-} LzDecision;
+} LzApproval;
 
-bool lz_approvals_decide(const char *id, const LzDecision *decision, GError **error);
+bool lz_approvals_decide(const char *id, const LzApproval *decision, GError **error);
 
 /* observer.c. The strings must last. */
 void lz_observer_open(const char *root, const char *data, LzPublish *publish);

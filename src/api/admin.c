@@ -41,7 +41,7 @@ static bool show_approval(LzHttpRequest *request, GError **error) {
 
 static void on_settled(void *given, bool is_recorded) {
     LzHttpRequest *request = given;
-    const LzDecision *decision = request->data;
+    const LzApproval *decision = request->data;
     if (!is_recorded) {
         lz_http_refuse(request, LZ_FAULT_CONFLICT, "it came too late, or could not be recorded; that is a denial");
         return;
@@ -58,15 +58,15 @@ static void on_settled(void *given, bool is_recorded) {
 static const LzName decisions[] = {{"allow", true}, {"deny", false}, {0}};
 static const LzName scopes[] = {{"once", false}, {"sandbox", true}, {0}};
 static const LzField decision_fields[] = {
-    {"decision", LZ_ENUM(decisions), offsetof(LzDecision, allows), LZ_REQUIRED},
-    {"scope", LZ_ENUM(scopes), offsetof(LzDecision, is_for_sandbox), LZ_MAYBE},
+    {"decision", LZ_ENUM(decisions), offsetof(LzApproval, allows), LZ_REQUIRED},
+    {"scope", LZ_ENUM(scopes), offsetof(LzApproval, is_for_sandbox), LZ_MAYBE},
     {0},
 };
 
 static bool decide(LzHttpRequest *request, GError **error) {
-    LzDecision *decision = lz_arena_array(request->arena, LzDecision, 1);
+    LzApproval *decision = lz_arena_array(request->arena, LzApproval, 1);
     if (!lz_approvals_show(request->id, error)
-        || !lz_http_parse_body(request, request->arena, LZ_OBJECT(LzDecision, decision_fields), decision, error))
+        || !lz_http_parse_body(request, request->arena, LZ_OBJECT(LzApproval, decision_fields), decision, error))
         return false;
     decision->by = request->caller;
     decision->on_settled = on_settled;

@@ -1,6 +1,7 @@
 #include "api/serve.h"
 #include "base/text.h"
 #include "cli/remote.h"
+#include "policy/limits.h"
 
 static const LzFlag flags[] = {
     LZ_SOCKET_FLAG,

@@ -20,7 +20,7 @@ typedef struct {
     size_t size;
     char id[17], whose[160];
     bool is_of_connection;
-    LzDecision decision; /* With on_settled once it is made. */
+    LzApproval decision; /* With on_settled once it is made. */
 } Pending;
 
 static int data_fd, listener = -1;
@@ -165,7 +165,7 @@ const char *lz_approvals_show(const char *id, GError **error) {
     return question ? question->json : NULL;
 }
 
-bool lz_approvals_decide(const char *id, const LzDecision *decision, GError **error) {
+bool lz_approvals_decide(const char *id, const LzApproval *decision, GError **error) {
     Pending *question = find(id, error);
     if (!question)
         return false;

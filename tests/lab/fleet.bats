@@ -207,7 +207,7 @@ spec: {containers: [{}]}'
     done
     kubectl delete pods steady1 steady2 --timeout=300s
 
-    # The next manager is the new release's. A second upgrade spares the old one, for the sandbox's owner.
+    # The next manager is the new release's. A second upgrade spares the old one, for the sandbox's supervisor.
     system delete pod "$(manager_on 2 .metadata.name)" --timeout=300s
     await_managers
     id=$(node 2 ssh cat /opt/lazaret/current/id)

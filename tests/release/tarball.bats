@@ -30,9 +30,7 @@ setup_file() {
     check_manager
 }
 
-@test "tarball: the manager serves TLS, once told where the module is" {
-    # shellcheck disable=SC2034 # The helpers use it.
-    LAZARET=("$ENTER" "$ROOT" "GIO_MODULE_DIR=$PREFIX/lib/lazaret/gio" "$PREFIX/bin/lazaret")
+@test "tarball: the manager serves TLS" {
     check_tls
 }
 
