@@ -28,7 +28,6 @@ endif
 
 # One library per folder, which may call only those before it. Linking each whole, without the later ones, holds that.
 below = []
-objects = []
 libraries = [glib, yajl, seccomp, cap, apparmor, yaml, math, llhttp]
 foreach folder : ['base', 'oci', 'linux', 'cgroup', 'runtime', 'policy', 'events', 'warden', 'protocol', 'tier', 'sandbox', 'pod', 'client', 'cli']
   subdir(folder)
@@ -43,7 +42,6 @@ foreach folder : ['base', 'oci', 'linux', 'cgroup', 'runtime', 'policy', 'events
     link_language: 'c',
   )
   below = [library] + below
-  objects += library.extract_all_objects(recursive: false)
 endforeach
 runtime = declare_dependency(link_with: below, include_directories: include, dependencies: libraries)
 
@@ -54,3 +52,12 @@ egress = declare_dependency(
   link_with: static_library('egress', sources, dependencies: [runtime] + egress_libraries, pic: false),
   dependencies: [runtime] + egress_libraries,
 )
+
+# The same for lazaret-manager. Its folders are layers too.
+manager_libraries = [dependency('libmicrohttpd', version: '>=0.9.75'), dependency('gnutls')]
+foreach folder : ['daemon', 'api']
+  subdir(folder)
+  library = static_library(folder, sources, include_directories: [include, '.'], dependencies: libraries + manager_libraries, pic: false, build_by_default: false)
+  below = [library] + below
+endforeach
+manager = declare_dependency(link_with: below, include_directories: include, dependencies: libraries + manager_libraries)

@@ -1,0 +1,8 @@
+sources = files(
+  'approvals.c',
+  'counts.c',
+  'follow.c',
+  'metrics.c',
+  'observer.c',
+  'overview.c',
+)
