@@ -7,11 +7,19 @@
 
 #include <sys/types.h>
 
-/* lazaret-init is started with this flag, and then the arguments of lz_guest_open(). */
+/* lazaret-init is started as root with this flag, and then the members of LzGuest as decimal numbers. */
 #define LZ_INIT_GUEST "--guest"
 
-/* guest.c. Sets up the groups and the CPUs that are shown, and takes a uid that is not the workload's. It keeps
- * CAP_SETUID, CAP_KILL and CAP_SETPCAP. */
+typedef struct {
+    uint64_t tier;
+    uint64_t memory, pids, cpus;
+    uint64_t workspace_bytes, workspace_files;
+} LzGuest;
+
+/* Process 1's own. No user of a workload has it. */
+enum { LZ_GUEST_INIT_UID = 2000000000 };
+
+/* guest.c. Makes the workspace and the limits, and then keeps only the capabilities that serving needs. */
 bool lz_guest_open(char **arguments, GError **error);
 
 /* Whom commands run as. */
@@ -23,11 +31,13 @@ bool lz_guest_make_group(uint32_t channel, GError **error);
 /* In the child, before it changes its user. */
 bool lz_guest_enter_group(uint32_t channel, GError **error);
 
-/* Kills the whole tree, with what it forks meanwhile. This may finish in the main loop. Channel 0 is every group. */
+/* Kills the whole tree, with what it forks meanwhile, even after its release. This may finish in the main loop.
+ * Channel 0 is every process but process 1, and is done at once. */
 void lz_guest_kill_group(uint32_t channel);
-
-/* At the command's exit. */
-void lz_guest_read_hits(uint32_t channel, LzExit *exit);
 
 /* Its channel has ended. Background processes may live on in it. */
 void lz_guest_release_group(uint32_t channel);
+
+/* hits.c. The first is for START, and the second for the command's exit. */
+void lz_guest_watch_hits(uint32_t channel);
+void lz_guest_read_hits(uint32_t channel, LzExit *exit);

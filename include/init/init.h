@@ -19,3 +19,4 @@ enum { LZ_ARGUMENTS_FD = 3 };
 #define LZ_INIT_ENGINE "--engine"
 #define LZ_INIT_MEMINFO "/bundle/meminfo"
 #define LZ_INIT_WHOLE_PROC "/bundle/proc"
+int lz_init_run_engine(char **command);

@@ -134,9 +134,9 @@ typedef struct {
 } LzDone;
 
 typedef struct {
-    int64_t status;            /* As wait() gives it. */
-    const char *error;         /* Why the command could not be run, or NULL. */
-    bool hit_memory, hit_pids; /* For limits that are kept inside an engine. */
+    int64_t status;                           /* As wait() gives it. */
+    const char *error;                        /* Why the command could not be run, or NULL. */
+    bool hit_memory, hit_pids, hit_workspace; /* For limits that are kept inside an engine. */
 } LzExit;
 
 typedef enum {

@@ -1,8 +1,8 @@
 /* How each engine is started in its sandbox: see policy/tiers.h.
  *
- * Its owner talks to lazaret-init in every tier. Under gVisor that runs inside the engine, which passes fds through,
- * and which another lazaret-init has started. For a microVM, lazaret-vm stands in for it and carries them to the
- * guest's. For Wasm it starts the engine for each module. */
+ * The supervisor talks to lazaret-init in every tier. Under gVisor that runs inside the engine, which passes its stdin
+ * through, and which another lazaret-init has started. In a microVM it runs in the guest, and lazaret-vm starts QEMU.
+ * For Wasm it runs on the host's kernel, and each command is a Wasmer. */
 #pragma once
 
 #include "oci/config.h"
@@ -28,8 +28,8 @@ bool lz_engine_plan(LzEngine *engine, GError **error);
 /* Shows a program of ours in the sandbox. */
 bool lz_engine_bind_own(LzEngine *engine, const char *name, const char *path, GError **error);
 
-/* The folders of the guest's root that it may write to. */
-LzStrings lz_engine_list_writable(const LzEngine *engine);
+/* What starts lazaret-init in a guest with so many CPUs. */
+LzStrings lz_engine_guest_command(const LzEngine *engine, int64_t cpus);
 
 /* gvisor.c, microvm.c and wasm.c. For engine.c. */
 bool lz_gvisor_plan(LzEngine *engine, GError **error);
@@ -43,8 +43,8 @@ LzStrings lz_wasm_run_command(LzArena *arena, const LzEngine *engine, const char
                               LzStrings env);
 extern const LzStrings lz_wasm_env;
 
-/* Both need a new file with the library of wasm_preload.c, as LZ_WORDS_FD. Once one has run, the second function fails
- * unless it has loaded that. */
+/* Both need a new file with the library of wasm_preload.c, as LZ_WASM_PRELOAD_FD. Once one has run, the second function
+ * fails unless it has loaded that. */
 bool lz_wasm_preload_open(int *out_fd, GError **error);
 bool lz_wasm_preload_check(const LzEngine *engine, int fd, GError **error);
 extern const unsigned char lz_wasm_preload[];

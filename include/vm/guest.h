@@ -1,9 +1,7 @@
-/* lazaret-vm as the guest's init. It stays root, outside the command's cgroup and pid namespace. */
+/* lazaret-vm as the guest's init. It stays root, outside the pid namespace of lazaret-init. */
 #pragma once
 
 #include "vm/options.h"
-
-#include <sys/types.h>
 
 /* In the initramfs. */
 #define LZ_GUEST_PROGRAM "/lazaret-guest"
@@ -16,8 +14,6 @@
 #define LZ_GUEST_WRITABLE_TAG "writable%d"
 #define LZ_GUEST_NET "198.19.255."
 
-enum { LZ_GUEST_ID = 1000 };
-
 /* The steps of the boot, in their order. */
 LzVmOptions lz_guest_read_options(void);
 void lz_guest_mount_kernel(void);
@@ -25,15 +21,7 @@ void lz_guest_load_modules(void);
 void lz_guest_lock_kernel(void);
 int lz_guest_open_port(void);
 void lz_guest_raise_network(const LzVmOptions *options);
-int lz_guest_make_cgroup(const LzVmOptions *options);
 void lz_guest_enter_root(const LzVmOptions *options);
-_Noreturn void lz_guest_serve(int port_fd, int cgroup_fd, int program_fd);
-
-/* Starts lazaret-init from program_fd, and returns the socket to it once it is ready. */
-int lz_guest_start_init(int cgroup_fd, int program_fd);
-
-/* The LZ_INIT_HIT_ bits for what has happened since the last call. */
-int lz_guest_take_hits(int cgroup_fd);
+_Noreturn void lz_guest_run_init(const LzVmOptions *options, int port_fd, int program_fd);
 
 void lz_guest_mount(const char *source, const char *target, const char *type, unsigned long flags, const char *data);
-void lz_guest_write(int dir_fd, const char *path, const char *text);

@@ -9,8 +9,9 @@ enum { LZ_VM_MAX_WRITABLE = 21 };
 
 typedef struct {
     char **words;
-    const char *qemu, *kernel, *init, *root;
-    uint64_t memory, pids, cpus;
+    char **init_command; /* The program is a path on our side. */
+    const char *qemu, *kernel, *root;
+    uint64_t memory, cpus;
     bool emulate, network;
     bool no_set_id; /* See vm/setgid.h. */
     const char *writable[LZ_VM_MAX_WRITABLE];

@@ -1,5 +1,5 @@
 /* Starts gVisor, tells it how much memory there is, and spares it two waits. */
-#include "sandbox/init.h"
+#include "init/init.h"
 
 #include <fcntl.h>
 #include <sched.h>

@@ -54,7 +54,7 @@ static const Member *const members_of[LZ_MESSAGE_TYPES] = {
     [LZ_DEADLINE] = MEMBERS(M(number.value)),
     [LZ_FORK] = NONE,
     [LZ_ARGUMENTS] = MEMBERS(M(start.command)),
-    [LZ_EXITED] = MEMBERS(M(exit.status), M(exit.error), M(exit.hit_memory), M(exit.hit_pids)),
+    [LZ_EXITED] = MEMBERS(M(exit.status), M(exit.error), M(exit.hit_memory), M(exit.hit_pids), M(exit.hit_workspace)),
     [LZ_FLUSH] = NONE,
 
     [LZ_LAUNCH] = MEMBERS(M(launch.id), M(launch.terms), M(launch.pooled)),

@@ -1,10 +1,11 @@
 #include "tier/engine.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "init/guest.h"
+#include "init/init.h"
 #include "linux/self.h"
-#include "policy/apply.h"
+#include "policy/limits.h"
 #include "policy/tiers.h"
-#include "sandbox/init.h"
 
 #include <stdlib.h>
 
@@ -80,14 +81,15 @@ bool lz_engine_bind_own(LzEngine *engine, const char *name, const char *path, GE
     return source != NULL;
 }
 
-LzStrings lz_engine_list_writable(const LzEngine *engine) {
-    LzStrings paths = {0};
-    lz_list_append(engine->arena, paths, LZ_WORKSPACE);
-    lz_list_append(engine->arena, paths, "/tmp");
-    LZ_EACH (mount, engine->policy->mounts)
-        if (mount->writable)
-            lz_list_append(engine->arena, paths, mount->target);
-    return paths;
+LzStrings lz_engine_guest_command(const LzEngine *engine, int64_t cpus) {
+    const LzLimits *limits = &engine->policy->limits;
+    LzWorkspaceSize workspace = lz_limits_workspace(limits);
+    int64_t members[] = {engine->policy->tier, limits->memory, limits->pids, cpus, workspace.bytes, workspace.files};
+    G_STATIC_ASSERT(sizeof members == sizeof(LzGuest));
+    LzStrings words = lz_strings_join(engine->arena, (LzStrings){0}, LZ_STRINGS(LZ_INIT, LZ_INIT_GUEST));
+    for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
+        lz_list_append(engine->arena, words, lz_arena_printf(engine->arena, "%" G_GINT64_FORMAT, members[i]));
+    return words;
 }
 
 bool lz_engine_plan(LzEngine *engine, GError **error) {

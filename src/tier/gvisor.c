@@ -1,9 +1,8 @@
 /* runsc runs rootless in the sandbox, and confines its two processes further by itself. */
 #include "base/writer.h"
+#include "init/init.h"
 #include "linux/attributes.h"
-#include "policy/apply.h"
 #include "policy/tiers.h"
-#include "sandbox/init.h"
 #include "tier/engine.h"
 #include "warden/view.h"
 
@@ -39,35 +38,28 @@ static void write_mount(LzWriter *writer, const char *type, const char *source, 
     lz_writer_object_end(writer);
 }
 
-static void write_rlimit(LzWriter *writer, const char *type, int64_t value) {
-    lz_writer_object(writer, NULL);
-    lz_writer_string(writer, "type", type);
-    lz_writer_known(writer, "soft", value);
-    lz_writer_known(writer, "hard", value);
+/* lazaret-init needs these to set the guest up, and keeps three. No command has any. */
+static void write_capabilities(LzWriter *writer) {
+    LzStrings names = LZ_STRINGS("CAP_CHOWN", "CAP_KILL", "CAP_SETGID", "CAP_SETPCAP", "CAP_SETUID", "CAP_SYS_ADMIN");
+    lz_writer_object(writer, "capabilities");
+    lz_writer_strings(writer, "bounding", names);
+    lz_writer_strings(writer, "effective", names);
+    lz_writer_strings(writer, "permitted", names);
     lz_writer_object_end(writer);
 }
 
-/* A rootless runsc can make files only for uid 0, so that is the user, with no capability. The limit on processes is
- * the cgroup's too, but a thread that gVisor is refused would end it. */
 static void write_process(const LzEngine *engine, LzWriter *writer) {
-    int64_t pids = engine->policy->limits.pids;
     lz_writer_object(writer, "process");
-    lz_writer_strings(writer, "args",
-                      LZ_STRINGS(LZ_INIT, lz_arena_printf(engine->arena, "%" G_GINT64_FORMAT, pids),
-                                 lz_arena_printf(engine->arena, "%d", count_cpus(engine->policy))));
-    lz_writer_string(writer, "cwd", LZ_WORKSPACE);
+    lz_writer_strings(writer, "args", lz_engine_guest_command(engine, count_cpus(engine->policy)));
+    lz_writer_string(writer, "cwd", "/");
     lz_writer_raw(writer, "user", "{\"uid\":0,\"gid\":0}");
-    lz_writer_raw(writer, "capabilities", "{}");
+    write_capabilities(writer);
     lz_writer_bool(writer, "noNewPrivileges", true);
-    lz_writer_array(writer, "rlimits");
-    write_rlimit(writer, "RLIMIT_NPROC", pids);
-    write_rlimit(writer, "RLIMIT_NOFILE", 4096);
-    lz_writer_array_end(writer);
+    lz_writer_raw(writer, "rlimits", "[{\"type\":\"RLIMIT_NOFILE\",\"soft\":4096,\"hard\":4096}]");
     lz_writer_object_end(writer);
 }
 
 static const char *describe(const LzEngine *engine) {
-    LzStrings writable = lz_engine_list_writable(engine);
     LzWriter *writer = lz_writer_new(LZ_COMPACT);
     lz_writer_object(writer, NULL);
     lz_writer_string(writer, "ociVersion", "1.0.2");
@@ -78,8 +70,10 @@ static const char *describe(const LzEngine *engine) {
     write_mount(writer, "bind", LZ_INIT, LZ_INIT, "ro");
     for (size_t i = 0; i < G_N_ELEMENTS(cpu_files); i++)
         write_mount(writer, "bind", source_of(engine, cpu_files[i]), lz_view_paths[cpu_files[i]], "ro");
-    LZ_EACH (path, writable)
-        write_mount(writer, "bind", lz_arena_printf(engine->arena, LZ_GUEST "%s", *path), *path, "rw");
+    LZ_EACH (mount, engine->policy->mounts)
+        if (mount->writable)
+            write_mount(writer, "bind", lz_arena_printf(engine->arena, LZ_GUEST "%s", mount->target), mount->target,
+                        "rw");
     lz_writer_array_end(writer);
     lz_writer_raw(writer, "linux",
                   "{\"namespaces\":[{\"type\":\"pid\"},{\"type\":\"mount\"},{\"type\":\"ipc\"},{\"type\":\"uts\"}]}");

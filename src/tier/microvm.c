@@ -1,6 +1,5 @@
-/* vm/host.h tells how lazaret-vm goes on from here. */
+/* src/vm/main.c tells how lazaret-vm goes on from here. */
 #include "policy/tiers.h"
-#include "sandbox/init.h"
 #include "tier/engine.h"
 
 #include <unistd.h>
@@ -15,20 +14,20 @@ static const char *number(const LzEngine *engine, int64_t value) {
 
 static void list_args(LzEngine *engine) {
     const LzPolicy *policy = engine->policy;
-    LzStrings writable = lz_engine_list_writable(engine);
     int64_t cpus = MIN((policy->limits.millicpus + 999) / 1000, 64);
-    LzStrings args = LZ_STRINGS(BRIDGE, "--qemu", engine->program, "--kernel", KERNEL, "--init", LZ_INIT, "--root",
-                                LZ_GUEST, "--memory", number(engine, policy->limits.memory), "--pids",
-                                number(engine, policy->limits.pids), "--cpus", number(engine, cpus));
+    LzStrings args = LZ_STRINGS(BRIDGE, "--qemu", engine->program, "--kernel", KERNEL, "--root", LZ_GUEST, "--memory",
+                                number(engine, policy->limits.memory), "--cpus", number(engine, cpus));
     engine->args = lz_strings_join(engine->arena, engine->args, args);
-    LZ_EACH (path, writable)
-        engine->args = lz_strings_join(engine->arena, engine->args, LZ_STRINGS("--writable", *path));
+    LZ_EACH (mount, policy->mounts)
+        if (mount->writable)
+            engine->args = lz_strings_join(engine->arena, engine->args, LZ_STRINGS("--writable", mount->target));
     if (policy->engines.emulate)
         lz_list_append(engine->arena, engine->args, "--emulate");
     if (lz_policy_may_connect(policy))
         lz_list_append(engine->arena, engine->args, "--network");
     if (lz_policy_has_writable_mount(policy))
         lz_list_append(engine->arena, engine->args, "--no-set-id");
+    engine->args = lz_strings_join(engine->arena, engine->args, lz_engine_guest_command(engine, cpus));
 }
 
 bool lz_microvm_plan(LzEngine *engine, GError **error) {

@@ -1,7 +1,7 @@
 #include "base/fd.h"
 #include "policy/apply.h"
-#include "sandbox/init.h"
 #include "tier/engine.h"
+#include "tier/wasm_preload.h"
 
 #include <sys/mman.h>
 
@@ -15,7 +15,7 @@ static const char *const volumes[] = {LZ_WORKSPACE,       "/tmp",        "/var",
 
 /* Its settings are in a folder that nobody can write to. It would start threads for each of the machine's CPUs. The
  * last two are for wasm_preload.c. */
-G_STATIC_ASSERT(LZ_WORDS_FD == 3);
+G_STATIC_ASSERT(LZ_WASM_PRELOAD_FD == 3);
 const LzStrings lz_wasm_env = {(const char *[]){"WASMER_DIR=/usr", "TOKIO_WORKER_THREADS=2", "RAYON_NUM_THREADS=2",
                                                 "LD_PRELOAD=/proc/self/fd/3", "RUST_LIB_BACKTRACE=0", NULL},
                                5};

@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -24,8 +25,8 @@ static const struct {
     {0},
 };
 
-void lz_guest_write(int dir_fd, const char *path, const char *text) {
-    int fd = lz_vm_must(openat(dir_fd, path, O_WRONLY | O_CLOEXEC), "open the guest's %s", path);
+static void write_setting(const char *path, const char *text) {
+    int fd = lz_vm_must(open(path, O_WRONLY | O_CLOEXEC), "open the guest's %s", path);
     lz_vm_must(write(fd, text, strlen(text)), "write the guest's %s", path);
     close(fd);
 }
@@ -52,7 +53,6 @@ LzVmOptions lz_guest_read_options(void) {
 void lz_guest_mount_kernel(void) {
     lz_guest_mount("proc", "/proc", "proc", 0, NULL);
     lz_guest_mount("devtmpfs", "/dev", "devtmpfs", 0, NULL);
-    lz_guest_mount("cgroup2", "/cgroup", "cgroup2", 0, NULL);
 }
 
 static int is_module(const struct dirent *entry) {
@@ -74,11 +74,19 @@ void lz_guest_load_modules(void) {
 
 void lz_guest_lock_kernel(void) {
     for (size_t i = 0; settings[i].path; i++)
-        lz_guest_write(AT_FDCWD, settings[i].path, settings[i].value);
+        write_setting(settings[i].path, settings[i].value);
 }
 
 static int is_port(const struct dirent *entry) {
     return fnmatch("vport*p1", entry->d_name, 0) == 0;
+}
+
+/* Until then a read would find the port at its end. */
+static void await_connection(int fd) {
+    struct pollfd port = {fd, POLLOUT, 0};
+    for (int waited = 0; poll(&port, 1, 0) < 0 || port.revents & POLLHUP; waited++, usleep(1000))
+        if (waited == PORT_WAIT_MS)
+            lz_vm_die(0, "the guest's port is not connected to the host");
 }
 
 /* It appears once the driver has heard from QEMU. */
@@ -87,5 +95,7 @@ int lz_guest_open_port(void) {
     for (int waited = 0; scandir("/dev", &found, is_port, NULL) <= 0; waited++, usleep(1000))
         if (waited == PORT_WAIT_MS)
             lz_vm_die(0, "the guest found no port to the host");
-    return lz_vm_must(open(lz_vm_text("/dev/%s", (*found)->d_name), O_RDWR | O_CLOEXEC), "open the guest's port");
+    int fd = lz_vm_must(open(lz_vm_text("/dev/%s", (*found)->d_name), O_RDWR | O_CLOEXEC), "open the guest's port");
+    await_connection(fd);
+    return fd;
 }

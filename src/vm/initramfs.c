@@ -61,7 +61,7 @@ static void add_words(int fd, char **words) {
 int lz_vm_initramfs_build(const LzVmOptions *options) {
     int fd = lz_vm_must(memfd_create("initramfs", MFD_CLOEXEC), WRITE);
     add_file(fd, LZ_GUEST_PROGRAM, "/proc/self/exe");
-    add_file(fd, LZ_GUEST_INIT, options->init);
+    add_file(fd, LZ_GUEST_INIT, *options->init_command);
     add_words(fd, options->words);
     begin(fd, LZ_GUEST_MODULES, S_IFDIR | 0500, 0);
     add_modules(fd, lz_vm_text("%s/modules", options->kernel));

@@ -1,9 +1,9 @@
-/* lazaret-vm stands in for lazaret-init (see sandbox/init.h) and runs the commands in a virtual machine. The same
- * program is that machine's init, and starts the real lazaret-init there:
+/* lazaret-vm is process 1 of the sandbox that confines QEMU. Its stdin is the supervisor's socket, which QEMU gets as
+ * the guest's port. The same program is the machine's init, and starts lazaret-init on that port:
  *
- *     owner -- relay.c -- link.c -- QEMU's port -- link.c -- serve.c -- lazaret-init -- command
+ *     supervisor -- QEMU's port -- lazaret-init -- commands
  *
- * If the guest does not get ready, the owner reads a line of text instead of the first byte. */
+ * If the machine ends by itself, its first words go to stderr. */
 #include "vm/die.h"
 #include "vm/guest.h"
 #include "vm/host.h"
@@ -11,7 +11,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -20,20 +19,18 @@
 #include <termios.h>
 #include <unistd.h>
 
+/* We keep the socket open, so the supervisor does not see its end before we have said why. */
 static int run_host(const LzVmOptions *options) {
-    int port[2], console[2];
-    /* QEMU has our uid, and must not get at the owner by tracing us. */
+    int console[2];
+    /* QEMU has our uid, and must not get at our stderr by tracing us. */
     lz_vm_must(prctl(PR_SET_DUMPABLE, 0), "clear the dumpable flag");
-    lz_vm_must(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, port), "make the guest's port");
     lz_vm_must(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, console), "make the guest's console");
-    lz_vm_qemu_start(options, port[1], console[1]);
-    close(port[1]);
+    lz_vm_qemu_start(options, STDIN_FILENO, console[1]);
     close(console[1]);
-    LzVmOutcome outcome = lz_vm_relay(STDIN_FILENO, port[0], console[0]);
-    /* Later on, the owner would take text for a status. */
-    if (outcome.fault && !outcome.was_ready)
-        lz_vm_die(0, "the microvm did not start: %s", *outcome.said ? outcome.said : "QEMU ended without a word");
-    return outcome.fault ? EXIT_FAILURE : EXIT_SUCCESS;
+    const char *said = lz_vm_console_follow(console[0], STDIN_FILENO);
+    if (said)
+        lz_vm_die(0, "%s", *said ? said : "QEMU ended without a word");
+    return EXIT_SUCCESS;
 }
 
 /* If init merely exited, the kernel's panic would drown what we said. */
@@ -52,14 +49,12 @@ static _Noreturn void run_guest(void) {
     if (options.no_set_id)
         lz_vm_answer_setgid(EPERM);
     lz_guest_raise_network(&options);
-    int cgroup_fd = lz_guest_make_cgroup(&options);
     int port_fd = lz_guest_open_port();
     lz_guest_enter_root(&options); /* Last, as it hides all that the others use. */
-    lz_guest_serve(port_fd, cgroup_fd, program_fd);
+    lz_guest_run_init(&options, port_fd, program_fd);
 }
 
 int main(int count, char **words) {
-    signal(SIGPIPE, SIG_IGN);
     if (count > 0 && strcmp(*words, LZ_GUEST_PROGRAM) == 0 && getpid() == 1)
         run_guest();
     LzVmOptions options = lz_vm_options_parse(count, words);

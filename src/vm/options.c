@@ -7,8 +7,7 @@
 
 static const struct option flags[] = {
     {"qemu", required_argument, NULL, 'q'},     {"kernel", required_argument, NULL, 'k'},
-    {"init", required_argument, NULL, 'i'},     {"root", required_argument, NULL, 'r'},
-    {"memory", required_argument, NULL, 'm'},   {"pids", required_argument, NULL, 'p'},
+    {"root", required_argument, NULL, 'r'},     {"memory", required_argument, NULL, 'm'},
     {"cpus", required_argument, NULL, 'c'},     {"emulate", no_argument, NULL, 'e'},
     {"network", no_argument, NULL, 'n'},        {"no-set-id", no_argument, NULL, 's'},
     {"writable", required_argument, NULL, 'w'}, {0},
@@ -25,7 +24,7 @@ static void add_writable(LzVmOptions *options, const char *path) {
     if (*path != '/' || !path[1] || strstr(lz_vm_text("%s/", path), "/../"))
         lz_vm_die(0, "--writable: expected an absolute path below the root, not '%s'", path);
     if (options->writable_count == LZ_VM_MAX_WRITABLE)
-        lz_vm_die(0, "a microvm can have no more than %d writable folders", LZ_VM_MAX_WRITABLE);
+        lz_vm_die(0, "a microvm can have no more than %d writable mounts", LZ_VM_MAX_WRITABLE);
     options->writable[options->writable_count++] = path;
 }
 
@@ -36,10 +35,8 @@ LzVmOptions lz_vm_options_parse(int count, char **words) {
         switch (flag) { /* clang-format off */
         case 'q': options.qemu = optarg; break;
         case 'k': options.kernel = optarg; break;
-        case 'i': options.init = optarg; break;
         case 'r': options.root = optarg; break;
         case 'm': options.memory = number("memory", optarg, UINT64_C(1) << 46); break;
-        case 'p': options.pids = number("pids", optarg, 4 << 20); break;
         case 'c': options.cpus = number("cpus", optarg, 255); break;
         case 'e': options.emulate = true; break;
         case 'n': options.network = true; break;
@@ -48,10 +45,10 @@ LzVmOptions lz_vm_options_parse(int count, char **words) {
         default: lz_vm_die(0, "'%s' is not an option, or lacks its value", words[optind - 1]);
         } /* clang-format on */
     }
-    if (optind < count || !options.qemu || !options.kernel || !options.init || !options.root || !options.memory
-        || !options.pids || !options.cpus)
+    options.init_command = words + optind;
+    if (optind == count || !options.qemu || !options.kernel || !options.root || !options.memory || !options.cpus)
         lz_vm_die(0,
-                  "usage: lazaret-vm --qemu PATH --kernel DIR --init PATH --root DIR --memory BYTES --pids N "
-                  "--cpus N [--emulate] [--network] [--no-set-id] [--writable PATH]...");
+                  "usage: lazaret-vm --qemu PATH --kernel DIR --root DIR --memory BYTES --cpus N [--emulate] "
+                  "[--network] [--no-set-id] [--writable PATH]... INIT [ARGUMENT]...");
     return options;
 }

@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -121,15 +120,10 @@ static void add_folder(const char *tag, const char *path, bool is_writable) {
     add("-device", lz_vm_text("virtio-9p-device,fsdev=%s,mount_tag=%s", tag, tag));
 }
 
-/* The guest's /tmp is ours, which Landlock lets QEMU write to, and which QEMU itself does not use. */
-static const char *find_source(const LzVmOptions *options, const char *path) {
-    return strcmp(path, "/tmp") == 0 ? path : lz_vm_text("%s%s", options->root, path);
-}
-
 static void add_folders(const LzVmOptions *options) {
     add_folder(LZ_GUEST_ROOT_TAG, options->root, false);
     for (int i = 0; i < options->writable_count; i++)
-        add_folder(lz_vm_text(LZ_GUEST_WRITABLE_TAG, i), find_source(options, options->writable[i]), true);
+        add_folder(lz_vm_text(LZ_GUEST_WRITABLE_TAG, i), lz_vm_text("%s%s", options->root, options->writable[i]), true);
 }
 
 /* With no status to report, the link is up from the start. */
@@ -138,11 +132,10 @@ static void add_network(void) {
     add("-device", "virtio-net-device,netdev=net,status=off");
 }
 
-/* From its first step on it has no way to the owner, and what goes wrong is heard as the console is. */
+/* What goes wrong is heard as the console is. */
 static _Noreturn void become_qemu(const LzVmOptions *options, int port_fd, int console_fd, pid_t parent) {
     lz_vm_must(dup2(console_fd, STDERR_FILENO), "hand an fd to QEMU");
     lz_vm_must(dup2(console_fd, STDOUT_FILENO), "hand an fd to QEMU");
-    lz_vm_must(dup2(console_fd, STDIN_FILENO), "hand an fd to QEMU");
     lz_vm_must(close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC), "keep our fds from QEMU");
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
         lz_vm_die(0, "QEMU would outlive lazaret-vm");
@@ -151,6 +144,7 @@ static _Noreturn void become_qemu(const LzVmOptions *options, int port_fd, int c
     add_machine(options);
     options->emulate ? add_emulator() : add_kvm();
     add_ports(port_fd, console_fd);
+    lz_vm_must(dup2(console_fd, STDIN_FILENO), "hand an fd to QEMU");
     add_folders(options);
     if (options->network)
         add_network();

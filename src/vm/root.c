@@ -1,4 +1,4 @@
-/* What a command sees in the guest. /proc and the cgroup belong to its namespaces: see confine.c. */
+/* What a command sees in the guest. start.c adds /proc, and lazaret-init the workspace and the cgroup. */
 #include "vm/die.h"
 #include "vm/guest.h"
 
@@ -37,8 +37,7 @@ static void switch_root(void) {
     lz_vm_must(chroot("."), "enter the guest's root");
 }
 
-/* What is in /dev/shm outlasts a command, so it must leave the next one memory to start in. */
-static void make_devices(const LzVmOptions *options) {
+static void make_devices(void) {
     lz_guest_mount("tmpfs", "/dev", "tmpfs", MS_NOEXEC, "mode=755,size=64k");
     mode_t mask = umask(0);
     for (size_t i = 0; nodes[i].path; i++)
@@ -48,9 +47,7 @@ static void make_devices(const LzVmOptions *options) {
     for (size_t i = 0; links[i].path; i++)
         lz_vm_must(symlink(links[i].target, links[i].path), "make the guest's %s", links[i].path);
     lz_guest_mount("devpts", "/dev/pts", "devpts", MS_NOEXEC, "ptmxmode=0666,mode=0620,max=64");
-    lz_guest_mount("tmpfs", "/dev/shm", "tmpfs", MS_NODEV,
-                   lz_vm_text("mode=1777,size=%ju,nr_inodes=%ju", (uintmax_t) options->memory / 2,
-                              (uintmax_t) options->memory / 16384 + 1));
+    lz_vm_must(mkdir("/dev/shm", 0755), "make the guest's /dev/shm");
 }
 
 /* cache=mmap keeps nothing of a file that is not in use, so what the host does between commands is seen. From
@@ -58,7 +55,7 @@ static void make_devices(const LzVmOptions *options) {
 void lz_guest_enter_root(const LzVmOptions *options) {
     switch_root();
     lz_guest_mount("sysfs", "/sys", "sysfs", MS_RDONLY | MS_NODEV | MS_NOEXEC, NULL);
-    make_devices(options);
+    make_devices();
     for (int i = 0; i < options->writable_count; i++)
         lz_guest_mount(lz_vm_text(LZ_GUEST_WRITABLE_TAG, i), options->writable[i], "9p", MS_NODEV,
                        SHARED ",cache=mmap,directio");

@@ -1,0 +1,122 @@
+/* One group's life in a guest: see init/groups.h. */
+#include "init/groups.h"
+#include "base/file.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { KILL_AGAIN_MS = 10 };
+
+LzGuestGroups lz_guest_groups;
+
+static char *read_file(const LzGuestGroup *group, const char *file) {
+    g_autofree char *path = g_strdup_printf("%u/%s", group->number, file);
+    return lz_file_read(lz_guest_groups.fd, path, NULL, NULL);
+}
+
+static bool write_file(const LzGuestGroup *group, const char *file, const char *text, GError **error) {
+    g_autofree char *path = g_strdup_printf("%u/%s", group->number, file);
+    return lz_file_write(lz_guest_groups.fd, path, text, error);
+}
+
+/* With no way to read its own cgroups, process 1 cannot vouch for the sandbox, and ends it. */
+uint64_t lz_guest_read_count(const LzGuestGroup *group, const char *file, const char *key) {
+    g_autofree char *text = read_file(group, file);
+    const char *found = text ? strstr(text, key) : NULL;
+    if (!found)
+        _exit(EXIT_FAILURE);
+    return strtoull(found + strlen(key), NULL, 10);
+}
+
+static bool is_empty(const LzGuestGroup *group) {
+    return lz_guest_read_count(group, "pids.current", "") == 0;
+}
+
+LzGuestGroup *lz_guest_find_group(uint32_t channel) {
+    for (guint i = 0; i < lz_guest_groups.all->len; i++) {
+        LzGuestGroup *group = lz_guest_groups.all->pdata[i];
+        if (group->channel == channel)
+            return group;
+    }
+    return NULL;
+}
+
+/* None is ever removed: the kernel would keep it for as long as a file that it has written. */
+static LzGuestGroup *find_unused(void) {
+    for (guint i = 0; i < lz_guest_groups.all->len; i++) {
+        LzGuestGroup *group = lz_guest_groups.all->pdata[i];
+        if (group->state == LZ_GUEST_GROUP_RELEASED && is_empty(group))
+            return group;
+    }
+    return NULL;
+}
+
+bool lz_guest_make_group(uint32_t channel, GError **error) {
+    LzGuestGroups *groups = &lz_guest_groups;
+    LzGuestGroup *group = find_unused();
+    unsigned number = group ? group->number : groups->all->len;
+    g_autofree char *name = g_strdup_printf("%u", number);
+    if (!group) {
+        if (mkdirat(groups->fd, name, 0755) < 0)
+            return lz_fail(error, errno, "make a cgroup in the guest");
+        group = g_new0(LzGuestGroup, 1);
+        g_ptr_array_add(groups->all, group);
+    }
+    g_clear_handle_id(&group->kill_timer, g_source_remove);
+    *group = (LzGuestGroup){.number = number, .channel = channel, .state = LZ_GUEST_GROUP_WAITING};
+    return lz_guest_set_limits(&groups->guest, groups->fd, name, error);
+}
+
+/* gVisor counts a process for the uid that it was born with. So the user's count has process 1, and lacks this one. */
+bool lz_guest_enter_group(uint32_t channel, GError **error) {
+    const LzGuest *guest = &lz_guest_groups.guest;
+    if (guest->tier == LZ_TIER_GVISOR && setrlimit(RLIMIT_NPROC, &(struct rlimit){guest->pids, guest->pids}) < 0)
+        return lz_fail(error, errno, "limit the number of processes");
+    return write_file(lz_guest_find_group(channel), "cgroup.procs", "0", error);
+}
+
+static void kill_members(const LzGuestGroup *group) {
+    g_autofree char *text = read_file(group, "cgroup.procs");
+    char *rest = text;
+    for (long pid = 0; rest && (pid = strtol(rest, &rest, 10)) > 0;)
+        kill((pid_t) pid, SIGKILL);
+}
+
+static gboolean kill_again(void *data) {
+    LzGuestGroup *group = data;
+    if (is_empty(group)) {
+        group->kill_timer = 0;
+        return G_SOURCE_REMOVE;
+    }
+    kill_members(group);
+    return G_SOURCE_CONTINUE;
+}
+
+/* In gVisor no fork begins once the limit is 0, but one may be under way. */
+static bool kill_tree(LzGuestGroup *group) {
+    if (lz_guest_groups.guest.tier != LZ_TIER_GVISOR)
+        return write_file(group, "cgroup.kill", "1", NULL);
+    if (!write_file(group, "pids.max", "0", NULL))
+        return false;
+    kill_members(group);
+    if (!group->kill_timer)
+        group->kill_timer = g_timeout_add(KILL_AGAIN_MS, kill_again, group);
+    return true;
+}
+
+/* A tree that cannot be killed ends with the sandbox. */
+void lz_guest_kill_group(uint32_t channel) {
+    LzGuestGroup *group = lz_guest_find_group(channel);
+    if (!channel)
+        kill(-1, SIGKILL);
+    else if (group && !kill_tree(group))
+        _exit(EXIT_FAILURE);
+}
+
+void lz_guest_release_group(uint32_t channel) {
+    LzGuestGroup *group = lz_guest_find_group(channel);
+    if (group)
+        group->state = LZ_GUEST_GROUP_RELEASED;
+}
