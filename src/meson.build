@@ -55,7 +55,7 @@ egress = declare_dependency(
 
 # The same for lazaret-manager. Its folders are layers too.
 manager_libraries = [dependency('libmicrohttpd', version: '>=0.9.75'), dependency('gnutls')]
-foreach folder : ['daemon', 'api']
+foreach folder : ['daemon', 'mcp', 'api']
   subdir(folder)
   library = static_library(folder, sources, include_directories: [include, '.'], dependencies: libraries + manager_libraries, pic: false, build_by_default: false)
   below = [library] + below

@@ -13,8 +13,8 @@ enum { LZ_MAX_GATHERED = 64 << 20 };
 typedef struct {
     const char *name; /* Below the workspace. */
     LzBytes content;
-} LzFile;
-typedef LZ_LIST(LzFile) LzFiles;
+} LzWorkspaceFile;
+typedef LZ_LIST(LzWorkspaceFile) LzWorkspaceFiles;
 
 typedef enum {
     LZ_STEP_WAITING, /* For room, or to be started. */
@@ -33,7 +33,7 @@ struct LzExecution {
     /* The request, which its maker sets. */
     const char *policy; /* With the claim, only for one that is yet to get a sandbox. */
     LzClaim claim;
-    LzFiles files;
+    LzWorkspaceFiles files;
     LzStart start; /* None without a command. It may be a file operation. A detached one is done once it has started. */
     LzBytes input;
     bool keeps_input_open; /* For more through an attached channel. */
@@ -50,12 +50,11 @@ struct LzExecution {
 
     /* What has come of it. */
     LzExecutionStep step;
-    LzHandle *sandbox; /* NULL before it has one, and once that is gone. Good until on_done returns. */
+    LzHandle *sandbox; /* NULL before it has one. Good until on_done returns. */
     const char *command_id;
     GByteArray *output[STDERR_FILENO + 1]; /* By STDOUT_FILENO and STDERR_FILENO. */
     LzVerdict verdict;                     /* Without an id unless a command has ended. */
-    int64_t status;                        /* Of a file operation, as wait() gives it. */
-    GArray *fetched;                       /* Of LzFile. */
+    GArray *fetched;                       /* Of LzWorkspaceFile. */
 
     /* Why it was not done. Beside a verdict, why outputs are missing. */
     LzFault fault;

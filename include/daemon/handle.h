@@ -37,7 +37,7 @@ typedef struct {
     LzConnection *connection;
     GHashTable *channels; /* The open ones, by number. */
     uint32_t last_channel;
-    GQueue watchers;
+    GHookList watchers;
 } LzHandle;
 
 /* ---- handle.c ---- */
@@ -48,11 +48,14 @@ LzHandle *lz_handle_new(int fd, const char *id, const LzPolicy *policy);
 /* Whether it is lasting, and has not begun to end. */
 bool lz_handle_is_lasting(const LzHandle *handle);
 
-/* Whether a command that is not detached, or a file operation, is under way. */
-bool lz_handle_is_busy(const LzHandle *handle);
-
 /* Kills what runs there. left_out may be NULL. Does nothing to one that is ending already. */
 void lz_handle_remove(LzHandle *handle, const LzRemove *left_out);
+
+/* For on_lost: why the sandbox is no more, and the fault that goes with that. */
+LzFault lz_handle_explain_end(const LzHandle *handle, LzArena *arena, const char **out_text);
+
+/* The same words, for a sandbox of which only the verdict is left. */
+const char *lz_handle_explain_verdict(LzArena *arena, const char *id, const LzVerdict *verdict);
 
 /* A watcher is told, in the order in which they came, when the handle becomes READY, ENDED and GONE. */
 typedef void LzHandleWatcher(LzHandle *handle, void *data);
@@ -66,7 +69,7 @@ void lz_handle_unwatch(LzHandle *handle, LzHandleWatcher *watcher, void *data);
 typedef struct LzChannel LzChannel;
 struct LzChannel {
     void (*on_frame)(LzChannel *channel, const LzFrame *frame);
-    void (*on_lost)(LzChannel *channel, const LzHandle *handle); /* The sandbox has ended first. */
+    void (*on_lost)(LzChannel *channel, const LzHandle *handle); /* The sandbox has ended first. May be NULL. */
     void *data;
 
     LzHandle *handle; /* NULL unless it is open. */
@@ -88,11 +91,11 @@ size_t lz_channel_write(LzChannel *channel, const void *data, size_t size);
 /* Cancels the request, if it is open. Nothing more is heard of it. */
 void lz_channel_close(LzChannel *channel);
 
+/* Whether a command that is not detached, or a file operation, is under way. */
+bool lz_handle_is_busy(const LzHandle *handle);
+
 /* For a FAILED frame. */
 LzFault lz_fault_of_cause(uint32_t cause);
-
-/* For on_lost: why the sandbox is no more, and the fault that goes with that. */
-LzFault lz_handle_explain_end(const LzHandle *handle, LzArena *arena, const char **out_text);
 
 /* ---- launch.c. Has the launcher fork supervisors, and starts that whenever there is none ---- */
 

@@ -1,6 +1,7 @@
 /* On disk, so that a restart does not let a run be repeated. man/lazaret-state.5.md has the format. */
-#include "base/file.h"
+#include "api/execution.h"
 #include "api/http.h"
+#include "base/file.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -1,26 +1,31 @@
 /* /v1/runs: one command, in a sandbox of its own. */
-#include "events/store.h"
-#include "api/http.h"
+#include "api/execution.h"
 
 #include <string.h>
 
 /* The answers that are kept whole, for a caller that asks again. */
-enum { MAX_KEPT = 256, MAX_KEPT_BYTES = 16 << 20 };
+enum { MAX_KEPT = 256, MAX_KEPT_BYTES = 16 << 20, LARGEST_KEPT = 4 << 20 };
 
 typedef struct {
     char *key, *id, *digest; /* If the caller chose the id. The last is of the request. */
-    LzTask *task;            /* Until it is done. */
-    GQueue waiters;          /* Of LzExchange. */
+    LzExecution *execution;  /* Until it is done. */
+    GQueue waiters;          /* Of LzHttpRequest. */
     GBytes *answer;
 } Run;
 
-static GHashTable *runs; /* By key. */
 static GQueue kept;
 static size_t kept_bytes;
 
+static GHashTable *runs_by_key(void) {
+    static GHashTable *table;
+    if (!table)
+        table = g_hash_table_new(g_str_hash, g_str_equal);
+    return table;
+}
+
 static void free_run(Run *run) {
     if (run->key)
-        g_hash_table_remove(runs, run->key);
+        g_hash_table_remove(runs_by_key(), run->key);
     g_clear_pointer(&run->answer, g_bytes_unref);
     g_free(run->key);
     g_free(run->id);
@@ -38,119 +43,163 @@ static void keep(Run *run) {
     }
 }
 
-static void answer(LzExchange *exchange, const Run *run) {
-    lz_exchange_end(exchange, SOUP_STATUS_OK, "application/json", g_bytes_ref(run->answer));
+static void answer(LzHttpRequest *request, const Run *run) {
+    lz_http_answer(request, 200, "application/json", g_bytes_ref(run->answer));
 }
 
-static void on_done(LzTask *done) {
-    Run *run = done->data;
-    g_autoptr(LzTask) task = g_steal_pointer(&run->task);
-    char *text = task->verdict.id ? lz_answer_result(&task->verdict, run->id, task) : NULL;
-    run->answer = text ? g_bytes_new_take(text, strlen(text)) : NULL;
-    if (!text && run->key) /* Its command never began. */
+/* Its command never began, so its id may be used again. */
+static void refuse_all(Run *run, const LzExecution *execution) {
+    if (run->key)
         lz_ids_drop(run->key);
-    for (LzExchange *waiter = NULL; (waiter = g_queue_pop_head(&run->waiters));)
-        text ? answer(waiter, run) : lz_exchange_refuse_task(waiter, task);
-    text && run->key &&g_bytes_get_size(run->answer) <= MAX_KEPT_BYTES / 4 ? keep(run) : free_run(run);
+    while (run->waiters.length)
+        lz_answer_refusal(g_queue_pop_head(&run->waiters), execution);
+    free_run(run);
 }
 
-static bool on_place(LzTask *task, GError **error) {
-    const Run *run = task->data;
-    return !run->key || lz_ids_put(run->key, task->box->card.id, run->digest, error);
+static void on_done(LzExecution *done) {
+    Run *run = done->data;
+    g_autoptr(LzExecution) execution = g_steal_pointer(&run->execution);
+    if (!execution->verdict.id)
+        return refuse_all(run, execution);
+    char *text = lz_answer_result(&execution->verdict, run->id, execution);
+    run->answer = g_bytes_new_take(text, strlen(text));
+    while (run->waiters.length)
+        answer(g_queue_pop_head(&run->waiters), run);
+    if (run->key && g_bytes_get_size(run->answer) <= LARGEST_KEPT)
+        keep(run);
+    else
+        free_run(run);
 }
 
-static void on_hangup(LzExchange *exchange) {
-    Run *run = exchange->data;
-    g_queue_remove(&run->waiters, exchange);
-    lz_exchange_refuse(exchange, LZ_FAULT_REQUEST, "the caller has stopped sending, which counts as hanging up");
+static bool on_placed(LzExecution *execution, GError **error) {
+    const Run *run = execution->data;
+    return !run->key || lz_ids_put(run->key, execution->sandbox->id, run->digest, error);
+}
+
+static void on_hangup(LzHttpRequest *request) {
+    Run *run = request->data;
+    g_queue_remove(&run->waiters, request);
+    lz_http_refuse(request, LZ_FAULT_REQUEST, "the caller has stopped sending, which counts as hanging up");
     if (!run->waiters.length)
-        lz_admission_cancel(run->task);
+        lz_execution_cancel(run->execution, NULL);
 }
 
-static void wait_for(LzExchange *exchange, Run *run) {
+static void wait_for(LzHttpRequest *request, Run *run) {
     if (run->answer)
-        return answer(exchange, run);
-    exchange->data = run;
-    exchange->on_hangup = on_hangup;
-    g_queue_push_tail(&run->waiters, exchange);
+        return answer(request, run);
+    request->data = run;
+    request->on_hangup = on_hangup;
+    g_queue_push_tail(&run->waiters, request);
 }
 
-static const char *key_of(const LzExchange *exchange, const char *id) {
-    g_autofree char *both = g_strjoin(" ", exchange->caller, id, NULL);
-    runs = runs ? runs : g_hash_table_new(g_str_hash, g_str_equal);
-    return lz_arena_keep(exchange->arena, g_compute_checksum_for_string(G_CHECKSUM_SHA256, both, -1));
+/* What is known of an id that a caller has chosen. At most one of run and sandbox is set. */
+typedef struct {
+    const char *key, *digest;
+    Run *run;
+    const char *sandbox;
+} Known;
+
+static bool look_up(const LzHttpRequest *request, const char *id, Known *out, GError **error) {
+    g_autofree char *both = g_strjoin(" ", request->caller, id, NULL);
+    *out = (Known){.key = lz_arena_keep(request->arena, g_compute_checksum_for_string(G_CHECKSUM_SHA256, both, -1))};
+    out->run = g_hash_table_lookup(runs_by_key(), out->key);
+    if (!out->run)
+        return lz_ids_get(request->arena, out->key, &out->sandbox, &out->digest, error);
+    out->digest = out->run->digest;
+    return true;
 }
 
 /* Of a run whose output is no longer kept. sandbox is NULL if the caller did not choose the id. */
-static bool answer_from_store(LzExchange *exchange, const char *id, const char *sandbox, GError **error) {
-    g_autoptr(GError) absence = NULL;
+static bool answer_from_store(LzHttpRequest *request, const char *id, const char *sandbox, GError **error) {
     LzVerdict verdict;
-    const char *wanted = sandbox ? sandbox : id;
-    if (!lz_policy_is_name(wanted)
-        || !lz_store_get(exchange->arena, exchange->settings->data, wanted, &verdict, &absence)
-        || !(sandbox || lz_exchange_reaches(exchange, verdict.agent)))
-        return sandbox
-            ? lz_fail(error, -LZ_FAULT_FORGOTTEN, "run '%s' has been made, and its verdict is no longer kept", id)
-            : lz_fail(error, -LZ_FAULT_ABSENT, "there is no run '%.200s'", id);
-    lz_exchange_end_json(exchange, SOUP_STATUS_OK, lz_answer_result(&verdict, id, NULL));
+    bool is_stored = lz_daemon_find_verdict(request->arena, sandbox ? sandbox : id, &verdict);
+    if (sandbox && !is_stored)
+        return lz_fail(error, -LZ_FAULT_FORGOTTEN, "run '%s' has been made, and its verdict is no longer kept", id);
+    if (!sandbox && !(is_stored && lz_http_reaches(request, verdict.agent)))
+        return lz_fail(error, -LZ_FAULT_ABSENT, "there is no run '%.200s'", id);
+    lz_http_answer_json(request, 200, lz_answer_result(&verdict, id, NULL));
     return true;
 }
 
-bool lz_route_run(LzExchange *exchange, GError **error) {
-    g_autoptr(LzTask) task = lz_task_new(on_done, NULL);
-    LzWishes wishes;
-    if (!lz_request_read(exchange, LZ_FOR_RUN, task, &wishes, error))
-        return false;
-    const char *key = wishes.id ? key_of(exchange, wishes.id) : NULL, *sandbox = NULL, *before = NULL;
-    g_autofree char *digest = key ? g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, exchange->body) : NULL;
-    Run *run = key ? g_hash_table_lookup(runs, key) : NULL;
-    if (key && !run && !lz_ids_get(exchange->arena, key, &sandbox, &before, error))
-        return false;
-    if ((run || sandbox) && g_strcmp0(run ? run->digest : before, digest) != 0)
-        return lz_fail(error, -LZ_FAULT_CONFLICT, "id: '%s' has been used for another request", wishes.id);
-    if (sandbox)
-        return answer_from_store(exchange, wishes.id, sandbox, error);
-    if (run)
-        return wait_for(exchange, run), true;
-    task->on_place = on_place;
-    task->data = run =
-        g_memdup2(&(Run){g_strdup(key), g_strdup(wishes.id), g_steal_pointer(&digest), .task = task}, sizeof(Run));
-    if (key)
-        g_hash_table_insert(runs, run->key, run);
-    wait_for(exchange, run);
-    lz_admission_place(g_steal_pointer(&task));
+static bool answer_again(LzHttpRequest *request, const char *id, const Known *known, const char *digest,
+                         GError **error) {
+    if (g_strcmp0(known->digest, digest) != 0)
+        return lz_fail(error, -LZ_FAULT_CONFLICT, "id: '%s' has been used for another request", id);
+    if (!known->run)
+        return answer_from_store(request, id, known->sandbox, error);
+    wait_for(request, known->run);
     return true;
 }
 
-static bool look_up(LzExchange *exchange, bool cancels, GError **error) {
-    const char *key = key_of(exchange, exchange->id), *sandbox = NULL, *digest = NULL;
-    Run *run = g_hash_table_lookup(runs, key);
-    if (!run)
-        return lz_ids_get(exchange->arena, key, &sandbox, &digest, error)
-            && answer_from_store(exchange, exchange->id, sandbox, error);
-    LzTask *task = run->task;
-    if (task && !cancels) {
-        g_autoptr(GError) ignored = NULL;
-        LzVerdict unfinished = lz_verdict_unknown;
-        unfinished.id = task->box ? task->box->card.id : NULL;
-        const LzStock *stock = task->box ? NULL : lz_catalog_find(task->policy, &ignored);
-        lz_verdict_set_policy(&unfinished, task->policy,
-                              stock           ? stock->policy.tier
-                                  : task->box ? task->box->card.tier
-                                              : 0);
-        lz_exchange_end_json(exchange, SOUP_STATUS_OK, lz_answer_result(&unfinished, exchange->id, NULL));
-        return true;
+static bool post_run(LzHttpRequest *request, GError **error) {
+    g_autoptr(LzExecution) execution = lz_execution_new(on_done, NULL);
+    g_autofree char *digest = NULL;
+    LzRequestOptions options;
+    Known known = {0};
+    if (!lz_request_read(request, LZ_FOR_RUN, NULL, execution, &options, error))
+        return false;
+    if (options.id) {
+        digest = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, request->body);
+        if (!look_up(request, options.id, &known, error))
+            return false;
     }
-    wait_for(exchange, run);
-    if (task)
-        lz_admission_cancel(task);
+    if (known.run || known.sandbox)
+        return answer_again(request, options.id, &known, digest, error);
+
+    Run *run = g_new(Run, 1);
+    *run = (Run){g_strdup(known.key), g_strdup(options.id), g_steal_pointer(&digest), .execution = execution};
+    execution->data = run;
+    execution->on_placed = on_placed;
+    if (run->key)
+        g_hash_table_insert(runs_by_key(), run->key, run);
+    wait_for(request, run);
+    lz_admission_place(g_steal_pointer(&execution));
     return true;
 }
 
-bool lz_route_get_run(LzExchange *exchange, GError **error) {
-    return look_up(exchange, false, error);
+static void answer_unfinished(LzHttpRequest *request, const LzExecution *execution) {
+    g_autoptr(GError) ignored = NULL;
+    LzVerdict verdict = lz_verdict_unknown;
+    uint32_t tier = LZ_TIER_PROCESS;
+    if (execution->sandbox) {
+        verdict.id = execution->sandbox->id;
+        tier = execution->sandbox->status.tier;
+    } else {
+        const LzPolicy *policy = lz_catalog_policy(execution->policy, &ignored);
+        tier = policy ? policy->tier : tier;
+    }
+    lz_verdict_set_policy(&verdict, execution->policy, tier);
+    lz_http_answer_json(request, 200, lz_answer_result(&verdict, request->id, NULL));
 }
 
-bool lz_route_cancel_run(LzExchange *exchange, GError **error) {
-    return look_up(exchange, true, error);
+static bool get_run(LzHttpRequest *request, GError **error) {
+    Known known;
+    if (!look_up(request, request->id, &known, error))
+        return false;
+    if (!known.run)
+        return answer_from_store(request, request->id, known.sandbox, error);
+    if (known.run->execution)
+        answer_unfinished(request, known.run->execution);
+    else
+        answer(request, known.run);
+    return true;
 }
+
+static bool cancel_run(LzHttpRequest *request, GError **error) {
+    Known known;
+    if (!look_up(request, request->id, &known, error))
+        return false;
+    if (!known.run)
+        return answer_from_store(request, request->id, known.sandbox, error);
+    wait_for(request, known.run);
+    if (known.run->execution)
+        lz_execution_cancel(known.run->execution, NULL);
+    return true;
+}
+
+const LzRoute lz_run_routes[] = {
+    {"POST", "/v1/runs", LZ_CALLER, post_run, LZ_BODY_WHOLE},
+    {"GET", "/v1/runs/*", LZ_CALLER, get_run, LZ_BODY_WHOLE},
+    {"DELETE", "/v1/runs/*", LZ_CALLER, cancel_run, LZ_BODY_WHOLE},
+    {0},
+};

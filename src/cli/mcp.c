@@ -1,9 +1,10 @@
+#include "mcp/mcp.h"
 #include "base/fd.h"
 #include "cli/remote.h"
+#include "daemon/handle.h"
 #include "events/breaker.h"
 #include "events/session.h"
 #include "events/store.h"
-#include "manager/manager.h"
 #include "version.h"
 
 /* The first sweep is for sessions that were killed. */
@@ -30,8 +31,7 @@ static bool run(LzCall *call, GError **error) {
         return false;
     if (policy.tier == LZ_TIER_WASM)
         return lz_fail(error, 0, "tier 'wasm' runs only modules, and not the code that a model writes");
-    policy.limits.output = MIN(policy.limits.output, LZ_MAX_BODY);
-    lz_boxes_open(call->root, lz_places_read(call).data, NULL);
+    lz_launch_open(call->root, lz_places_read(call).data, NULL);
     if (!agent)
         return serve_as_own_agent(call, &policy, error);
     lz_mcp_serve(&policy, agent, LZ_VERSION);

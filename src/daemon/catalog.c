@@ -1,50 +1,50 @@
 /* The policies in force. A file is read again and again, since a ConfigMap is swapped by a link that no watch would
  * see. */
 #include "base/log.h"
-#include "daemon/manager.h"
+#include "daemon/internal.h"
 #include "sandbox/terms.h"
 
 static const char *dir;
-static GHashTable *stocks, *last_seen; /* By name. The second has the text or the mistake that the last look found. */
+static GHashTable *entries, *last_seen; /* By name. The second has the text or the mistake that the last look found. */
 
-static void free_stock(void *data) {
-    LzStock *stock = data;
-    lz_pool_drop(stock);
-    lz_arena_free(stock->arena);
-    g_free(stock);
+static void free_entry(void *data) {
+    LzCatalogEntry *entry = data;
+    lz_pool_drop(entry);
+    lz_arena_free(entry->arena);
+    g_free(entry);
 }
 
-static LzStock *read_stock(const char *name, GError **error) {
+static LzCatalogEntry *read_entry(const char *name, GError **error) {
     g_autoptr(LzArena) arena = lz_arena_new();
     LzPolicy policy;
     if (!lz_policy_find(arena, dir, lz_arena_printf(arena, "%s", name), &policy, error))
         return NULL;
     const char *text = lz_terms_format(arena, &(LzTerms){policy, .role = LZ_FOR_SANDBOX});
-    return g_memdup2(&(LzStock){g_steal_pointer(&arena), policy, .text = text}, sizeof(LzStock));
+    return g_memdup2(&(LzCatalogEntry){g_steal_pointer(&arena), policy, .text = text}, sizeof(LzCatalogEntry));
 }
 
-static LzStock *put_in_force(LzStock *stock) {
-    g_hash_table_replace(stocks, (char *) stock->policy.name, stock);
-    lz_pool_refill_soon();
-    return stock;
+static LzCatalogEntry *put_in_force(LzCatalogEntry *entry) {
+    g_hash_table_replace(entries, (char *) entry->policy.name, entry);
+    lz_pools_refill_soon();
+    return entry;
 }
 
 /* A change counts once two looks agree: half of a file that is being written may well be a looser policy. */
 static void refresh(const char *name, bool is_installed) {
     g_autoptr(GError) mistake = NULL;
-    LzStock *old = g_hash_table_lookup(stocks, name), *new = read_stock(name, &mistake);
-    const char *seen = new ? new->text : mistake->message;
+    LzCatalogEntry *old = g_hash_table_lookup(entries, name), *latest = read_entry(name, &mistake);
+    const char *seen = latest ? latest->text : mistake->message;
     bool is_steady = g_strcmp0(g_hash_table_lookup(last_seen, name), seen) == 0;
-    if (!is_steady && !new &&is_installed)
+    if (!is_steady && !latest && is_installed)
         lz_log_warning("%s; %s", seen, old ? "the policy stays as it was" : "the policy cannot be used");
     g_hash_table_replace(last_seen, g_strdup(name), g_strdup(seen));
-    if (is_steady && new && !(old && g_str_equal(old->text, seen))) {
-        put_in_force(new);
-    } else if (new) {
-        free_stock(new);
+    if (is_steady && latest && !(old && g_str_equal(old->text, seen))) {
+        put_in_force(latest);
+    } else if (latest) {
+        free_entry(latest);
     } else if (is_steady && !is_installed) {
         g_hash_table_remove(last_seen, name);
-        g_hash_table_remove(stocks, name);
+        g_hash_table_remove(entries, name);
     }
 }
 
@@ -55,7 +55,7 @@ static bool refresh_all(GError **error) {
     if (!lz_policy_list(arena, dir, &installed, error))
         return false;
     for (const GList *each = known; each; each = each->next) {
-        const char *name = ((LzStock *) each->data)->policy.name;
+        const char *name = ((LzCatalogEntry *) each->data)->policy.name;
         if (!lz_strings_have(installed, name))
             lz_list_append(arena, others, lz_arena_printf(arena, "%s", name));
     }
@@ -73,22 +73,27 @@ void lz_catalog_refresh(void) {
 
 bool lz_catalog_open(const char *given, GError **error) {
     dir = given;
-    stocks = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_stock);
+    entries = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_entry);
     last_seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return refresh_all(error) && refresh_all(error); /* NOLINT(misc-redundant-expression): it takes two looks. */
 }
 
 /* So a shipped policy gets its pool only once it has been used. */
-LzStock *lz_catalog_find(const char *name, GError **error) {
-    LzStock *stock = g_hash_table_lookup(stocks, name);
-    if (stock)
-        return stock;
-    if ((stock = read_stock(name, error)))
-        return put_in_force(stock);
+LzCatalogEntry *lz_catalog_find(const char *name, GError **error) {
+    LzCatalogEntry *entry = g_hash_table_lookup(entries, name);
+    if (entry)
+        return entry;
+    if ((entry = read_entry(name, error)))
+        return put_in_force(entry);
     (*error)->code = -LZ_FAULT_REQUEST;
     return NULL;
 }
 
+const LzPolicy *lz_catalog_policy(const char *name, GError **error) {
+    const LzCatalogEntry *entry = lz_catalog_find(name, error);
+    return entry ? &entry->policy : NULL;
+}
+
 GList *lz_catalog_list(void) {
-    return g_hash_table_get_values(stocks);
+    return g_hash_table_get_values(entries);
 }

@@ -1,103 +1,152 @@
 /* Sandboxes that are made ahead. One that leaves its pool never comes back. */
 #include "base/log.h"
-#include "daemon/manager.h"
+#include "daemon/internal.h"
+#include "policy/limits.h"
 #include "policy/tiers.h"
 
 #define LONGEST_PAUSE G_TIME_SPAN_MINUTE
 
-/* What an idle one takes outside its cgroup: its owner, its warden and the kernel's share. */
-enum { OVERHEAD = 2 << 20, OUTSIDERS = 2 };
+/* What an idle one takes outside its workload's cgroup: its supervisor, its process 1 and the kernel's share. */
+static const LzShare overhead = {.memory = 2 << 20, .pids = 2};
 
 static guint refill_source;
-static int64_t making, held_memory, held_pids;
 
-static void count(const LzBox *box, int sign) {
-    making += box->is_ready ? 0 : sign;
-    held_memory += sign * (box->card.memory + OVERHEAD);
-    held_pids += sign * (box->card.pids + OUTSIDERS);
+static void on_change(LzHandle *sandbox, void *data);
+
+static void leave(LzCatalogEntry *entry, LzHandle *sandbox) {
+    lz_handle_unwatch(sandbox, on_change, entry);
+    g_queue_remove(&entry->pool, sandbox);
 }
 
-static void leave(LzStock *stock, LzBox *box) {
-    count(box, -1);
-    g_queue_remove(&stock->warm, box);
-}
-
-static void on_change(LzBox *box, bool is_gone) {
-    LzStock *stock = box->stock;
-    lz_pool_refill_soon();
-    if (!is_gone) {
-        count(&(LzBox){0}, -1); /* As it was counted while it was being made. */
-        count(box, 1);
+/* The registry keeps it until it is gone, so that the manager does not stop before that. */
+static void discard(LzCatalogEntry *entry, LzHandle *sandbox) {
+    leave(entry, sandbox);
+    if (sandbox->state == LZ_HANDLE_GONE)
         return;
-    }
-    leave(stock, box);
-    stock->pause = CLAMP(2 * stock->pause, G_TIME_SPAN_SECOND / 4, LONGEST_PAUSE);
-    stock->not_before = g_get_monotonic_time() + stock->pause;
-    lz_log_warning("pool '%s': %s", stock->policy.name,
-                   box->failure ? box->failure : "a sandbox ended while it waited");
+    lz_registry_add(sandbox);
+    lz_handle_remove(sandbox, NULL);
+}
+
+static void on_change(LzHandle *sandbox, void *data) {
+    LzCatalogEntry *entry = data;
+    lz_pools_refill_soon();
+    if (sandbox->state == LZ_HANDLE_READY)
+        return;
+    entry->pause = CLAMP(2 * entry->pause, G_TIME_SPAN_SECOND / 4, LONGEST_PAUSE);
+    entry->not_before = g_get_monotonic_time() + entry->pause;
+    lz_log_warning("pool '%s': %s", entry->policy.name,
+                   sandbox->failure ? sandbox->failure : "a sandbox ended while it waited");
+    discard(entry, sandbox);
+}
+
+/* Of all pools together. */
+typedef struct {
+    unsigned starting;
+    LzShare held;
+} Load;
+
+static void add_to_load(Load *load, const LzHandle *sandbox) {
+    load->starting += sandbox->state == LZ_HANDLE_STARTING;
+    load->held.memory += sandbox->status.memory + overhead.memory;
+    load->held.pids += sandbox->status.pids + overhead.pids;
+}
+
+static bool is_short(const LzCatalogEntry *entry) {
+    return entry->pool.length < entry->policy.pool.size && g_get_monotonic_time() >= entry->not_before;
 }
 
 /* Only with a CPU to spare: a warm sandbox costs more than a cold one, and runs that wait come first. */
-static bool add_one(LzStock *stock) {
-    g_autoptr(GError) failure = NULL;
-    if (stock->warm.length >= stock->policy.pool.size || g_get_monotonic_time() < stock->not_before
-        || making + lz_admission_count_cold() >= g_get_num_processors() || lz_admission_is_closed()
-        || !lz_admission_has_room(held_memory + OVERHEAD, held_pids + OUTSIDERS))
-        return false;
-    LzBox *box = lz_box_make(&stock->policy, true, &failure);
-    if (!box) {
-        lz_log_warning("pool '%s': %s", stock->policy.name, failure->message);
-        stock->not_before = g_get_monotonic_time() + LONGEST_PAUSE / 10;
-        return false;
+static bool can_afford_another(const Load *load) {
+    return load->starting + lz_registry_count_starting() < g_get_num_processors()
+        && lz_budget_has_room((LzShare){load->held.memory + overhead.memory, load->held.pids + overhead.pids});
+}
+
+static void fill(LzCatalogEntry *entry, Load *load) {
+    while (is_short(entry) && can_afford_another(load)) {
+        g_autoptr(GError) error = NULL;
+        LzHandle *sandbox = lz_launch_sandbox(&entry->policy, true, &error);
+        if (!sandbox) {
+            lz_log_warning("pool '%s': %s", entry->policy.name, error->message);
+            entry->not_before = g_get_monotonic_time() + LONGEST_PAUSE / 10;
+            return;
+        }
+        lz_handle_watch(sandbox, on_change, entry);
+        g_queue_push_tail(&entry->pool, sandbox);
+        add_to_load(load, sandbox);
     }
-    box->on_change = on_change;
-    box->stock = stock;
-    count(box, 1);
-    g_queue_push_tail(&stock->warm, box);
-    return true;
 }
 
 static int by_depth(const void *a, const void *b) {
-    return (int) ((const LzStock *) a)->warm.length - (int) ((const LzStock *) b)->warm.length;
+    return (int) ((const LzCatalogEntry *) a)->pool.length - (int) ((const LzCatalogEntry *) b)->pool.length;
 }
 
-static void refill(void *data) {
-    g_autoptr(GList) stocks = g_list_sort(lz_catalog_list(), by_depth);
+static void refill(void *unused) {
+    g_autoptr(GList) entries = g_list_sort(lz_catalog_list(), by_depth);
+    Load load = {0};
     refill_source = 0;
-    for (const GList *each = stocks; each; each = each->next)
-        while (add_one(each->data))
-            continue;
+    if (lz_daemon_is_closed())
+        return;
+    for (const GList *each = entries; each; each = each->next)
+        for (const GList *sandbox = ((LzCatalogEntry *) each->data)->pool.head; sandbox; sandbox = sandbox->next)
+            add_to_load(&load, sandbox->data);
+    for (const GList *each = entries; each; each = each->next)
+        fill(each->data, &load);
 }
 
-void lz_pool_refill_soon(void) {
-    refill_source = refill_source ? refill_source : g_idle_add_once(refill, NULL);
+void lz_pools_refill_soon(void) {
+    if (!refill_source)
+        refill_source = g_idle_add_once(refill, NULL);
 }
 
-/* The size of a workspace is fixed when it is made. A tighter limit must leave room to work beside what is there. */
-static bool fits(const LzPolicy *policy, const LzBox *box, const LzErrand *errand, const LzLimits *limits) {
+/* A workspace has its size from the start, and a guest all of its limits. A limit that is tightened must leave room to
+ * work beside what is there. */
+static bool takes_limits(const LzPolicy *policy, const LzSandboxStatus *status, const LzLimits *limits) {
     const LzLimits *made = &policy->limits;
-    bool is_fixed = lz_tier_has_guest(policy->tier); /* A guest has its limits from its start. */
-    return box->is_ready && limits->workspace == made->workspace
-        && (limits->memory == made->memory || (!is_fixed && limits->memory >= box->card.memory * 3 / 2))
-        && (limits->pids == made->pids || (!is_fixed && limits->pids >= box->card.pids))
-        && (!policy->pool.command.count || (!errand->env.count && lz_pool_serves(&policy->pool, errand->command)));
+    bool is_fixed = lz_tier_has_guest(policy->tier);
+    LzWorkspaceSize wanted = lz_limits_workspace(limits), mounted = lz_limits_workspace(made);
+    return wanted.bytes == mounted.bytes && wanted.files == mounted.files
+        && (limits->workspace == made->workspace || !is_fixed)
+        && (limits->memory == made->memory || (!is_fixed && limits->memory >= status->memory * 3 / 2))
+        && (limits->pids == made->pids || (!is_fixed && limits->pids >= status->pids));
 }
 
-LzBox *lz_pool_take(LzStock *stock, const LzErrand *errand, const LzLimits *limits) {
-    for (const GList *each = stock->warm.head; each; each = each->next) {
-        LzBox *box = each->data;
-        if (fits(&stock->policy, box, errand, limits)) {
-            leave(stock, box);
-            stock->pause = 0;
-            return box;
+/* The waiting program already has its environment, its directory and its three pipes. */
+static bool takes_command(const LzPolicyPool *pool, const LzExecution *execution) {
+    const LzStart *start = &execution->start;
+    if (!pool->command.count)
+        return true;
+    return lz_pool_serves(pool, start->command) && !execution->claim.env.count && !start->env.count && !start->cwd
+        && !start->merge_stderr && !start->terminal.rows;
+}
+
+LzHandle *lz_pool_take(LzCatalogEntry *entry, const LzExecution *execution) {
+    if (!takes_command(&entry->policy.pool, execution))
+        return NULL;
+    for (const GList *each = entry->pool.head; each; each = each->next) {
+        LzHandle *sandbox = each->data;
+        if (sandbox->state == LZ_HANDLE_READY
+            && takes_limits(&entry->policy, &sandbox->status, &execution->claim.limits)) {
+            leave(entry, sandbox);
+            entry->pause = 0;
+            return sandbox;
         }
     }
     return NULL;
 }
 
-void lz_pool_drop(LzStock *stock) {
-    for (LzBox *box = NULL; (box = g_queue_peek_head(&stock->warm));) {
-        leave(stock, box);
-        lz_admission_see_off(box);
+void lz_pool_drop(LzCatalogEntry *entry) {
+    while (entry->pool.length)
+        discard(entry, g_queue_peek_head(&entry->pool));
+}
+
+void lz_pools_count(void (*take)(const char *policy, unsigned ready, unsigned size)) {
+    g_autoptr(GList) entries = lz_catalog_list();
+    for (const GList *each = entries; each; each = each->next) {
+        const LzCatalogEntry *entry = each->data;
+        unsigned ready = 0;
+        for (const GList *sandbox = entry->pool.head; sandbox; sandbox = sandbox->next)
+            ready += ((const LzHandle *) sandbox->data)->state == LZ_HANDLE_READY;
+        if (entry->policy.pool.size)
+            take(entry->policy.name, ready, entry->policy.pool.size);
     }
 }

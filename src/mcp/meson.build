@@ -1,2 +1,6 @@
 sources = files(
+  'results.c',
+  'server.c',
+  'session.c',
+  'tools.c',
 )

@@ -1,10 +1,13 @@
-/* JSON-RPC, a message to a line. The session has one sandbox, which is made when it is needed and ends when we do. */
-#include "mcp/mcp.h"
+/* JSON-RPC, a message to a line. */
 #include "base/fd.h"
+#include "mcp/mcp.h"
+#include "mcp/tools.h"
+#include "policy/limits.h"
 
 #include <glib-unix.h>
 #include <string.h>
 
+enum { MAX_MESSAGE = 64 << 20 };
 enum { PARSE_ERROR = -32700, INVALID_REQUEST = -32600, UNKNOWN_METHOD = -32601, INVALID_PARAMS = -32602 };
 
 static const char *const versions[] = {"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05", NULL};
@@ -12,16 +15,14 @@ static const char *const versions[] = {"2025-11-25", "2025-06-18", "2025-03-26",
 typedef struct {
     const LzJson *id;
     const LzTool *tool;
-    LzTask *task;
+    LzExecution *execution;
     bool is_cancelled;
 } Call;
 
 static const LzPolicy *policy;
-static const char *agent, *version;
-static LzBox *box;
+static const char *version;
 static GQueue calls;
-static unsigned boxes;
-static bool has_ended, has_expired;
+static bool has_ended;
 
 static LzWriter *begin(const LzJson *id, const char *key) {
     LzWriter *writer = lz_writer_new(LZ_COMPACT);
@@ -76,64 +77,48 @@ static void list_tools(const LzJson *id) {
     send_off(result);
 }
 
-static void on_done(LzTask *done) {
-    g_autoptr(LzTask) task = done;
-    Call *call = task->data;
+static void on_done(LzExecution *done) {
+    g_autoptr(LzExecution) execution = done;
+    Call *call = execution->data;
     g_queue_remove(&calls, call);
+    lz_mcp_session_note_done(execution);
     if (call->is_cancelled)
         return;
-    if (task->verdict.id && task->box == box && box->is_spent) /* The result says so. */
-        box = NULL;
     LzWriter *result = begin(call->id, "result");
-    if (task->fault && !(task->verdict.id && task->errand.command.count))
-        lz_tool_write_text(result, task->failure, true);
+    if (execution->fault && !execution->verdict.id)
+        lz_mcp_present_failure(execution, result);
     else
-        call->tool->present(task, result);
+        call->tool->present(execution, result);
     send_off(result);
 }
 
-static void on_change(LzBox *changed, bool is_gone) {
-    boxes -= is_gone;
-    has_expired |= is_gone && changed == box && lz_box_is_lasting(box);
-    box = is_gone && changed == box ? NULL : box;
+static const LzTool *find_tool(const char *name) {
+    for (const LzTool *tool = lz_tools; tool->name; tool++)
+        if (g_str_equal(tool->name, name))
+            return tool;
+    return NULL;
 }
 
-/* A model that is not told would take its files to be there still. */
-static bool find_box(GError **error) {
-    if (box && !box->is_spent)
-        return true;
-    if (has_expired) {
-        has_expired = false;
-        return lz_fail(error, 0, "the sandbox had ended, and its files are gone; try again, for a new one");
-    }
-    if (!(box = lz_box_make(policy, false, error)))
-        return false;
-    LzTask *task = lz_task_new(lz_task_free, NULL);
-    task->errand = (LzErrand){.agent = agent, .keeps = true, .tied = true};
-    box->on_change = on_change;
-    boxes++;
-    lz_box_submit(box, task);
-    return true;
-}
-
-static void call_tool(LzTask *task, const LzJson *id, const LzJson *params) {
+/* Takes over the execution. */
+static void call_tool(LzExecution *execution, const LzJson *id, const LzJson *params) {
+    static const LzJson none = {.kind = LZ_JSON_OBJECT, .text = ""};
     g_autoptr(GError) error = NULL;
     const LzJson *arguments = lz_json_member(params, "arguments");
+    const LzTool *tool = find_tool(lz_json_text(params, "name"));
     LzLimits limits = policy->limits;
-    Call *call = task->data = lz_arena_array(task->arena, Call, 1);
-    *call = (Call){id, lz_tools, task, false};
-    while (call->tool->name && !g_str_equal(call->tool->name, lz_json_text(params, "name")))
-        call->tool++;
-    if (!call->tool->name) {
+    if (!tool) {
         refuse(id, INVALID_PARAMS, "there is no such tool");
-        return lz_task_free(task);
+        return lz_execution_free(execution);
     }
+    Call *call = lz_arena_array(execution->arena, Call, 1);
+    *call = (Call){id, tool, execution, false};
+    execution->data = call;
     g_queue_push_tail(&calls, call);
-    if (call->tool->prepare(task, arguments ? arguments : &(LzJson){.kind = LZ_JSON_OBJECT, .text = ""}, &error)
-        && lz_limits_tighten(&limits, &task->errand.limits, &error) && find_box(&error))
-        return lz_box_submit(box, task);
-    lz_task_blame(task, LZ_FAULT_REQUEST, error->message);
-    on_done(task);
+    if (tool->prepare(execution, arguments ? arguments : &none, &error)
+        && lz_limits_tighten(&limits, &(LzLimits){.timeout = execution->start.timeout}, &error))
+        lz_mcp_session_submit(execution);
+    else
+        lz_execution_refuse(execution, LZ_FAULT_REQUEST, error->message);
 }
 
 static void cancel(const LzJson *params) {
@@ -141,15 +126,15 @@ static void cancel(const LzJson *params) {
         Call *call = each->data;
         if (g_strcmp0(call->id->text, lz_json_text(params, "requestId")) == 0) {
             call->is_cancelled = true;
-            return lz_box_cancel(call->task);
+            return lz_execution_cancel(call->execution, NULL);
         }
     }
 }
 
 static void take_line(const char *line, size_t size) {
     g_autoptr(GError) error = NULL;
-    g_autoptr(LzTask) task = lz_task_new(on_done, NULL); /* Its arena keeps the message. */
-    const LzJson *message = lz_json_parse(task->arena, line, size, &error);
+    g_autoptr(LzExecution) execution = lz_execution_new(on_done, NULL); /* Its arena keeps the message. */
+    const LzJson *message = lz_json_parse(execution->arena, line, size, &error);
     const LzJson *id = lz_json_member(message, "id"), *params = lz_json_member(message, "params");
     const char *method = lz_json_text(message, "method");
     if (!message)
@@ -167,13 +152,13 @@ static void take_line(const char *line, size_t size) {
     else if (g_str_equal(method, "tools/list"))
         list_tools(id);
     else if (g_str_equal(method, "tools/call"))
-        call_tool(g_steal_pointer(&task), id, params);
+        call_tool(g_steal_pointer(&execution), id, params);
     else
         refuse(id, UNKNOWN_METHOD, "there is no such method");
 }
 
 static void end_line(GString *line) {
-    if (line->len > LZ_MAX_BODY)
+    if (line->len > MAX_MESSAGE)
         refuse(NULL, INVALID_REQUEST, "the message is larger than the limit of 64 MiB");
     else if (line->str[strspn(line->str, " \t\r")])
         take_line(line->str, line->len);
@@ -187,7 +172,7 @@ static gboolean hear(int fd, GIOCondition condition, void *data) {
     for (ssize_t i = 0; i < size; i++)
         if (bytes[i] == '\n')
             end_line(line);
-        else if (line->len <= LZ_MAX_BODY)
+        else if (line->len <= MAX_MESSAGE)
             g_string_append_c(line, bytes[i]);
     if (size > 0 || (size < 0 && errno == EAGAIN))
         return G_SOURCE_CONTINUE;
@@ -196,16 +181,13 @@ static gboolean hear(int fd, GIOCondition condition, void *data) {
     return G_SOURCE_REMOVE;
 }
 
-void lz_mcp_serve(const LzPolicy *given, const char *given_agent, const char *our_version) {
+void lz_mcp_serve(const LzPolicy *given, const char *agent, const char *our_version) {
     g_autoptr(GString) line = g_string_new(NULL);
     policy = given;
-    agent = given_agent;
     version = our_version;
+    lz_mcp_session_open(policy, agent);
     g_unix_fd_add(STDIN_FILENO, G_IO_IN, hear, line);
     while (!has_ended || calls.length)
         g_main_context_iteration(NULL, true);
-    if (box)
-        lz_box_remove(box);
-    while (boxes)
-        g_main_context_iteration(NULL, true);
+    lz_mcp_session_close();
 }
