@@ -1,0 +1,95 @@
+/* The routes below /v1/sandboxes. sandbox_routes.c has their table.
+ *
+ *   sandboxes.c         makes, shows, extends and removes lasting sandboxes
+ *   exec.c              runs a command and waits for it, or leaves that to exec_upgrade.c
+ *   processes.c         starts, lists and removes detached commands
+ *   process_control.c   their stdin, signals and terminal, and process_output.c what they print
+ *   files.c             names a file operation, whose streams transfer.c carries
+ *
+ * Most are one request on a channel of the sandbox: see forward.c. */
+#pragma once
+
+#include "api/execution.h"
+
+/* A streamed answer is written to while less than this waits for its reader. Credit is given for what is written. */
+enum { LZ_MAX_QUEUED = 256 << 10 };
+
+#define LZ_JSON_LINES "application/x-ndjson"
+
+/* ---- sandboxes.c ---- */
+
+/* The lasting sandbox that the request names. The second is for work that the node and the sandbox may refuse. */
+LzHandle *lz_sandboxes_find(const LzHttpRequest *request, GError **error);
+LzHandle *lz_sandboxes_find_for_work(const LzHttpRequest *request, GError **error);
+
+/* Ends the request and returns true, if the breaker of the sandbox's agent is open. */
+bool lz_sandboxes_refuse_for_breaker(LzHttpRequest *request, const LzHandle *sandbox);
+
+/* Cancels the execution if the caller hangs up, after which on_hangup is NULL. */
+void lz_execution_attend(LzExecution *execution, LzHttpRequest *request);
+
+LzRouteFunction lz_route_create_sandbox, lz_route_list_sandboxes, lz_route_show_sandbox, lz_route_extend_sandbox,
+    lz_route_remove_sandbox;
+
+/* ---- forward.c. An HTTP request that is passed on to a sandbox. If the caller hangs up, the sandbox refuses or the
+ * sandbox ends, it is cancelled and ended here ---- */
+
+typedef struct LzForward LzForward;
+typedef void LzForwardHandler(LzForward *forward, const LzFrame *frame);
+struct LzForward {
+    LzHttpRequest *request;
+    LzHandle *sandbox; /* Good while the channel is open, and during its last frame. */
+    LzChannel channel;
+    LzForwardHandler *on_frame;
+    void *data;
+
+    GByteArray *output[STDERR_FILENO + 1]; /* For the route to gather in, by STDOUT_FILENO and STDERR_FILENO. */
+
+    GByteArray *unsent; /* Of the body, for lack of credit. */
+    enum { LZ_UPLOAD_RECEIVING, LZ_UPLOAD_RECEIVED, LZ_UPLOAD_SENT } upload;
+    void (*on_body_sent)(LzForward *forward);
+};
+
+/* It lives in the request's arena, and is the request's data. NULL if it fails. */
+LzForward *lz_forward_open(LzHttpRequest *request, LzHandle *sandbox, LzMessageType type, const void *message,
+                           LzForwardHandler *on_frame, GError **error);
+
+/* Sends the streamed body as INPUT, as fast as credit comes. */
+void lz_forward_body(LzForward *forward, void (*on_body_sent)(LzForward *forward));
+
+/* Cancels it unless its last frame has come, and gives back the request, which is yet to be ended. The second ends it.
+ */
+LzHttpRequest *lz_forward_close(LzForward *forward);
+void lz_forward_refuse(LzForward *forward, LzFault fault, const char *detail);
+
+/* ---- exec.c and exec_upgrade.c ---- */
+
+#define LZ_UPGRADE_PROTOCOL "lazaret"
+
+LzRouteFunction lz_route_exec;
+
+/* Runs the execution's command, and carries its frames on the request's connection. Nothing of it is kept. */
+bool lz_exec_upgrade(LzHttpRequest *request, LzHandle *sandbox, const LzExecution *execution, GError **error);
+
+/* ---- processes.c, process_control.c and process_output.c ---- */
+
+/* To the process that the request names. The first frame is PROCESS. */
+LzForward *lz_process_attach(LzHttpRequest *request, LzAttachMode mode, LzForwardHandler *on_frame, GError **error);
+
+/* Keeps a PROCESS as the forward's data. The second gives its JSON, to be freed, with a verdict that may be later. */
+void lz_process_remember(LzForward *forward, const LzFrame *frame);
+char *lz_process_format(const LzForward *forward, const char *verdict, GError **error);
+
+LzRouteFunction lz_route_start_process, lz_route_list_processes, lz_route_show_process, lz_route_remove_process;
+LzRouteFunction lz_route_process_stdin, lz_route_signal_process, lz_route_resize_process, lz_route_process_output;
+
+/* A parameter of the query that is "true" or "false". out keeps its value if there is none. */
+bool lz_query_read_bool(const LzHttpRequest *request, const char *name, bool *out, GError **error);
+
+/* ---- files.c and transfer.c ---- */
+
+/* Each runs a file operation and answers the request. The first is for READ and PACK, and the second for the rest. */
+bool lz_transfer_download(LzHttpRequest *request, LzHandle *sandbox, const LzStart *operation, GError **error);
+bool lz_transfer_change(LzHttpRequest *request, LzHandle *sandbox, const LzStart *operation, GError **error);
+
+LzRouteFunction lz_route_get_file, lz_route_put_file, lz_route_delete_file, lz_route_get_archive, lz_route_put_archive;

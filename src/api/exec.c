@@ -1,0 +1,73 @@
+/* A command in a lasting sandbox, whose caller waits for its end. */
+#include "api/sandboxes.h"
+
+#include <string.h>
+
+static void write_line(LzHttpRequest *request, const char *line) {
+    if (!lz_http_has_begun(request))
+        lz_http_begin(request, 200, LZ_JSON_LINES);
+    lz_http_write(request, line, strlen(line));
+}
+
+static void write_output(LzExecution *execution, bool is_end) {
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
+        g_autofree char *line = lz_answer_piece(execution, stream, is_end);
+        if (line)
+            write_line(execution->data, line);
+    }
+}
+
+/* While the caller is behind, the output gathers and earns no credit. So the command waits for its reader. */
+static void on_output(LzExecution *execution) {
+    if (lz_http_queued(execution->data) < LZ_MAX_QUEUED)
+        write_output(execution, false);
+}
+
+static void on_written(LzHttpRequest *request, size_t size) {
+    on_output(request->data);
+}
+
+static void on_done(LzExecution *done) {
+    g_autoptr(LzExecution) execution = done;
+    LzHttpRequest *request = execution->data;
+    if (!execution->verdict.id)
+        return lz_answer_refusal(request, execution);
+    if (!execution->on_output)
+        return lz_http_answer_json(request, 200, lz_answer_result(&execution->verdict, NULL, execution));
+    write_output(execution, true);
+    g_autofree char *result = lz_answer_result(&execution->verdict, NULL, execution);
+    write_line(request, result);
+    lz_http_end(request);
+}
+
+static bool wants_upgrade(const LzHttpRequest *request) {
+    const char *protocol = lz_http_header(request, "Upgrade");
+    return protocol && g_ascii_strcasecmp(protocol, LZ_UPGRADE_PROTOCOL) == 0;
+}
+
+static bool check_plain(const LzStart *start, GError **error) {
+    if (start->terminal.rows || start->interactive || start->input_is_typed)
+        return lz_fail(error, -LZ_FAULT_REQUEST, "an exec has no terminal or open stdin; start a process for that");
+    return true;
+}
+
+bool lz_route_exec(LzHttpRequest *request, GError **error) {
+    g_autoptr(LzExecution) execution = lz_execution_new(on_done, request);
+    LzHandle *sandbox = lz_sandboxes_find_for_work(request, error);
+    LzRequestOptions options = {0};
+    if (!sandbox || !lz_request_read(request, LZ_FOR_EXEC, sandbox, execution, &options, error))
+        return false;
+    if (lz_sandboxes_refuse_for_breaker(request, sandbox))
+        return true;
+    if (wants_upgrade(request))
+        return lz_exec_upgrade(request, sandbox, execution, error);
+    if (!check_plain(&execution->start, error))
+        return false;
+    if (options.streams) {
+        execution->on_output = on_output;
+        request->on_written = on_written;
+    }
+    lz_execution_attend(execution, request);
+    lz_execution_start(g_steal_pointer(&execution), sandbox);
+    return true;
+}
