@@ -32,7 +32,7 @@ paths:
   /v1/sandboxes:
     post:
       operationId: createSandbox
-      summary: Make a sandbox that keeps its workspace between commands.
+      summary: Make a sandbox that keeps its files and processes between commands.
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewSandbox"}}}}
       responses:
         "201": {$ref: "#/components/responses/Sandbox"}
@@ -49,13 +49,20 @@ paths:
     parameters: [{$ref: "#/components/parameters/Id"}]
     get:
       operationId: getSandbox
-      summary: Describe a sandbox. This does not count as using it.
+      summary: Describe a sandbox, with its verdict so far. This does not count as using it.
+      responses:
+        "200": {$ref: "#/components/responses/Sandbox"}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: extendSandbox
+      summary: Change when it ends. idle counts from now, and lifetime from when it was made.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Extension"}}}}
       responses:
         "200": {$ref: "#/components/responses/Sandbox"}
         default: {$ref: "#/components/responses/Problem"}
     delete:
       operationId: removeSandbox
-      summary: Cancel its command, and remove it.
+      summary: Cancel its commands, and remove it.
       responses:
         "204": {description: It is gone.}
         default: {$ref: "#/components/responses/Problem"}
@@ -63,7 +70,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/Id"}]
     post:
       operationId: exec
-      summary: Run a command in a sandbox, after any that came before. To hang up cancels it.
+      summary: Run a command in a sandbox, and wait for its end. To hang up cancels it.
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Exec"}}}}
       responses:
         "200":
@@ -73,29 +80,138 @@ paths:
             application/x-ndjson:
               schema: {oneOf: [{$ref: "#/components/schemas/Piece"}, {$ref: "#/components/schemas/Result"}]}
         default: {$ref: "#/components/responses/Problem"}
-  /v1/sandboxes/{id}/files/{path}:
-    parameters:
-      - {$ref: "#/components/parameters/Id"}
-      - {name: path, in: path, required: true, schema: {type: string}, description: Below /workspace. It may have slashes.}
+  /v1/sandboxes/{id}/processes:
+    parameters: [{$ref: "#/components/parameters/Id"}]
+    post:
+      operationId: startProcess
+      summary: Start a detached process. It outlasts the connection and the manager.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewProcess"}}}}
+      responses:
+        "201":
+          description: It has started.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Started"}}}
+        default: {$ref: "#/components/responses/Problem"}
     get:
-      operationId: getFile
-      summary: Read a file, or list those below a directory.
+      operationId: listProcesses
+      summary: The commands that run, and the detached ones that have ended and are kept.
       responses:
         "200":
-          description: The file's bytes, or the list.
+          description: Their verdicts.
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Process"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sandboxes/{id}/processes/{process}:
+    parameters: [{$ref: "#/components/parameters/Id"}, {$ref: "#/components/parameters/Process"}]
+    get:
+      operationId: getProcess
+      summary: Its verdict. While it runs, the reason is null.
+      parameters: [{name: wait, in: query, schema: {type: boolean, default: false}, description: Answer at its end.}]
+      responses:
+        "200": {$ref: "#/components/responses/Process"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: removeProcess
+      summary: Kill its whole tree, and forget it.
+      responses:
+        "200": {$ref: "#/components/responses/Process"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sandboxes/{id}/processes/{process}/output:
+    parameters: [{$ref: "#/components/parameters/Id"}, {$ref: "#/components/parameters/Process"}]
+    get:
+      operationId: getProcessOutput
+      summary: What is kept of its output, and then the rest as it comes. It can be read again.
+      parameters: [{name: follow, in: query, schema: {type: boolean, default: true}}]
+      responses:
+        "200":
+          description: A line for each piece of output and each gap, and then the verdict.
+          content:
+            application/x-ndjson:
+              schema:
+                oneOf:
+                  - {$ref: "#/components/schemas/Piece"}
+                  - {$ref: "#/components/schemas/Gap"}
+                  - {$ref: "#/components/schemas/Process"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sandboxes/{id}/processes/{process}/stdin:
+    parameters: [{$ref: "#/components/parameters/Id"}, {$ref: "#/components/parameters/Process"}]
+    post:
+      operationId: writeToProcess
+      summary: Send it input, as fast as it reads.
+      parameters: [{name: close, in: query, schema: {type: boolean, default: false}, description: End its input after this.}]
+      requestBody: {content: {application/octet-stream: {schema: {type: string, format: binary}}}}
+      responses:
+        "204": {description: Its stdin has taken all of it.}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sandboxes/{id}/processes/{process}/signal:
+    parameters: [{$ref: "#/components/parameters/Id"}, {$ref: "#/components/parameters/Process"}]
+    post:
+      operationId: signalProcess
+      summary: Signal its process group. SIGKILL is to its whole tree.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Signal"}}}}
+      responses:
+        "204": {description: It is on its way.}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sandboxes/{id}/processes/{process}/resize:
+    parameters: [{$ref: "#/components/parameters/Id"}, {$ref: "#/components/parameters/Process"}]
+    post:
+      operationId: resizeProcess
+      summary: Change the size of its terminal.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Terminal"}}}}
+      responses:
+        "204": {description: It is on its way.}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sandboxes/{id}/files/{path}:
+    parameters: [{$ref: "#/components/parameters/Id"}, {$ref: "#/components/parameters/Path"}]
+    get:
+      operationId: getFile
+      summary: Read a file, or list a directory. A download that fails midway is broken off.
+      parameters:
+        - {name: depth, in: query, schema: {type: integer, enum: [1]}, description: "A page of a directory's own entries."}
+        - {name: count, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 1000}}
+        - {name: after, in: query, schema: {type: string}, description: The "next" of the page before.}
+      responses:
+        "200":
+          description: The file's bytes, all files below the directory, or the page.
           content:
             application/octet-stream: {schema: {type: string, format: binary}}
             application/json:
-              schema:
-                type: array
-                items: {type: object, required: [path, size], properties: {path: {type: string}, size: {type: integer}}}
+              schema: {oneOf: [{$ref: "#/components/schemas/FileList"}, {$ref: "#/components/schemas/Page"}]}
         default: {$ref: "#/components/responses/Problem"}
     put:
       operationId: putFile
-      summary: Write a file, with the directories that it needs.
+      summary: Write a file as an editor would, with the directories that it needs. A failure leaves what was there.
       requestBody: {content: {application/octet-stream: {schema: {type: string, format: binary}}}}
       responses:
         "204": {description: It is written.}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: removeFile
+      summary: Remove a file, a link or a whole tree.
+      responses:
+        "204": {description: It is gone.}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sandboxes/{id}/archive/{path}:
+    parameters: [{$ref: "#/components/parameters/Id"}, {$ref: "#/components/parameters/Path"}]
+    get:
+      operationId: getArchive
+      summary: A tree or a file, whose entries start with the path's last name. Treat it as hostile.
+      responses:
+        "200":
+          description: A tar stream, in the pax format.
+          content: {application/x-tar: {schema: {type: string, format: binary}}}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: putArchive
+      summary: Unpack a tar stream into this directory, which is made if need be.
+      requestBody: {required: true, content: {application/x-tar: {schema: {type: string, format: binary}}}}
+      responses:
+        "200":
+          description: It is unpacked.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [files_left_out]
+                properties: {files_left_out: {$ref: "#/components/schemas/LeftOut"}}
         default: {$ref: "#/components/responses/Problem"}
   /healthz:
     get:
@@ -224,7 +340,17 @@ components:
     token: {type: http, scheme: bearer}
   parameters:
     Id: {name: id, in: path, required: true, schema: {type: string}}
+    Process: {name: process, in: path, required: true, schema: {type: string}}
+    Path:
+      name: path
+      in: path
+      required: true
+      schema: {type: string}
+      description: Below /workspace, or absolute. It may have slashes, and any byte but NUL.
   responses:
+    Process:
+      description: A process.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Process"}}}
     Result:
       description: How the command went, whether it succeeded or not.
       content: {application/json: {schema: {$ref: "#/components/schemas/Result"}}}
@@ -262,6 +388,11 @@ components:
         pids: {$ref: "#/components/schemas/Quantity"}
         workspace: {$ref: "#/components/schemas/Quantity"}
         output: {$ref: "#/components/schemas/Quantity"}
+    CommandLimits:
+      description: None may be above the sandbox's.
+      type: object
+      additionalProperties: false
+      properties: {timeout: {$ref: "#/components/schemas/Quantity"}, output: {$ref: "#/components/schemas/Quantity"}}
     Words: {type: array, items: {type: string}}
     Variables: {type: object, additionalProperties: {type: string}}
     Files: {description: By their paths below /workspace., type: object, additionalProperties: {type: string, format: byte}}
@@ -276,6 +407,8 @@ components:
         command: {$ref: "#/components/schemas/Words"}
         stdin: {type: string}
         stdin_base64: {type: string, format: byte}
+        cwd: {type: string, default: /workspace}
+        merge_stderr: {type: boolean, default: false, description: "Make stderr the same pipe as stdout."}
         env: {$ref: "#/components/schemas/Variables"}
         limits: {$ref: "#/components/schemas/Limits"}
         files: {$ref: "#/components/schemas/Files"}
@@ -297,14 +430,50 @@ components:
         command: {$ref: "#/components/schemas/Words"}
         stdin: {type: string}
         stdin_base64: {type: string, format: byte}
+        cwd: {type: string, default: /workspace}
+        merge_stderr: {type: boolean, default: false, description: "Make stderr the same pipe as stdout."}
         env: {$ref: "#/components/schemas/Variables"}
-        limits:
-          type: object
-          additionalProperties: false
-          properties: {timeout: {$ref: "#/components/schemas/Quantity"}, output: {$ref: "#/components/schemas/Quantity"}}
+        limits: {$ref: "#/components/schemas/CommandLimits"}
         files: {$ref: "#/components/schemas/Files"}
         outputs: {$ref: "#/components/schemas/Words"}
         stream: {type: boolean, default: false}
+    NewProcess:
+      description: Its stdin stays open unless it is given here. It has no limit on time or output but those here.
+      type: object
+      required: [command]
+      additionalProperties: false
+      properties:
+        command: {$ref: "#/components/schemas/Words"}
+        stdin: {type: string}
+        stdin_base64: {type: string, format: byte}
+        cwd: {type: string, default: /workspace}
+        merge_stderr: {type: boolean, default: false}
+        env: {$ref: "#/components/schemas/Variables"}
+        limits: {$ref: "#/components/schemas/CommandLimits"}
+        files: {$ref: "#/components/schemas/Files"}
+        terminal: {$ref: "#/components/schemas/Terminal"}
+    Terminal:
+      type: object
+      required: [rows, columns]
+      additionalProperties: false
+      properties:
+        rows: {type: integer, minimum: 1, maximum: 65535}
+        columns: {type: integer, minimum: 1, maximum: 65535}
+    Signal:
+      type: object
+      required: [signal]
+      additionalProperties: false
+      properties: {signal: {description: "Such as 15, TERM or SIGTERM.", oneOf: [{type: string}, {type: integer}]}}
+    Extension:
+      type: object
+      required: [limits]
+      additionalProperties: false
+      properties:
+        limits:
+          description: None may be above the policy's.
+          type: object
+          additionalProperties: false
+          properties: {idle: {$ref: "#/components/schemas/Quantity"}, lifetime: {$ref: "#/components/schemas/Quantity"}}
     Sandbox:
       type: object
       required: [id, url, policy, agent, created_at, busy, limits]
@@ -314,8 +483,9 @@ components:
         policy: {type: string}
         agent: {type: string}
         created_at: {type: string, format: date-time}
-        busy: {type: boolean}
+        busy: {type: boolean, description: Whether a file operation or a command that is not detached is under way.}
         limits: {$ref: "#/components/schemas/Limits"}
+        verdict: {$ref: "#/components/schemas/Verdict"}
     Piece:
       type: object
       additionalProperties: false
@@ -324,15 +494,19 @@ components:
         stdout_base64: {type: string, format: byte}
         stderr: {type: string}
         stderr_base64: {type: string, format: byte}
-    Result:
-      description: The verdict of lazaret-verdict(5), and the command's output. What is not known is null.
+    Gap:
+      type: object
+      required: [dropped]
+      properties: {dropped: {type: integer, description: So many bytes of output are missing here.}}
+    Verdict:
+      description: See lazaret-verdict(5). What is not known is null.
       type: object
       required: [version, id, policy, tier, pooled, started_at, reason, exit_code, signal, wall_ms, cpu_ms,
-                 peak_memory_bytes, truncated, limits_hit, escape_attempts, denied, enforced, hint, stdout, stderr, files]
+                 peak_memory_bytes, truncated, limits_hit, escape_attempts, denied, enforced, hint]
       properties:
         version: {type: integer}
         id: {type: string}
-        sandbox: {type: string, description: "Its id on the node, for the journal and lazaret sandbox why."}
+        process: {type: string, description: The id of a command in a lasting sandbox.}
         policy: {type: string, nullable: true}
         agent: {type: string}
         tier: {type: string}
@@ -359,12 +533,54 @@ components:
           items: {type: object, properties: {kind: {type: string}, target: {type: string}, count: {type: integer}}}
         enforced: {type: array, nullable: true, items: {type: string}}
         hint: {type: string, nullable: true}
-        stdout: {type: string, nullable: true, description: With U+FFFD for what is not UTF-8 text.}
-        stdout_base64: {type: string, format: byte, description: Only then.}
-        stderr: {type: string, nullable: true}
-        stderr_base64: {type: string, format: byte}
-        files: {type: object, nullable: true, additionalProperties: {type: string, format: byte}}
-        files_error: {type: string, description: Why some outputs are missing from files.}
+        files_left_out: {$ref: "#/components/schemas/LeftOut"}
+    LeftOut:
+      type: array
+      items: {type: object, required: [path, why], properties: {path: {type: string}, why: {type: string}}}
+    Result:
+      allOf:
+        - {$ref: "#/components/schemas/Verdict"}
+        - type: object
+          required: [stdout, stderr, files]
+          properties:
+            sandbox: {type: string, description: "Its id on the node, for the journal and lazaret sandbox why."}
+            stdout: {type: string, nullable: true, description: With U+FFFD for what is not UTF-8 text.}
+            stdout_base64: {type: string, format: byte, description: Only then.}
+            stderr: {type: string, nullable: true}
+            stderr_base64: {type: string, format: byte}
+            files: {type: object, nullable: true, additionalProperties: {type: string, format: byte}}
+            files_error: {type: string, description: Why a limit has left outputs out.}
+    Started:
+      type: object
+      required: [id, process, sandbox, command, detached, terminal]
+      properties:
+        id: {type: string}
+        process: {type: string, description: The same.}
+        sandbox: {type: string}
+        command: {$ref: "#/components/schemas/Words"}
+        detached: {type: boolean}
+        terminal: {type: boolean}
+    Process:
+      allOf: [{$ref: "#/components/schemas/Verdict"}, {$ref: "#/components/schemas/Started"}]
+    FileList:
+      type: array
+      items: {type: object, required: [path, size], properties: {path: {type: string}, size: {type: integer}}}
+    Page:
+      type: object
+      required: [entries, next]
+      properties:
+        entries:
+          description: In the order of their names.
+          type: array
+          items:
+            type: object
+            required: [name, type, size, mode]
+            properties:
+              name: {type: string}
+              type: {type: string, enum: [file, directory, link, other]}
+              size: {type: integer}
+              mode: {type: integer}
+        next: {type: string, nullable: true}
     Approval:
       description: The text is the workload's. Bytes that are not UTF-8, and NUL, are replaced by U+FFFD.
       type: object
