@@ -35,25 +35,3 @@ LzStrings lz_engine_guest_command(const LzEngine *engine, int64_t cpus);
 bool lz_gvisor_plan(LzEngine *engine, GError **error);
 bool lz_microvm_plan(LzEngine *engine, GError **error);
 bool lz_wasm_plan(LzEngine *engine, GError **error);
-
-/* wasm.c. The first reads a module on stdin and writes it compiled. The second runs one from the cache. Neither gets
- * the workload's variables as its own, since those could load native code into it. */
-LzStrings lz_wasm_compile_command(LzArena *arena, const LzEngine *engine);
-LzStrings lz_wasm_run_command(LzArena *arena, const LzEngine *engine, const char *key, LzStrings command,
-                              LzStrings env);
-extern const LzStrings lz_wasm_env;
-
-/* Both need a new file with the library of wasm_preload.c, as LZ_WASM_PRELOAD_FD. Once one has run, the second function
- * fails unless it has loaded that. */
-bool lz_wasm_preload_open(int *out_fd, GError **error);
-bool lz_wasm_preload_check(const LzEngine *engine, int fd, GError **error);
-extern const unsigned char lz_wasm_preload[];
-extern const size_t lz_wasm_preload_size;
-
-/* wasm_cache.c. An engine can neither write to it nor list it, and a module does not see it. We name an entry by the
- * module that we handed to the compiler, so one that subverts that can spoil only its own. The second's result is to be
- * freed. */
-const char *lz_wasm_cache_make(const LzEngine *engine, GError **error);
-char *lz_wasm_cache_key(const LzEngine *engine, int module_fd, GError **error);
-bool lz_wasm_cache_has(const LzEngine *engine, const char *key);
-bool lz_wasm_cache_put(const LzEngine *engine, const char *key, int compiled_fd, GError **error);

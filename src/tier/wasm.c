@@ -1,7 +1,6 @@
+#include "tier/wasm.h"
 #include "base/fd.h"
 #include "policy/apply.h"
-#include "tier/engine.h"
-#include "tier/wasm_preload.h"
 
 #include <sys/mman.h>
 
