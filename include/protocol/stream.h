@@ -9,6 +9,7 @@ typedef struct {
     LzConnection *connection;
     uint32_t channel;
     int64_t credit;
+    uint64_t sent;
 } LzSender;
 
 /* source.c. Sends what it reads as frames of this type. on_end comes once, at the end of the file, and may free it. */
@@ -17,6 +18,8 @@ void lz_source_free(LzSource *source);
 
 /* Call it whenever the sender's credit has grown. */
 void lz_source_resume(LzSource *source);
+
+bool lz_source_has_ended(const LzSource *source);
 
 /* The bytes that wait in its pipe. */
 size_t lz_source_pending(const LzSource *source);

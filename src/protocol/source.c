@@ -20,6 +20,7 @@ static ssize_t send_some(LzSource *source, size_t most) {
     LzSender *sender = source->sender;
     ssize_t size = lz_connection_send_from(sender->connection, source->type, sender->channel, source->fd, most);
     sender->credit -= MAX(size, 0);
+    sender->sent += (uint64_t) MAX(size, 0);
     if (size >= USUAL_PIPE && !source->is_wide) { /* A writer that fills its pipe gets a larger one. */
         source->is_wide = true;
         fcntl(source->fd, F_SETPIPE_SZ, LZ_WINDOW);
@@ -65,6 +66,10 @@ void lz_source_free(LzSource *source) {
     g_clear_handle_id(&source->watch, g_source_remove);
     lz_fd_clear(&source->fd);
     g_free(source);
+}
+
+bool lz_source_has_ended(const LzSource *source) {
+    return source->fd < 0;
 }
 
 size_t lz_source_pending(const LzSource *source) {

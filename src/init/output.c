@@ -1,0 +1,103 @@
+/* When a command's output is over. Mostly its pipes end as it does. If something that it started still holds one, that
+ * may be a server, which is not to be waited for, or a tee with the last line yet to pass on. So the output lasts for as
+ * long as the rest of the command's session is at work, within bounds. */
+#include "base/fd.h"
+#include "init/process.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LOOK_MS = 4, MAX_LOOKS = 125, QUIET_LOOKS = 2, MAX_FURTHER_OUTPUT = 1 << 20 };
+
+static void on_output_end(void *data) {
+    LzInitProcess *process = data;
+    if (--process->open_outputs == 0 && process->state == LZ_PROCESS_EXITED)
+        lz_init_finish(process);
+}
+
+void lz_init_open_output(LzInitProcess *process, int fd, LzMessageType type) {
+    process->outputs[type - LZ_STDOUT] = lz_source_new(fd, &process->sender, type, on_output_end, process);
+    process->open_outputs++;
+}
+
+/* For a terminal it is a hang-up, which takes all of the master's fds. */
+void lz_init_close_output(LzInitProcess *process, LzMessageType type) {
+    LzSource **output = &process->outputs[type == LZ_STDERR];
+    if (!*output || lz_source_has_ended(*output))
+        return;
+    g_clear_pointer(output, lz_source_free);
+    if (process->terminal_fd >= 0) {
+        g_clear_pointer(&process->input, lz_sink_free);
+        lz_fd_clear(&process->terminal_fd);
+    }
+    on_output_end(process);
+}
+
+void lz_init_add_credit(LzInitProcess *process, int64_t credit) {
+    process->sender.credit += credit;
+    for (size_t i = 0; i < LZ_OUTPUTS; i++)
+        if (process->outputs[i])
+            lz_source_resume(process->outputs[i]);
+}
+
+void lz_init_flush_output(LzInitProcess *process) {
+    for (size_t i = 0; i < LZ_OUTPUTS; i++)
+        if (process->outputs[i])
+            lz_source_flush(process->outputs[i]);
+    lz_init_finish(process);
+}
+
+static size_t count_pending(const LzInitProcess *process) {
+    size_t size = 0;
+    for (size_t i = 0; i < LZ_OUTPUTS; i++)
+        size += process->outputs[i] ? lz_source_pending(process->outputs[i]) : 0;
+    return size;
+}
+
+/* After its name, a process's stat has its state, its parent, its process group and its session. */
+static bool works_in_session(int proc_fd, const char *pid, pid_t session) {
+    enum { SESSION_FIELD = 3 };
+    char path[NAME_MAX + sizeof "/stat"], text[128] = "";
+    g_snprintf(path, sizeof path, "%s/stat", pid);
+    lz_autofd int fd = openat(proc_fd, path, O_RDONLY | O_CLOEXEC);
+    const char *name_end = read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
+    if (!name_end || !(g_str_has_prefix(name_end, ") R ") || g_str_has_prefix(name_end, ") D ")))
+        return false;
+    char *rest = (char *) name_end + strlen(") R");
+    long value = 0;
+    for (int field = 1; field <= SESSION_FIELD; field++)
+        value = strtol(rest, &rest, 10);
+    return value == session;
+}
+
+static bool session_is_at_work(pid_t session) {
+    DIR *proc = opendir("/proc");
+    bool is_at_work = false;
+    for (const struct dirent *entry = NULL; proc && !is_at_work && (entry = readdir(proc));)
+        is_at_work = g_ascii_isdigit(*entry->d_name) && works_in_session(dirfd(proc), entry->d_name, session);
+    if (proc)
+        closedir(proc);
+    return is_at_work;
+}
+
+/* While the reader is behind, the time does not count. One look is not enough, as it takes processes in turn. */
+static gboolean look(void *data) {
+    LzInitProcess *process = data;
+    bool has_sent_enough = process->sender.sent >= process->most_sent;
+    if (!has_sent_enough && process->sender.credit <= 0 && count_pending(process))
+        return G_SOURCE_CONTINUE;
+    bool is_quiet = !count_pending(process) && !session_is_at_work(process->pid);
+    process->quiet_looks = is_quiet ? process->quiet_looks + 1 : 0;
+    if (process->quiet_looks == QUIET_LOOKS || ++process->looks == MAX_LOOKS || has_sent_enough)
+        lz_init_flush_output(process);
+    return G_SOURCE_CONTINUE;
+}
+
+void lz_init_await_output(LzInitProcess *process) {
+    if (!process->open_outputs)
+        return lz_init_finish(process);
+    process->most_sent = process->sender.sent + count_pending(process) + MAX_FURTHER_OUTPUT;
+    process->timer = g_timeout_add(LOOK_MS, look, process);
+}
