@@ -119,6 +119,7 @@ typedef struct {
     bool detached;       /* It does not end with its connection, and its latest output is kept. */
     bool interactive;    /* In a lasting sandbox it has no limit on time or output but those above, and the lifetime. */
     bool input_is_typed; /* Where a person must first see all input, it gets none. */
+    bool ends_sandbox;   /* In a sandbox for one command: no file is to be read afterwards, so REMOVE is implied. */
     int64_t asked_at;    /* By the monotonic clock, if the sandbox was made or taken for this command. */
 
     /* For process 1. The supervisor sets these, whatever a client has sent. */

@@ -1,6 +1,6 @@
 /* When a command's output is over. Mostly its pipes end as it does. If something that it started still holds one, that
- * may be a server, which is not to be waited for, or a tee with the last line yet to pass on. So the output lasts for as
- * long as the rest of the command's session is at work, within bounds. */
+ * may be a server, which is not to be waited for, or a tee with the last line yet to pass on. So the output lasts for
+ * as long as the rest of the command's session is at work, within bounds. */
 #include "base/fd.h"
 #include "init/process.h"
 

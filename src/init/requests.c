@@ -117,6 +117,8 @@ bool lz_init_serve(void *data, LzFrame *frame, GError **error) {
         lz_init_fork(init, frame->channel, frame->fds, frame->fd_count);
     else if (!handlers[frame->type].handle)
         return lz_fail(error, 0, "a frame of type %u is out of place", frame->type);
+    else if (!process && frame->type == LZ_CANCEL && init->is_guest) /* For what it has left behind. */
+        lz_guest_kill_group(frame->channel);
     else if (process && handlers[frame->type].states & (1U << process->state))
         handlers[frame->type].handle(process, frame);
     return true;

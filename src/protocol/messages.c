@@ -24,7 +24,8 @@ typedef struct {
 static const Member *const members_of[LZ_MESSAGE_TYPES] = {
     [LZ_START] = MEMBERS(M(start.operation), M(start.command), M(start.env), M(start.cwd), M(start.merge_stderr),
                          M(start.terminal.rows), M(start.terminal.columns), M(start.timeout), M(start.output),
-                         M(start.detached), M(start.interactive), M(start.input_is_typed), M(start.asked_at),
+                         M(start.detached), M(start.interactive), M(start.input_is_typed), M(start.ends_sandbox),
+                         M(start.asked_at),
                          M(start.holds_output), M(start.awaits_arguments), M(start.workspace_only), M(start.given_fds)),
     [LZ_END_INPUT] = NONE,
     [LZ_CREDIT] = MEMBERS(M(number.value)),
