@@ -1,0 +1,302 @@
+/* A sandbox's supervisor. For src/supervisor only: supervisor/launcher.h says how to start one.
+ *
+ *   main.c, life.c      the sandbox's states, from its making to its removal
+ *   clients.c           connections, and the table of all that they may ask
+ *   request.c           one command or file operation, as states; turns.c starts it, and streams.c moves its bytes
+ *   child.c             the same on its way to process 1, which is not trusted
+ *   deadlines.c         every limit on time */
+#pragma once
+
+#include "events/question.h"
+#include "protocol/connection.h"
+#include "sandbox/sandbox.h"
+#include "supervisor/launcher.h"
+#include "warden/run.h"
+
+#define LZ_NEVER INT64_MAX
+
+typedef struct LzSupervisor LzSupervisor;
+typedef struct LzRequest LzRequest;
+typedef struct LzChild LzChild;
+
+/* ---- The sandbox ---- */
+
+/* It only moves down this list, and may skip states. */
+typedef enum {
+    LZ_SANDBOX_BOOTING,   /* Process 1 has not spoken yet. Requests wait. */
+    LZ_SANDBOX_PREPARING, /* A pool's program has yet to come to rest. */
+    LZ_SANDBOX_READY,
+    LZ_SANDBOX_ENDING, /* Its processes are being killed. */
+    LZ_SANDBOX_ENDED,
+} LzSandboxState;
+
+/* A child that waits for a request, in its group. */
+typedef struct {
+    LzChild *child;
+    LzGroup *group;
+} LzSpare;
+
+struct LzSupervisor {
+    LzSupervisorOptions options;
+    LzArena *arena;
+    LzSandboxState state;
+    LzSandbox *sandbox;
+    LzWatch *watch;
+    LzGroups *groups; /* NULL in a guest, and until the first is needed. */
+    LzEnding ending;
+
+    /* From the claim. */
+    const LzClaim *claim; /* NULL until then. */
+    LzLimits limits;
+    const char *created_at;
+    int64_t claimed_at, last_use; /* By the monotonic clock, as are all deadlines. */
+
+    GQueue clients;
+    guint listener;
+
+    GQueue requests; /* Those under way, oldest first. */
+    GQueue kept;     /* Detached commands that have ended. */
+    uint64_t commands;
+    bool has_run;     /* Whether any command has been let start. */
+    bool is_clearing; /* Whether all of the workload is being killed, which nothing new may overtake. */
+
+    LzConnection *init; /* NULL once process 1 has gone. */
+    GHashTable *children;
+    uint32_t last_channel;
+    LzSpare spare, pool_program;
+
+    GSource *timer;
+    int64_t boot_deadline, init_deadline;
+};
+
+/* life.c */
+bool lz_supervisor_is_lasting(const LzSupervisor *supervisor);
+bool lz_supervisor_has_guest(const LzSupervisor *supervisor);
+bool lz_supervisor_make(LzSupervisor *supervisor, GError **error);
+bool lz_supervisor_greet(LzSupervisor *supervisor, int64_t version, GError **error);
+void lz_supervisor_become_ready(LzSupervisor *supervisor);
+
+/* Kills every process but process 1. */
+void lz_supervisor_clear(LzSupervisor *supervisor);
+
+/* Each begins the end, unless that has begun. The second is for a failure before the sandbox was ready. */
+void lz_supervisor_end(LzSupervisor *supervisor, LzReason reason, const char *time_limit);
+void lz_supervisor_fail(LzSupervisor *supervisor, const char *message);
+void lz_supervisor_lose_init(LzSupervisor *supervisor, const GError *error);
+
+/* After any change: starts what may start, ends the sandbox if that is due, and sets the timer. */
+void lz_supervisor_advance(LzSupervisor *supervisor);
+
+/* claim.c. A GError's code is the negative of an LzCause, here and in all that a client's frame leads to. */
+bool lz_supervisor_claim(LzSupervisor *supervisor, const LzClaim *claim, GError **error);
+bool lz_supervisor_extend(LzSupervisor *supervisor, const LzExtend *extend, GError **error);
+LzSandboxStatus lz_supervisor_describe(const LzSupervisor *supervisor);
+
+/* deadlines.c */
+void lz_deadlines_update(LzSupervisor *supervisor);
+
+/* Acts on those that have passed. */
+void lz_deadlines_check(LzSupervisor *supervisor);
+
+/* spare.c. The first gives a child and a group for a new request. The group is NULL in a guest. */
+bool lz_spare_take(LzSupervisor *supervisor, LzSpare *out, GError **error);
+void lz_spare_refill(LzSupervisor *supervisor);
+void lz_spare_drop(LzSpare *spare);
+
+/* pool.c. Starts the policy's pool.command, and has the sandbox become ready once that is at rest. */
+bool lz_pool_program_start(LzSupervisor *supervisor, GError **error);
+
+/* Gives that program if it can stand for the command, and else kills it. */
+bool lz_pool_program_take(LzSupervisor *supervisor, const LzStart *start, LzSpare *out);
+void lz_pool_program_release(LzSupervisor *supervisor, LzChild *child, const LzStart *start);
+
+/* ---- Clients ---- */
+
+typedef struct {
+    LzSupervisor *supervisor;
+    LzConnection *connection;
+    GHashTable *channels;
+    uint32_t pending_claim; /* Its channel, until the sandbox is ready. */
+} LzClient;
+
+/* A client's hold on a request. */
+typedef struct {
+    LzClient *client;
+    uint32_t number;
+    LzRequest *request;
+    bool is_attached; /* If not, it has made the request. */
+    LzAttachMode mode;
+    int64_t credit; /* For output. */
+    int64_t owed;   /* Input that it has sent, and that the process has not taken yet. */
+    uint64_t read;  /* How far it has come in the kept output. */
+} LzClientChannel;
+
+/* clients.c. The first takes over fd. */
+void lz_clients_add(LzSupervisor *supervisor, int fd);
+bool lz_clients_listen(LzSupervisor *supervisor, GError **error);
+void lz_clients_tell_ready(LzSupervisor *supervisor);
+void lz_clients_tell(LzSupervisor *supervisor, LzMessageType type, const void *message);
+bool lz_clients_have_channels(const LzSupervisor *supervisor);
+
+/* channels.c. The last of these sends the channel's last frame, if it is given a type, and frees it. */
+LzClientChannel *lz_client_channel_open(LzClient *client, uint32_t number, LzRequest *request);
+void lz_client_channel_send(const LzClientChannel *channel, LzMessageType type, const void *message);
+void lz_client_channel_close(LzClientChannel *channel, LzMessageType type, const void *message);
+
+/* serve.c. Does what a frame asks. An error is a breach of the protocol. */
+bool lz_client_serve(void *client, LzFrame *frame, GError **error);
+
+/* ---- Requests ---- */
+
+/* It only moves down this list, and may skip states. */
+typedef enum {
+    LZ_REQUEST_QUEUED,
+    LZ_REQUEST_GATHERING, /* All of its input, for an approver to see. */
+    LZ_REQUEST_ASKING,
+    LZ_REQUEST_PREPARING, /* Its module, in the tier wasm. */
+    LZ_REQUEST_RUNNING,
+    LZ_REQUEST_EXITED, /* Its output has yet to end, or its tree to die. */
+    LZ_REQUEST_ENDED,
+} LzRequestState;
+
+/* The latest output of a detached command. */
+typedef struct {
+    GQueue chunks;
+    uint64_t start, end; /* In all that it has written. */
+} LzKeptOutput;
+
+/* Gets what a helper has printed, of stdout and of stderr, and how it ended. */
+typedef void LzHelperDone(LzRequest *request, const LzExit *exit, GByteArray *const printed[2]);
+
+struct LzRequest {
+    LzSupervisor *supervisor;
+    LzArena *arena;
+    LzRequestState state;
+    LzStart start;
+    const char *id; /* Only a command has one, and a run. */
+    LzRun *run;
+    LzLimits limits;
+    LzEnding ending;
+    int64_t deadline;
+    GQueue channels;
+
+    LzGroup *group;
+    LzChild *child;        /* Its own, or a helper. */
+    uint32_t last_channel; /* That of its last child, which a guest knows its tree by. */
+    LzHelperDone *on_helper_done;
+    GByteArray *printed[2];
+
+    GByteArray *input; /* What the process has had no room for yet. */
+    size_t input_sent; /* Of that. */
+    bool input_has_ended;
+    int64_t output_left;
+    LzKeptOutput kept;
+
+    LzQuestion question;
+    guint question_watch;
+};
+
+static inline bool lz_request_is_command(const LzRequest *request) {
+    return request->start.operation == LZ_OP_EXEC;
+}
+
+/* admit.c. Checks a START, and queues it. */
+LzRequest *lz_request_admit(LzSupervisor *supervisor, const LzStart *start, GError **error);
+
+/* turns.c. Begins the requests whose turn it is. */
+void lz_requests_begin(LzSupervisor *supervisor);
+
+/* Once nothing stands in a command's way any more. */
+void lz_request_proceed(LzRequest *request);
+
+/* request.c. Each of these starts a process in the request's group, or else ends the request. A helper is one that
+ * comes before the request's own. on_done does not come if the request is killed meanwhile, or the helper not started. */
+void lz_request_launch(LzRequest *request, const LzStart *start, const int *fds, size_t count);
+void lz_request_run_helper(LzRequest *request, const LzStart *start, const int *fds, size_t count,
+                           LzHelperDone *on_done);
+
+/* Takes over a pool's program, which is running already. */
+void lz_request_adopt(LzRequest *request, LzChild *child);
+
+/* Kills its whole tree, and it ends once that is dead. One that had exited by itself keeps its own reason. */
+void lz_request_kill(LzRequest *request, LzReason reason);
+
+/* Each ends a request that has no process running, and may free it. The first gives the verdict of its ending, the second
+ * sets that first, and the third is for one that has not begun. */
+void lz_request_finish(LzRequest *request);
+void lz_request_finish_as(LzRequest *request, LzReason reason, int status, const char *hint);
+void lz_request_refuse(LzRequest *request, LzCause cause, const char *text);
+void lz_request_free(LzRequest *request);
+
+/* The verdict so far, to be freed. */
+char *lz_request_format_verdict(const LzRequest *request);
+
+/* streams.c. The first three take what a client sends, and the next two what the process does. */
+bool lz_request_take_input(LzClientChannel *channel, LzBytes bytes, GError **error);
+void lz_request_end_input(LzRequest *request);
+void lz_request_take_credit(LzClientChannel *channel, int64_t credit);
+void lz_request_pass_output(LzRequest *request, LzMessageType type, LzBytes bytes);
+void lz_request_pass_credit(LzRequest *request, int64_t credit);
+void lz_request_feed(LzRequest *request);
+
+/* detached.c */
+bool lz_detached_attach(LzClient *client, uint32_t number, const LzAttach *attach, GError **error);
+void lz_detached_list(const LzClient *client, uint32_t number);
+void lz_detached_keep_output(LzRequest *request, LzMessageType type, LzBytes bytes);
+
+/* Sends an attached channel what it has yet to get, and DONE once that is all. */
+void lz_detached_serve(LzClientChannel *channel);
+
+/* For one that has just ended. It may be freed. */
+void lz_detached_keep(LzRequest *request);
+
+/* approval.c. The first is for when all of the input has come. The second withdraws the question, if there is one. */
+void lz_approval_begin(LzRequest *request);
+void lz_approval_close(LzRequest *request, LzAnswer otherwise);
+
+/* wasm.c. In place of lz_request_launch(), for a command of that tier. start has its whole environment. */
+void lz_wasm_launch(LzRequest *request, const LzStart *start);
+
+/* ---- Children of process 1 ---- */
+
+/* on_exit comes once, and then on_done, after which the child is freed. All but the last may be NULL. */
+typedef struct {
+    void (*on_output)(void *data, LzMessageType type, LzBytes bytes);
+    void (*on_credit)(void *data, int64_t credit);
+    void (*on_exit)(void *data, const LzExit *exit);
+    void (*on_done)(void *data, const LzExit *exit);
+} LzChildHandlers;
+
+typedef enum {
+    LZ_CHILD_WAITING,
+    LZ_CHILD_RUNNING,
+    LZ_CHILD_EXITED,
+    LZ_CHILD_DYING, /* Process 1 is done with it, but its tree is not dead yet. */
+} LzChildState;
+
+struct LzChild {
+    LzSupervisor *supervisor;
+    uint32_t channel;
+    LzChildState state;
+    LzGroup *group; /* Borrowed. */
+    const LzChildHandlers *handlers;
+    void *data;
+    int64_t input_credit, unacknowledged_output;
+    int64_t killed_at, answer_deadline; /* The first is 0 unless it has been. */
+    bool is_flushed;
+    LzExit exit;
+};
+
+/* child.c */
+LzChild *lz_child_fork(LzSupervisor *supervisor, LzGroup *group, const LzChildHandlers *handlers, void *data);
+void lz_child_start(LzChild *child, const LzStart *start, const int *fds, size_t count);
+void lz_child_send(const LzChild *child, LzMessageType type, const void *message);
+void lz_child_grant(LzChild *child, int64_t credit);
+void lz_child_kill(LzChild *child);
+
+/* Once it has exited, its output ends with what is in its pipes. */
+void lz_child_flush(LzChild *child);
+
+/* The handlers of the connection to process 1, and what becomes of every child when that has gone. */
+extern const LzConnectionHandlers lz_init_handlers;
+void lz_children_lose(LzSupervisor *supervisor);
