@@ -1,0 +1,106 @@
+/* Whether a START may be done at all, and under which limits. */
+#include "policy/limits.h"
+#include "supervisor/supervisor.h"
+
+#include <inttypes.h>
+
+enum { MAX_REQUESTS = 128, MAX_WORDS = 512 << 10 };
+
+static bool check_kind(const LzSupervisor *supervisor, const LzStart *start, GError **error) {
+    const LzPolicy *policy = &supervisor->options.policy;
+    bool is_command = start->operation == LZ_OP_EXEC, is_lasting = lz_supervisor_is_lasting(supervisor);
+    const struct {
+        bool holds;
+        LzCause cause;
+        const char *why;
+    } refusals[] = {
+        {supervisor->state >= LZ_SANDBOX_ENDING, LZ_CAUSE_ENDED, "the sandbox has ended"},
+        {start->operation >= LZ_OPERATIONS, LZ_CAUSE_REQUEST, "this sandbox is too old for the operation"},
+        {is_command && !start->command.count, LZ_CAUSE_REQUEST, "command: expected a program and its arguments"},
+        {is_command && !is_lasting && supervisor->commands, LZ_CAUSE_REQUEST, "the sandbox is for one command"},
+        {start->detached && !(is_command && is_lasting), LZ_CAUSE_REQUEST,
+         "only a command of a lasting sandbox can be detached"},
+        {start->terminal.rows && policy->tier == LZ_TIER_WASM, LZ_CAUSE_REQUEST, "tier 'wasm' has no terminals"},
+        {start->terminal.rows && policy->approval, LZ_CAUSE_FORBIDDEN,
+         "a terminal is refused: the policy needs approval, and what is typed could not be shown first"},
+        {start->detached && policy->approval, LZ_CAUSE_FORBIDDEN,
+         "a detached process is refused: the policy needs approval, so nothing may outlive its command"},
+        {supervisor->requests.length >= MAX_REQUESTS, LZ_CAUSE_BUSY,
+         "the sandbox has 128 commands and file operations under way already"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(refusals); i++)
+        if (refusals[i].holds)
+            return lz_fail(error, -(int) refusals[i].cause, "%s", refusals[i].why);
+    return true;
+}
+
+static bool check_size(const LzSupervisor *supervisor, const LzStart *start, GError **error) {
+    size_t size = 0;
+    g_autoptr(LzArena) arena = lz_arena_new();
+    LzStart whole = *start;
+    whole.env = lz_supervisor_environment(supervisor, arena, start);
+    LZ_EACH (word, whole.command)
+        size += strlen(*word) + 1;
+    LZ_EACH (variable, whole.env)
+        size += strlen(*variable) + 1;
+    return (size < MAX_WORDS && lz_connection_fits(LZ_START, &whole))
+        || lz_fail(error, -LZ_CAUSE_REQUEST, "the command and its variables are more than the limit of %d KiB",
+                   MAX_WORDS >> 10);
+}
+
+/* What is to run for long has no limit but those that were asked for. */
+static bool choose_limits(const LzSupervisor *supervisor, const LzStart *start, LzLimits *out, GError **error) {
+    bool is_session = start->interactive && start->terminal.rows && lz_supervisor_is_lasting(supervisor);
+    *out = supervisor->limits;
+    if (start->timeout < 0 || start->output < 0)
+        return lz_fail(error, -LZ_CAUSE_REQUEST, "limits: none may be negative");
+    if (start->detached || is_session || start->operation != LZ_OP_EXEC) {
+        out->timeout = start->timeout ? start->timeout : LZ_NEVER;
+        out->output = start->output ? start->output : INT64_MAX;
+        return true;
+    }
+    if (lz_limits_tighten(out, &(LzLimits){.timeout = start->timeout, .output = start->output}, error))
+        return true;
+    (*error)->code = -LZ_CAUSE_FORBIDDEN;
+    return false;
+}
+
+/* Whatever a client has sent there. */
+static void set_own_members(const LzSupervisor *supervisor, LzStart *start) {
+    start->holds_output = start->awaits_arguments = false;
+    start->given_fds = 0;
+    start->workspace_only = supervisor->options.policy.approval;
+}
+
+static void give_run(LzSupervisor *supervisor, LzRequest *request) {
+    request->id = lz_arena_printf(request->arena, "%" PRIu64, ++supervisor->commands);
+    if (lz_supervisor_is_lasting(supervisor)) {
+        request->run = lz_run_new(supervisor->watch, request->id, &request->limits);
+        return;
+    }
+    request->run = lz_watch_own_run(supervisor->watch);
+    lz_run_set_limits(request->run, &request->limits);
+}
+
+LzRequest *lz_request_admit(LzSupervisor *supervisor, const LzStart *start, GError **error) {
+    LzLimits limits;
+    if (!check_kind(supervisor, start, error) || !check_size(supervisor, start, error)
+        || !choose_limits(supervisor, start, &limits, error))
+        return NULL;
+    LzRequest *request = g_new(LzRequest, 1);
+    *request = (LzRequest){supervisor,
+                           lz_arena_new(),
+                           .limits = limits,
+                           .ending.status = -1,
+                           .deadline = LZ_NEVER,
+                           .input = g_byte_array_new(),
+                           .output_left = limits.output,
+                           .question.connection_fd = -1};
+    request->start = lz_message_copy(request->arena, LZ_START, start).start;
+    request->input_has_ended = start->input_is_typed && supervisor->options.policy.approval;
+    set_own_members(supervisor, &request->start);
+    if (lz_request_is_command(request))
+        give_run(supervisor, request);
+    g_queue_push_tail(&supervisor->requests, request);
+    return request;
+}

@@ -1,0 +1,110 @@
+/* "approval: always". A command asks when all of its input has come and nothing runs in the sandbox, and nothing else
+ * has its turn until the command has ended. So what starts is what was shown. */
+#include "base/fd.h"
+#include "base/log.h"
+#include "files/files.h"
+#include "sandbox/approval.h"
+#include "supervisor/supervisor.h"
+
+#include <glib-unix.h>
+#include <string.h>
+
+enum { MAX_INPUT = 64 << 20 };
+
+static void refuse(LzRequest *request, const char *hint) {
+    lz_request_finish_as(request, LZ_REASON_REFUSED, -1, hint);
+}
+
+void lz_approval_close(LzRequest *request, LzAnswer otherwise) {
+    if (request->state == LZ_REQUEST_GATHERING)
+        return refuse(request, "the command needs approval, which takes all of its input first, and stdin stayed open");
+    g_clear_handle_id(&request->question_watch, g_source_remove);
+    request->deadline = LZ_NEVER;
+    LzAnswer answer = lz_question_close(&request->question, otherwise);
+    if (otherwise == LZ_WITHDRAWN)
+        lz_request_finish_as(request, request->ending.reason ? request->ending.reason : LZ_REASON_CANCELLED, -1,
+                             lz_approval_explain(LZ_WITHDRAWN));
+    else if (lz_answer_allows(answer))
+        lz_request_proceed(request);
+    else
+        refuse(request, lz_approval_explain(answer));
+}
+
+static gboolean on_answer(int fd, GIOCondition condition, void *request) {
+    lz_approval_close(request, LZ_NO_APPROVER);
+    return G_SOURCE_REMOVE;
+}
+
+static LzStrings list_variables(const LzRequest *request) {
+    const LzSupervisor *supervisor = request->supervisor;
+    LzStrings env = lz_strings_assign(request->arena, (LzStrings){0}, supervisor->options.policy.env);
+    return lz_strings_join(request->arena, lz_strings_join(request->arena, env, supervisor->claim->env),
+                           request->start.env);
+}
+
+/* What the command can read, and the approver cannot. */
+static LzStrings list_unseen(const LzRequest *request) {
+    LzStrings places = {0};
+    LZ_EACH (mount, request->supervisor->options.policy.mounts)
+        lz_list_append(request->arena, places, lz_arena_printf(request->arena, "%s:%s", mount->source, mount->target));
+    if (request->supervisor->has_run)
+        lz_list_append(request->arena, places, "/tmp and /dev/shm, as earlier commands have left them");
+    return places;
+}
+
+static void write_input(const GByteArray *input, LzWriter *writer) {
+    size_t shown = lz_files_count_shown(input->data, input->len);
+    lz_writer_text(writer, "stdin", shown ? (const char *) input->data : "", (gssize) shown);
+    lz_writer_number(writer, "stdin_omitted", input->len - shown);
+}
+
+/* The description is written anew from what has been parsed, so that it can add no member to the question. */
+static bool write_workspace(LzArena *arena, const GByteArray *description, LzWriter *writer, GError **error) {
+    LzDescription workspace = {0};
+    if (!lz_schema_read(arena, LZ_OBJECT(LzDescription, description_fields), (const char *) description->data,
+                        description->len, &workspace, error))
+        return false;
+    return true;
+}
+
+static void ask(LzRequest *request, const LzExit *exit, GByteArray *const printed[2]) {
+    g_autoptr(GError) error = NULL;
+    const LzSupervisor *supervisor = request->supervisor;
+    LzQuestion *question = &request->question;
+    *question = (LzQuestion){lz_watch_data_fd(supervisor->watch), &supervisor->asker, .connection_fd = -1};
+    LzWriter *writer = lz_approval_begin_question(question, supervisor->options.policy.approval_timeout,
+                                                  request->start.command, list_variables(request));
+    lz_approval_write_words(writer, "mounts", list_unseen(request));
+    if (request->start.cwd)
+        lz_writer_text(writer, "cwd", request->start.cwd, -1);
+    write_input(request->input, writer);
+    bool is_described = (exit->status == 0 || lz_fail(&error, 0, "the process that lists it failed"))
+        && write_workspace(request->arena, printed[0], writer, &error);
+    lz_autofd int json_fd = lz_question_finish(writer);
+    if (!is_described) {
+        lz_error_prefix(&error, "approval: show the workspace");
+        return lz_request_finish_as(request, LZ_REASON_SETUP_FAILED, -1, error->message);
+    }
+    if (!lz_question_send(question, supervisor->sandbox->container->dir_fd, json_fd))
+        return lz_approval_close(request, LZ_NO_APPROVER);
+    if (!question->is_on_terminal)
+        lz_log_notice("waiting for approval %s; see 'lazaret approvals ls'", question->id);
+    request->deadline = question->deadline;
+    request->question_watch = g_unix_fd_add(question->connection_fd, G_IO_IN, on_answer, request);
+}
+
+void lz_approval_gather(LzRequest *request) {
+    if (request->input->len > MAX_INPUT)
+        return refuse(request, "the command needs approval, and its input is more than the limit of 64 MiB");
+    lz_request_repay(request, INT64_MAX);
+    if (request->input_state == LZ_INPUT_OPEN)
+        return;
+    request->state = LZ_REQUEST_ASKING;
+    lz_request_run_helper(request, &(LzStart){.operation = LZ_OP_DESCRIBE}, NULL, 0, ask);
+}
+
+void lz_approval_begin(LzRequest *request) {
+    request->state = LZ_REQUEST_GATHERING;
+    request->deadline = g_get_monotonic_time() + request->supervisor->options.policy.approval_timeout;
+    lz_approval_gather(request);
+}

@@ -1,0 +1,160 @@
+/* The supervisor's side of its connection to process 1. That may be hostile: it can say what it likes about a process
+ * that we have asked for, in order and within its credit, and no more. */
+#include "supervisor/supervisor.h"
+
+#include <signal.h>
+#include <string.h>
+
+/* How long process 1 may take to report a process that has been killed. A guest has to find the CPU time first. */
+#define HOST_PATIENCE (3 * G_TIME_SPAN_SECOND)
+#define GUEST_PATIENCE (10 * G_TIME_SPAN_SECOND)
+
+void lz_child_send(const LzChild *child, LzMessageType type, const void *message) {
+    if (child->supervisor->init)
+        lz_connection_send(child->supervisor->init, type, child->channel, message);
+}
+
+LzChild *lz_child_fork(LzSupervisor *supervisor, LzGroup *group, const LzChildHandlers *handlers, void *data) {
+    int fds[LZ_MAX_GROUP_FDS];
+    LzChild *child = g_new(LzChild, 1);
+    *child = (LzChild){supervisor, ++supervisor->last_channel, .group = group, .handlers = handlers, .data = data,
+                       .answer_deadline = LZ_NEVER};
+    g_hash_table_insert(supervisor->children, GUINT_TO_POINTER(child->channel), child);
+    lz_connection_send_fds(supervisor->init, LZ_FORK, child->channel, NULL, fds,
+                           group ? lz_group_entry_fds(group, fds) : 0);
+    return child;
+}
+
+void lz_child_start(LzChild *child, const LzStart *start, const int *fds, size_t count) {
+    LzConnection *init = child->supervisor->init;
+    /* The host's clock dates the files that it shares with a microVM. */
+    if (child->supervisor->options.policy.tier == LZ_TIER_MICROVM)
+        lz_connection_send(init, LZ_CONFIGURE, 0, &(LzConfigure){.realtime = g_get_real_time()});
+    child->state = MAX(child->state, LZ_CHILD_RUNNING);
+    child->input_credit = LZ_WINDOW;
+    child->output_credit = start->holds_output ? 0 : LZ_WINDOW;
+    lz_connection_send_fds(init, LZ_START, child->channel, start, fds, count);
+}
+
+void lz_child_grant(LzChild *child, int64_t credit) {
+    child->output_credit += credit;
+    lz_child_send(child, LZ_CREDIT, &(LzNumber){credit});
+}
+
+static void expect_answer(LzChild *child) {
+    int64_t patience = lz_supervisor_has_guest(child->supervisor) ? GUEST_PATIENCE : HOST_PATIENCE;
+    child->answer_deadline = MIN(child->answer_deadline, g_get_monotonic_time() + patience);
+}
+
+void lz_child_flush(LzChild *child) {
+    if (child->state == LZ_CHILD_EXITED && !child->is_flushed)
+        lz_child_send(child, LZ_FLUSH, NULL);
+    child->is_flushed = true;
+    expect_answer(child);
+}
+
+void lz_child_kill(LzChild *child) {
+    if (child->killed_at)
+        return;
+    child->killed_at = g_get_monotonic_time();
+    lz_child_send(child, LZ_CANCEL, NULL);
+    if (child->group && !child->supervisor->is_clearing)
+        lz_group_kill(child->group, NULL, NULL);
+    lz_child_flush(child);
+}
+
+static void finish(void *data) {
+    LzChild *child = data;
+    g_hash_table_remove(child->supervisor->children, GUINT_TO_POINTER(child->channel));
+    if (child->handlers)
+        child->handlers->on_done(child->data, &child->exit);
+    g_free((char *) child->exit.error);
+    g_free(child);
+}
+
+static bool take_output(LzChild *child, const LzFrame *frame) {
+    child->output_credit -= (int64_t) frame->message.bytes.size;
+    if (child->output_credit < (child->state == LZ_CHILD_EXITED ? -LZ_LAST_OUTPUT : 0))
+        return false;
+    if (child->handlers && child->handlers->on_output)
+        child->handlers->on_output(child->data, frame->type, frame->message.bytes);
+    return true;
+}
+
+/* On a terminal, the end of the input is a byte too. */
+static bool take_credit(LzChild *child, const LzFrame *frame) {
+    int64_t credit = MIN(frame->message.number.value, LZ_WINDOW - child->input_credit);
+    if (credit < 0)
+        return false;
+    child->input_credit += credit;
+    if (child->handlers && child->handlers->on_credit)
+        child->handlers->on_credit(child->data, credit);
+    return true;
+}
+
+static void note_exit(LzChild *child, const LzExit *exit) {
+    child->state = LZ_CHILD_EXITED;
+    child->exit = *exit;
+    child->exit.error = exit->error ? g_utf8_make_valid(exit->error, (gssize) strnlen(exit->error, LZ_HINT_SIZE / 2)) : NULL;
+    if (child->is_flushed)
+        lz_child_send(child, LZ_FLUSH, NULL);
+    if (child->handlers && child->handlers->on_exit)
+        child->handlers->on_exit(child->data, &child->exit);
+}
+
+static bool take_exit(LzChild *child, const LzFrame *frame) {
+    if (frame->message.exit.status < 0 || frame->message.exit.status > UINT16_MAX)
+        return false;
+    note_exit(child, &frame->message.exit);
+    return true;
+}
+
+/* The first kill may have come before the process was in its group. */
+static bool take_done(LzChild *child, const LzFrame *frame) {
+    const LzSupervisor *supervisor = child->supervisor;
+    child->state = LZ_CHILD_DYING;
+    if (child->killed_at && child->group && !supervisor->is_clearing && lz_supervisor_is_lasting(supervisor))
+        lz_group_kill(child->group, finish, child);
+    else
+        finish(child);
+    return true;
+}
+
+enum { WAITING = 1 << LZ_CHILD_WAITING, RUNNING = 1 << LZ_CHILD_RUNNING, EXITED = 1 << LZ_CHILD_EXITED };
+
+/* All that process 1 may say of a child, and when. */
+static const struct {
+    bool (*take)(LzChild *child, const LzFrame *frame);
+    unsigned states;
+} reports[LZ_MESSAGE_TYPES] = {
+    [LZ_STDOUT] = {take_output, RUNNING | EXITED}, [LZ_STDERR] = {take_output, RUNNING | EXITED},
+    [LZ_CREDIT] = {take_credit, RUNNING | EXITED}, [LZ_EXITED] = {take_exit, WAITING | RUNNING},
+    [LZ_DONE] = {take_done, EXITED},
+};
+
+static bool on_frame(void *data, LzFrame *frame, GError **error) {
+    LzSupervisor *supervisor = data;
+    LzChild *child = g_hash_table_lookup(supervisor->children, GUINT_TO_POINTER(frame->channel));
+    if (frame->type == LZ_HELLO && !supervisor->has_init)
+        return lz_supervisor_greet(supervisor, frame->message.number.value, error);
+    return (child && reports[frame->type].states & (1U << child->state) && reports[frame->type].take(child, frame))
+        || lz_fail(error, 0, "process 1 sent a frame of type %u that is out of place", frame->type);
+}
+
+static void on_close(void *supervisor, const GError *error) {
+    lz_supervisor_lose_init(supervisor, error);
+}
+
+const LzConnectionHandlers lz_init_handlers = {on_frame, on_close, false};
+
+/* The kernel kills them all when process 1 ends. */
+void lz_children_lose(LzSupervisor *supervisor) {
+    g_autoptr(GList) channels = g_hash_table_get_keys(supervisor->children);
+    for (const GList *each = channels; each; each = each->next) {
+        LzChild *child = g_hash_table_lookup(supervisor->children, each->data);
+        if (child && child->state < LZ_CHILD_EXITED)
+            note_exit(child, &(LzExit){.status = SIGKILL});
+        if (child)
+            finish(child);
+    }
+}

@@ -1,0 +1,78 @@
+/* Whose the sandbox is, and under which limits. */
+#include "base/log.h"
+#include "policy/limits.h"
+#include "supervisor/supervisor.h"
+
+bool lz_supervisor_is_lasting(const LzSupervisor *supervisor) {
+    return supervisor->claim && supervisor->claim->life != LZ_LIFE_ONE_COMMAND;
+}
+
+static bool tighten(LzLimits *limits, const LzLimits *asked, GError **error) {
+    if (lz_limits_tighten(limits, asked, error))
+        return true;
+    (*error)->code = -LZ_CAUSE_FORBIDDEN;
+    return false;
+}
+
+/* A sandbox from a pool was made with the policy's own limits. */
+bool lz_supervisor_claim(LzSupervisor *supervisor, const LzClaim *claim, GError **error) {
+    LzLimits limits = supervisor->limits;
+    if (claim->life > LZ_LIFE_LASTING)
+        return lz_fail(error, -LZ_CAUSE_REQUEST, "this sandbox is too old for the request");
+    if (!tighten(&limits, &claim->limits, error) || !lz_sandbox_set_limits(supervisor->sandbox, &limits, error)
+        || (claim->life == LZ_LIFE_LASTING && !lz_clients_listen(supervisor, error)))
+        return false;
+    LzClaim *kept = lz_arena_array(supervisor->arena, LzClaim, 1);
+    *kept = lz_message_copy(supervisor->arena, LZ_CLAIM, claim).claim;
+    supervisor->claim = kept;
+    supervisor->limits = limits;
+    supervisor->claimed_at = g_get_monotonic_time();
+    supervisor->wants_spare = true;
+    bool is_lasting = lz_supervisor_is_lasting(supervisor);
+    if (is_lasting)
+        supervisor->created_at = lz_arena_keep(supervisor->arena, lz_log_timestamp());
+    lz_watch_claim(supervisor->watch, &(LzWatchClaim){limits, kept->agent, supervisor->options.pooled, is_lasting});
+    return true;
+}
+
+bool lz_supervisor_extend(LzSupervisor *supervisor, const LzExtend *extend, GError **error) {
+    LzLimits most = supervisor->options.policy.limits;
+    if (!tighten(&most, &(LzLimits){.idle = extend->idle, .lifetime = extend->lifetime}, error))
+        return false;
+    if (extend->idle)
+        supervisor->limits.idle = most.idle;
+    if (extend->lifetime)
+        supervisor->limits.lifetime = most.lifetime;
+    lz_watch_set_limits(supervisor->watch, &supervisor->limits);
+    return true;
+}
+
+LzStrings lz_supervisor_environment(const LzSupervisor *supervisor, LzArena *arena, const LzStart *start) {
+    LzStrings env = lz_sandbox_environment(supervisor->sandbox, arena, start->terminal.rows);
+    if (supervisor->claim)
+        env = lz_strings_join(arena, env, supervisor->claim->env);
+    return lz_strings_join(arena, env, start->env);
+}
+
+LzSandboxStatus lz_supervisor_describe(const LzSupervisor *supervisor) {
+    const LzPolicy *policy = &supervisor->options.policy;
+    const LzCgroup *cgroup = &supervisor->sandbox->container->state.cgroup;
+    LzSandboxStatus status = {
+        .version = LZ_PROTOCOL_VERSION,
+        .id = supervisor->options.id,
+        .policy = policy->name,
+        .tier = policy->tier,
+        .needs_approval = policy->approval,
+        .agent = supervisor->claim ? supervisor->claim->agent : NULL,
+        .created_at = supervisor->created_at,
+        .limits = supervisor->limits,
+    };
+    /* Nobody asks this of a sandbox that is at work on its one command, and to find out takes time. */
+    if (!supervisor->claim || lz_supervisor_is_lasting(supervisor)) {
+        status.memory = lz_cgroup_memory_in_use(cgroup);
+        status.pids = lz_cgroup_pids_in_use(cgroup);
+    }
+    for (const GList *each = supervisor->requests.head; each; each = each->next)
+        status.running += lz_request_is_command(each->data);
+    return status;
+}

@@ -1,0 +1,102 @@
+/* The supervisor's connections to its clients, and their channels. */
+#include "base/fd.h"
+#include "supervisor/supervisor.h"
+
+#include <glib-unix.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+LzClientChannel *lz_client_channel_open(LzClient *client, uint32_t number, LzRequest *request) {
+    LzClientChannel *channel = g_new(LzClientChannel, 1);
+    *channel = (LzClientChannel){client, number, request, .credit = LZ_WINDOW};
+    g_hash_table_insert(client->channels, GUINT_TO_POINTER(number), channel);
+    g_queue_push_tail(&request->channels, channel);
+    return channel;
+}
+
+void lz_client_channel_send(const LzClientChannel *channel, LzMessageType type, const void *message) {
+    lz_connection_send(channel->client->connection, type, channel->number, message);
+}
+
+void lz_client_channel_close(LzClientChannel *channel, LzMessageType type, const void *message) {
+    lz_client_channel_send(channel, type, message);
+    channel->client->supervisor->last_use = g_get_monotonic_time();
+    channel->request->owed_to_nobody += channel->owed;
+    g_hash_table_remove(channel->client->channels, GUINT_TO_POINTER(channel->number));
+    g_queue_remove(&channel->request->channels, channel);
+    g_free(channel);
+}
+
+bool lz_clients_have_channels(const LzSupervisor *supervisor) {
+    for (const GList *each = supervisor->clients.head; each; each = each->next)
+        if (g_hash_table_size(((const LzClient *) each->data)->channels))
+            return true;
+    return false;
+}
+
+static gboolean is_any(void *key, void *value, void *unused) {
+    return true;
+}
+
+/* To hang up cancels. Nothing is sent any more, as the connection has closed. */
+static void on_close(void *data, const GError *error) {
+    LzClient *client = data;
+    for (LzClientChannel *channel = NULL; (channel = g_hash_table_find(client->channels, is_any, NULL));) {
+        LzRequest *abandoned = channel->is_attached ? NULL : channel->request;
+        lz_client_channel_close(channel, LZ_DONE, &(LzDone){0});
+        if (abandoned)
+            lz_request_kill(abandoned, LZ_REASON_CANCELLED);
+    }
+    g_queue_remove(&client->supervisor->clients, client);
+    g_hash_table_unref(client->channels);
+    lz_connection_free(client->connection);
+    g_free(client);
+}
+
+static void send_status(const LzClient *client, uint32_t channel) {
+    LzSandboxStatus status = lz_supervisor_describe(client->supervisor);
+    lz_connection_send(client->connection, LZ_STATUS, channel, &status);
+}
+
+void lz_clients_add(LzSupervisor *supervisor, int fd) {
+    LzClient *client = g_new(LzClient, 1);
+    *client = (LzClient){supervisor, .channels = g_hash_table_new(NULL, NULL)};
+    client->connection = lz_connection_new(fd, &(LzConnectionHandlers){lz_client_serve, on_close, false}, client);
+    g_queue_push_tail(&supervisor->clients, client);
+    if (supervisor->state == LZ_SANDBOX_READY)
+        send_status(client, 0);
+}
+
+void lz_clients_tell_ready(LzSupervisor *supervisor) {
+    LzSandboxStatus status = lz_supervisor_describe(supervisor);
+    lz_clients_tell(supervisor, LZ_STATUS, &status);
+    for (const GList *each = supervisor->clients.head; each; each = each->next) {
+        const LzClient *client = each->data;
+        if (client->pending_claim)
+            lz_connection_send(client->connection, LZ_STATUS, client->pending_claim, &status);
+    }
+}
+
+void lz_clients_tell(LzSupervisor *supervisor, LzMessageType type, const void *message) {
+    for (const GList *each = supervisor->clients.head; each; each = each->next)
+        lz_connection_send(((const LzClient *) each->data)->connection, type, 0, message);
+}
+
+static gboolean on_connection(int listener, GIOCondition condition, void *supervisor) {
+    int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    if (fd >= 0)
+        lz_clients_add(supervisor, fd);
+    return G_SOURCE_CONTINUE;
+}
+
+/* Only the owner of the container's directory can connect. */
+bool lz_clients_listen(LzSupervisor *supervisor, GError **error) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" LZ_SUPERVISOR_SOCKET,
+               supervisor->sandbox->container->dir_fd);
+    lz_autofd int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0 || bind(fd, (struct sockaddr *) &address, sizeof address) < 0 || listen(fd, SOMAXCONN) < 0)
+        return lz_fail(error, errno, "listen on '" LZ_SUPERVISOR_SOCKET "'");
+    supervisor->listener = g_unix_fd_add(g_steal_fd(&fd), G_IO_IN, on_connection, supervisor);
+    return true;
+}

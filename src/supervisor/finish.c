@@ -1,0 +1,95 @@
+/* A request's end: its verdict, its last frame, and what follows for the sandbox. */
+#include "supervisor/supervisor.h"
+
+#include <signal.h>
+
+char *lz_request_format_verdict(const LzRequest *request) {
+    return lz_verdict_format(lz_run_verdict(request->run));
+}
+
+void lz_request_free(LzRequest *request) {
+    while (request->channels.length)
+        lz_client_channel_close(g_queue_peek_head(&request->channels), LZ_FAILED,
+                                &(LzFailure){LZ_CAUSE_ABSENT, "the process has been forgotten"});
+    if (request->run && lz_supervisor_is_lasting(request->supervisor))
+        lz_run_free(request->run);
+    g_clear_pointer(&request->group, lz_group_release);
+    g_queue_clear_full(&request->kept.chunks, g_free);
+    g_byte_array_unref(request->input);
+    lz_arena_free(request->arena);
+    g_free(request);
+}
+
+static void retire(LzRequest *request) {
+    LzSupervisor *supervisor = request->supervisor;
+    request->state = LZ_REQUEST_ENDED;
+    request->deadline = LZ_NEVER;
+    g_queue_remove(&supervisor->requests, request);
+    supervisor->wants_spare = true;
+}
+
+static void close_channels(LzRequest *request, LzMessageType type, const void *message) {
+    while (request->channels.length)
+        lz_client_channel_close(g_queue_peek_head(&request->channels), type, message);
+}
+
+/* A sandbox for one command has that command's verdict, once its outputs have been read. */
+static void end_only_command(const LzRequest *request) {
+    LzSupervisor *supervisor = request->supervisor;
+    const char *hint = request->ending.hint;
+    supervisor->ending = request->ending;
+    supervisor->ending.hint = hint ? lz_arena_printf(supervisor->arena, "%s", hint) : NULL;
+    if (request->start.ends_sandbox)
+        lz_supervisor_end(supervisor, LZ_REASON_NONE, NULL);
+}
+
+static void finish_command(LzRequest *request) {
+    LzSupervisor *supervisor = request->supervisor;
+    if (lz_supervisor_is_lasting(supervisor))
+        lz_run_conclude(request->run, &request->ending);
+    else
+        end_only_command(request);
+    if (lz_supervisor_takes_turns(supervisor)) /* Nothing outlives it. */
+        lz_supervisor_clear(supervisor);
+    if (request->start.detached && request->was_announced)
+        return lz_detached_keep(request);
+    g_autofree char *verdict = lz_request_format_verdict(request);
+    close_channels(request, LZ_DONE, &(LzDone){.verdict = verdict});
+    lz_request_free(request);
+}
+
+static void finish_file_operation(LzRequest *request) {
+    const LzEnding *ending = &request->ending;
+    if (ending->hint)
+        close_channels(request, LZ_FAILED,
+                       &(LzFailure){ending->reason ? LZ_CAUSE_OURS : LZ_CAUSE_REQUEST, ending->hint});
+    else
+        close_channels(request, LZ_DONE, &(LzDone){.status = ending->status < 0 ? SIGKILL : ending->status});
+    lz_request_free(request);
+}
+
+void lz_request_finish(LzRequest *request) {
+    retire(request);
+    if (lz_request_is_command(request))
+        finish_command(request);
+    else
+        finish_file_operation(request);
+}
+
+void lz_request_finish_as(LzRequest *request, LzReason reason, int status, const char *hint) {
+    request->ending.reason = reason;
+    request->ending.status = status;
+    request->ending.hint = hint ? lz_arena_printf(request->arena, "%s", hint) : NULL;
+    lz_request_finish(request);
+}
+
+void lz_request_refuse(LzRequest *request, LzCause cause, const char *text) {
+    retire(request);
+    close_channels(request, LZ_FAILED, &(LzFailure){cause, text});
+    if (request->run && !lz_supervisor_is_lasting(request->supervisor) && cause != LZ_CAUSE_ENDED) {
+        request->ending.reason = cause == LZ_CAUSE_BREAKER ? LZ_REASON_REFUSED : LZ_REASON_SETUP_FAILED;
+        request->ending.hint = text;
+        end_only_command(request);
+    }
+    lz_request_free(request);
+}

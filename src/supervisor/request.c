@@ -1,0 +1,129 @@
+/* A request's processes: a helper or two, perhaps, and then its own. */
+#include "supervisor/supervisor.h"
+
+#include <sys/wait.h>
+
+enum { OUR_STATUS = 125, MAX_PRINTED = 16 << 20 };
+
+static void take_exit(LzRequest *request, const LzExit *exit) {
+    LzEnding *ending = &request->ending;
+    ending->status = (int) exit->status;
+    ending->hit_memory = exit->hit_memory;
+    ending->hit_pids = exit->hit_pids;
+    ending->lost_engine = !request->supervisor->init && lz_supervisor_has_guest(request->supervisor);
+    if (!exit->error || ending->reason)
+        return;
+    ending->hint = lz_arena_printf(request->arena, "%s", exit->error);
+    if (exit->status == W_EXITCODE(OUR_STATUS, 0))
+        *ending = (LzEnding){LZ_REASON_SETUP_FAILED, -1, .hint = ending->hint};
+}
+
+static void on_output(void *request, LzMessageType type, LzBytes bytes) {
+    lz_request_pass_output(request, type, bytes);
+}
+
+static void on_credit(void *request, int64_t credit) {
+    lz_request_pass_credit(request, credit);
+}
+
+static void on_own_exit(void *data, const LzExit *exit) {
+    LzRequest *request = data;
+    request->state = LZ_REQUEST_EXITED;
+    take_exit(request, exit);
+    if (request->run)
+        lz_run_stop(request->run);
+}
+
+static void on_own_done(void *data, const LzExit *exit) {
+    LzRequest *request = data;
+    request->child = NULL;
+    lz_request_finish(request);
+}
+
+static void on_helper_output(void *data, LzMessageType type, LzBytes bytes) {
+    LzRequest *request = data;
+    GByteArray *printed = request->printed[type - LZ_STDOUT];
+    g_byte_array_append(printed, bytes.data, (guint) MIN(bytes.size, MAX_PRINTED - printed->len));
+    lz_child_grant(request->child, (int64_t) bytes.size);
+}
+
+static void on_helper_done(void *data, const LzExit *exit) {
+    LzRequest *request = data;
+    g_autoptr(GByteArray) output = g_steal_pointer(&request->printed[0]);
+    g_autoptr(GByteArray) errors = g_steal_pointer(&request->printed[1]);
+    request->child = NULL;
+    if (!request->ending.reason && !exit->error && request->supervisor->state == LZ_SANDBOX_READY)
+        return request->on_helper_done(request, exit, (GByteArray *[]){output, errors});
+    take_exit(request, exit);
+    lz_request_finish(request);
+}
+
+static const LzChildHandlers own_handlers = {on_output, on_credit, on_own_exit, on_own_done};
+static const LzChildHandlers helper_handlers = {.on_output = on_helper_output, .on_done = on_helper_done};
+
+static void hold(LzRequest *request, LzChild *child, const LzChildHandlers *handlers) {
+    child->handlers = handlers;
+    child->data = request;
+    request->child = child;
+    request->last_channel = child->channel;
+}
+
+bool lz_request_reserve(LzRequest *request) {
+    g_autoptr(GError) error = NULL;
+    LzSpare spare = {.group = request->group};
+    if (request->child)
+        return true;
+    if (request->group) {
+        spare.child = lz_child_fork(request->supervisor, request->group, NULL, NULL);
+    } else if (!lz_spare_take(request->supervisor, &spare, &error)) {
+        lz_request_finish_as(request, LZ_REASON_SETUP_FAILED, -1, error->message);
+        return false;
+    }
+    request->group = spare.group;
+    hold(request, spare.child, &own_handlers);
+    return true;
+}
+
+void lz_request_launch(LzRequest *request, const LzStart *start, const int *fds, size_t count) {
+    if (!lz_request_reserve(request))
+        return;
+    request->state = LZ_REQUEST_RUNNING;
+    lz_child_start(request->child, start, fds, count);
+    lz_request_feed(request);
+}
+
+void lz_request_run_helper(LzRequest *request, const LzStart *start, const int *fds, size_t count,
+                           LzHelperDone *on_done) {
+    if (!lz_request_reserve(request))
+        return;
+    hold(request, request->child, &helper_handlers);
+    request->on_helper_done = on_done;
+    request->printed[0] = g_byte_array_new();
+    request->printed[1] = g_byte_array_new();
+    lz_child_start(request->child, start, fds, count);
+    lz_child_send(request->child, LZ_END_INPUT, NULL);
+}
+
+void lz_request_adopt(LzRequest *request, const LzSpare *program) {
+    g_clear_pointer(&request->group, lz_group_release);
+    request->group = program->group;
+    request->state = LZ_REQUEST_RUNNING;
+    hold(request, program->child, &own_handlers);
+}
+
+void lz_request_kill(LzRequest *request, LzReason reason) {
+    LzSupervisor *supervisor = request->supervisor;
+    bool is_frozen = lz_watch_is_frozen(supervisor->watch);
+    if (request->state == LZ_REQUEST_ENDED)
+        return lz_detached_kill_rest(request);
+    if (!request->ending.reason && (request->state < LZ_REQUEST_EXITED || reason == LZ_REASON_OUTPUT))
+        request->ending.reason = is_frozen && reason == LZ_REASON_TIMEOUT ? LZ_REASON_ESCAPE : reason;
+    request->deadline = LZ_NEVER;
+    if (request->question_watch)
+        return lz_approval_close(request, LZ_WITHDRAWN);
+    if (!request->child)
+        return lz_request_finish_as(request, reason ? reason : LZ_REASON_CANCELLED, -1, NULL);
+    lz_child_kill(request->child);
+    if (is_frozen) /* To let this one die would thaw all the others. */
+        lz_supervisor_stop_escape(supervisor);
+}

@@ -1,0 +1,154 @@
+/* All that a client can ask of a supervisor. */
+#include "supervisor/supervisor.h"
+
+#include <signal.h>
+
+static bool answer_with_status(const LzClient *client, uint32_t channel, const char *verdict) {
+    LzSandboxStatus status = lz_supervisor_describe(client->supervisor);
+    status.verdict = verdict;
+    lz_connection_send(client->connection, LZ_STATUS, channel, &status);
+    return true;
+}
+
+static bool claim(LzClient *client, const LzFrame *frame, GError **error) {
+    if (!lz_supervisor_claim(client->supervisor, &frame->message.claim, error))
+        return false;
+    if (client->supervisor->state == LZ_SANDBOX_READY)
+        return answer_with_status(client, frame->channel, NULL);
+    client->pending_claim = frame->channel;
+    return true;
+}
+
+static bool query(LzClient *client, const LzFrame *frame, GError **error) {
+    g_autofree char *verdict = lz_verdict_format(lz_run_verdict(lz_watch_own_run(client->supervisor->watch)));
+    return answer_with_status(client, frame->channel, verdict);
+}
+
+static bool extend(LzClient *client, const LzFrame *frame, GError **error) {
+    return lz_supervisor_extend(client->supervisor, &frame->message.extend, error)
+        && answer_with_status(client, frame->channel, NULL);
+}
+
+static bool start(LzClient *client, const LzFrame *frame, GError **error) {
+    LzRequest *request = lz_request_admit(client->supervisor, &frame->message.start, error);
+    if (request)
+        lz_client_channel_open(client, frame->channel, request);
+    return request != NULL;
+}
+
+static bool attach(LzClient *client, const LzFrame *frame, GError **error) {
+    return lz_detached_attach(client, frame->channel, &frame->message.attach, error);
+}
+
+static bool list(LzClient *client, const LzFrame *frame, GError **error) {
+    lz_detached_list(client, frame->channel);
+    return true;
+}
+
+static bool remove_sandbox(LzClient *client, const LzFrame *frame, GError **error) {
+    LzSupervisor *supervisor = client->supervisor;
+    const LzRemove *removal = &frame->message.remove;
+    if (removal->left_out_paths.count && removal->left_out_paths.count == removal->left_out_reasons.count)
+        supervisor->removal = lz_message_copy(supervisor->arena, LZ_REMOVE, removal).remove;
+    lz_supervisor_end(supervisor, LZ_REASON_CANCELLED, NULL);
+    return true;
+}
+
+typedef enum { ALWAYS, UNCLAIMED, CLAIMED } Precondition;
+
+/* The frames that make a request. A failure is its answer. */
+static const struct {
+    bool (*open)(LzClient *client, const LzFrame *frame, GError **error);
+    Precondition precondition;
+    bool is_use; /* For limits.idle. */
+} openers[LZ_MESSAGE_TYPES] = {
+    [LZ_CLAIM] = {claim, UNCLAIMED, true},        [LZ_QUERY] = {query, ALWAYS, false},
+    [LZ_EXTEND] = {extend, CLAIMED, true},        [LZ_START] = {start, CLAIMED, true},
+    [LZ_ATTACH] = {attach, CLAIMED, true},        [LZ_LIST] = {list, CLAIMED, true},
+    [LZ_REMOVE] = {remove_sandbox, ALWAYS, false},
+};
+
+static void open_request(LzClient *client, const LzFrame *frame) {
+    g_autoptr(GError) error = NULL;
+    LzSupervisor *supervisor = client->supervisor;
+    Precondition precondition = openers[frame->type].precondition;
+    if (openers[frame->type].is_use)
+        supervisor->last_use = g_get_monotonic_time();
+    if (precondition != ALWAYS && supervisor->state >= LZ_SANDBOX_ENDING)
+        lz_error_set(&error, -LZ_CAUSE_ENDED, "the sandbox has ended");
+    else if (precondition != ALWAYS && precondition != (supervisor->claim ? CLAIMED : UNCLAIMED))
+        lz_error_set(&error, -LZ_CAUSE_REQUEST, "a sandbox is claimed once, before anything else");
+    else if (openers[frame->type].open(client, frame, &error))
+        return;
+    LzFailure failure = {error->code < 0 ? (uint32_t) -error->code : LZ_CAUSE_OURS, error->message};
+    lz_connection_send(client->connection, LZ_FAILED, frame->channel, &failure);
+}
+
+static bool has_streams(const LzClientChannel *channel) {
+    return !channel->is_attached || channel->request->start.detached;
+}
+
+static bool take_input(LzClientChannel *channel, const LzFrame *frame, GError **error) {
+    if (has_streams(channel))
+        return lz_request_take_input(channel, frame->message.bytes, error);
+    lz_client_channel_close(channel, LZ_FAILED, &(LzFailure){LZ_CAUSE_REQUEST, "the process is not detached"});
+    return true;
+}
+
+static bool end_input(LzClientChannel *channel, const LzFrame *frame, GError **error) {
+    if (has_streams(channel))
+        lz_request_end_input(channel->request);
+    return true;
+}
+
+static bool take_credit(LzClientChannel *channel, const LzFrame *frame, GError **error) {
+    lz_request_take_credit(channel, frame->message.number.value);
+    return true;
+}
+
+static bool pass_on(LzClientChannel *channel, const LzFrame *frame, GError **error) {
+    const LzRequest *request = channel->request;
+    if (request->state >= LZ_REQUEST_RUNNING && request->child)
+        lz_child_send(request->child, frame->type, &frame->message);
+    return true;
+}
+
+static bool send_signal(LzClientChannel *channel, const LzFrame *frame, GError **error) {
+    int64_t number = frame->message.number.value;
+    if (number == SIGKILL)
+        lz_request_kill(channel->request, LZ_REASON_NONE);
+    else if (number > 0 && number < NSIG)
+        pass_on(channel, frame, error);
+    return true;
+}
+
+static bool close_output(LzClientChannel *channel, const LzFrame *frame, GError **error) {
+    return channel->is_attached || pass_on(channel, frame, error);
+}
+
+static bool cancel(LzClientChannel *channel, const LzFrame *frame, GError **error) {
+    if (!channel->is_attached) {
+        lz_request_kill(channel->request, LZ_REASON_CANCELLED);
+        return true;
+    }
+    g_autofree char *verdict = lz_request_format_verdict(channel->request);
+    lz_client_channel_close(channel, LZ_DONE, &(LzDone){.verdict = verdict});
+    return true;
+}
+
+/* The frames for a channel that is open. A failure ends the connection. */
+static bool (*const handlers[LZ_MESSAGE_TYPES])(LzClientChannel *channel, const LzFrame *frame, GError **error) = {
+    [LZ_INPUT] = take_input, [LZ_END_INPUT] = end_input, [LZ_CREDIT] = take_credit, [LZ_SIGNAL] = send_signal,
+    [LZ_RESIZE] = pass_on,   [LZ_CLOSE] = close_output,  [LZ_CANCEL] = cancel,
+};
+
+bool lz_client_serve(void *data, LzFrame *frame, GError **error) {
+    LzClient *client = data;
+    LzClientChannel *channel = g_hash_table_lookup(client->channels, GUINT_TO_POINTER(frame->channel));
+    if (handlers[frame->type])
+        return !channel || handlers[frame->type](channel, frame, error);
+    if (!openers[frame->type].open || channel)
+        return lz_fail(error, 0, "a client sent a frame of type %u that is out of place", frame->type);
+    open_request(client, frame);
+    return true;
+}

@@ -1,0 +1,101 @@
+/* A request's bytes, between its clients and its process. Credit is passed on from end to end, so little waits here. */
+#include "supervisor/supervisor.h"
+
+enum { MAX_WAITING_INPUT = 8 * LZ_WINDOW };
+
+static size_t send_input(LzRequest *request, LzBytes bytes) {
+    LzChild *child = request->child;
+    bytes.size = request->state == LZ_REQUEST_RUNNING ? MIN(bytes.size, (size_t) child->input_credit) : 0;
+    if (bytes.size) {
+        child->input_credit -= (int64_t) bytes.size;
+        lz_child_send(child, LZ_INPUT, &bytes);
+    }
+    return bytes.size;
+}
+
+void lz_request_feed(LzRequest *request) {
+    GByteArray *input = request->input;
+    request->input_sent += send_input(request, (LzBytes){input->data + request->input_sent, input->len - request->input_sent});
+    if (request->input_sent >= input->len / 2 && request->input_sent) {
+        g_byte_array_remove_range(input, 0, (guint) request->input_sent);
+        request->input_sent = 0;
+    }
+    if (input->len || request->input_state != LZ_INPUT_ENDING || request->state != LZ_REQUEST_RUNNING)
+        return;
+    lz_child_send(request->child, LZ_END_INPUT, NULL);
+    /* On a terminal that is only a key. */
+    request->input_state = request->start.terminal.rows ? LZ_INPUT_OPEN : LZ_INPUT_ENDED;
+}
+
+bool lz_request_take_input(LzClientChannel *channel, LzBytes bytes, GError **error) {
+    LzRequest *request = channel->request;
+    channel->owed += (int64_t) bytes.size;
+    if (channel->owed > LZ_WINDOW)
+        return lz_fail(error, 0, "a client sent more input than it had credit for");
+    if (request->input_state != LZ_INPUT_OPEN || request->state > LZ_REQUEST_RUNNING)
+        return true;
+    /* Each channel comes with credit of its own, and a detached command may see any number of them. */
+    if (channel->is_attached && request->input->len - request->input_sent > MAX_WAITING_INPUT) {
+        lz_client_channel_close(channel, LZ_FAILED, &(LzFailure){LZ_CAUSE_BUSY, "the process does not read its input"});
+        return true;
+    }
+    size_t sent = request->input->len ? 0 : send_input(request, bytes);
+    g_byte_array_append(request->input, (const guint8 *) bytes.data + sent, (guint) (bytes.size - sent));
+    if (request->state == LZ_REQUEST_GATHERING)
+        lz_approval_gather(request);
+    return true;
+}
+
+void lz_request_end_input(LzRequest *request) {
+    request->input_state = MAX(request->input_state, LZ_INPUT_ENDING);
+    if (request->state == LZ_REQUEST_GATHERING)
+        lz_approval_gather(request);
+    else
+        lz_request_feed(request);
+}
+
+void lz_request_repay(LzRequest *request, int64_t credit) {
+    int64_t unowned = MIN(credit, request->owed_to_nobody);
+    request->owed_to_nobody -= unowned;
+    credit -= unowned;
+    for (const GList *each = request->channels.head; each && credit; each = each->next) {
+        LzClientChannel *channel = each->data;
+        int64_t share = MIN(credit, channel->owed);
+        channel->owed -= share;
+        credit -= share;
+        if (share)
+            lz_client_channel_send(channel, LZ_CREDIT, &(LzNumber){share});
+    }
+}
+
+void lz_request_pass_credit(LzRequest *request, int64_t credit) {
+    lz_request_repay(request, credit);
+    lz_request_feed(request);
+}
+
+void lz_request_take_credit(LzClientChannel *channel, int64_t credit) {
+    LzRequest *request = channel->request;
+    credit = CLAMP(credit, 0, LZ_WINDOW - channel->credit);
+    channel->credit += credit;
+    if (channel->is_attached)
+        lz_detached_serve(channel);
+    else if (credit && request->state >= LZ_REQUEST_RUNNING && request->child)
+        lz_child_grant(request->child, credit);
+}
+
+void lz_request_pass_output(LzRequest *request, LzMessageType type, LzBytes bytes) {
+    LzClientChannel *maker = g_queue_peek_head(&request->channels);
+    LzBytes allowed = {bytes.data, MIN(bytes.size, (uint64_t) request->output_left)};
+    request->output_left -= (int64_t) allowed.size;
+    if (request->start.detached) {
+        lz_detached_keep_output(request, type, allowed);
+        lz_child_grant(request->child, (int64_t) bytes.size);
+    } else if (maker) {
+        maker->credit -= (int64_t) allowed.size;
+        lz_client_channel_send(maker, type, &allowed);
+    }
+    if (allowed.size < bytes.size) {
+        request->ending.truncated = true;
+        lz_request_kill(request, LZ_REASON_OUTPUT);
+    }
+}

@@ -1,0 +1,89 @@
+/* When a request begins, and its steps up to its process. */
+#include "events/breaker.h"
+#include "supervisor/supervisor.h"
+
+bool lz_supervisor_takes_turns(const LzSupervisor *supervisor) {
+    return supervisor->options.policy.approval || !lz_supervisor_is_lasting(supervisor);
+}
+
+static int64_t after(int64_t duration) {
+    int64_t now = g_get_monotonic_time();
+    return duration < LZ_NEVER - now ? now + duration : LZ_NEVER;
+}
+
+static void start_clock(LzRequest *request) {
+    request->supervisor->has_run = true;
+    request->deadline = after(request->limits.timeout);
+    lz_run_start(request->run, request->group, request->start.asked_at);
+}
+
+static void tell_started(LzRequest *request) {
+    LzClientChannel *maker = g_queue_peek_head(&request->channels);
+    if (maker && request->start.detached)
+        lz_client_channel_close(maker, LZ_STARTED, &(LzText){request->id});
+    else if (maker)
+        lz_client_channel_send(maker, LZ_STARTED, &(LzText){request->id});
+}
+
+void lz_request_proceed(LzRequest *request) {
+    LzSupervisor *supervisor = request->supervisor;
+    LzSpare program;
+    LzStart start = request->start;
+    bool is_pooled = lz_pool_program_take(supervisor, &start, &program);
+    if (is_pooled)
+        lz_request_adopt(request, &program);
+    else if (!lz_request_reserve(request))
+        return;
+    start_clock(request);
+    tell_started(request);
+    start.env = lz_supervisor_environment(supervisor, request->arena, &start);
+    if (is_pooled) {
+        lz_pool_program_release(request->child, &start);
+        lz_request_feed(request);
+    } else if (supervisor->options.policy.tier == LZ_TIER_WASM) {
+        request->state = LZ_REQUEST_PREPARING;
+        lz_wasm_launch(request, &start);
+    } else {
+        lz_request_launch(request, &start, NULL, 0);
+    }
+}
+
+/* Each command may be its agent's trial. */
+static void begin_command(LzRequest *request) {
+    g_autoptr(GError) error = NULL;
+    if (!lz_run_admit(request->run, NULL, &error))
+        lz_request_refuse(request, error->code == LZ_BREAKER_REFUSES ? LZ_CAUSE_BREAKER : LZ_CAUSE_OURS, error->message);
+    else if (request->supervisor->options.policy.approval)
+        lz_approval_begin(request);
+    else
+        lz_request_proceed(request);
+}
+
+/* What a sandbox for one command was given is no output. */
+static void begin_file_operation(LzRequest *request) {
+    const LzSupervisor *supervisor = request->supervisor;
+    if (request->start.operation == LZ_OP_PACK && !lz_supervisor_is_lasting(supervisor) && !supervisor->has_run)
+        lz_request_refuse(request, LZ_CAUSE_ENDED, "no command has run");
+    else
+        lz_request_launch(request, &request->start, NULL, 0);
+}
+
+static LzRequest *find_next(const LzSupervisor *supervisor) {
+    if (supervisor->state != LZ_SANDBOX_READY || supervisor->is_clearing)
+        return NULL;
+    for (const GList *each = supervisor->requests.head; each; each = each->next) {
+        if (((LzRequest *) each->data)->state == LZ_REQUEST_QUEUED)
+            return each->data;
+        if (lz_supervisor_takes_turns(supervisor))
+            break;
+    }
+    return NULL;
+}
+
+void lz_requests_begin(LzSupervisor *supervisor) {
+    for (LzRequest *request = NULL; (request = find_next(supervisor));)
+        if (lz_request_is_command(request))
+            begin_command(request);
+        else
+            begin_file_operation(request);
+}
