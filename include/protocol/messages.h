@@ -49,7 +49,8 @@ typedef enum {
     LZ_CREDIT,    /* LzNumber: bytes. Goes both ways. */
     LZ_SIGNAL,    /* LzNumber. To the command's process group; SIGKILL is to its whole tree. */
     LZ_RESIZE,    /* LzSize. */
-    LZ_CLOSE,     /* LzNumber: LZ_STDOUT or LZ_STDERR, whose reader has gone. The next write there gets SIGPIPE. */
+    LZ_CLOSE,     /* LzNumber: LZ_STDOUT or LZ_STDERR, whose reader has gone. The next write there gets SIGPIPE.
+                   * From process 1, LZ_INPUT: the process has closed its stdin. */
     LZ_CANCEL,    /* Kills its whole tree. Its last frame still comes. On an attached channel it only ends that. */
     LZ_DONE,      /* LzDone. A channel's last. */
 
@@ -62,7 +63,7 @@ typedef enum {
     LZ_STARTED, /* LzText: the command's id. For a detached command it is the channel's last. */
     LZ_ATTACH,  /* LzAttach. Answered by PROCESS, after which the channel acts as that of a START does. */
     LZ_LIST,    /* Answered by a PROCESS for each command that runs and each detached one that is kept, and DONE. */
-    LZ_PROCESS, /* LzProcessStatus. */
+    LZ_PROCESS, /* LzProcessStatus. An attached channel gets it again when stdin closes, or output was missed. */
     LZ_REMOVE,  /* LzRemove, on channel 0. */
     LZ_ENDED,   /* LzText: the sandbox's verdict, on channel 0 of every connection. Each closes once it is gone. */
 

@@ -1,4 +1,4 @@
-/* A connection's two halves. For src/protocol only. */
+/* A connection's two halves, which know no main loop. */
 #pragma once
 
 #include "protocol/connection.h"

@@ -1,8 +1,8 @@
 /* A sandbox's supervisor. For src/supervisor only: supervisor/launcher.h says how to start one.
  *
  *   main.c, life.c      the sandbox's states, from its making to its removal
- *   clients.c           connections, and the table of all that they may ask
- *   request.c           one command or file operation, as states; turns.c starts it, and streams.c moves its bytes
+ *   clients.c, serve.c  connections, and the table of all that they may ask
+ *   request.c           one command or file operation: from admit.c by way of turns.c to finish.c
  *   child.c             the same on its way to process 1, which is not trusted
  *   deadlines.c         every limit on time */
 #pragma once
@@ -42,8 +42,10 @@ struct LzSupervisor {
     LzSandboxState state;
     LzSandbox *sandbox;
     LzWatch *watch;
-    LzGroups *groups; /* NULL in a guest, and until the first is needed. */
+    LzGroups *groups;  /* NULL in a guest, and until the first is needed. */
+    LzVerdict verdict; /* As each of its runs starts. */
     LzEnding ending;
+    LzRemove removal;
 
     /* From the claim. */
     const LzClaim *claim; /* NULL until then. */
@@ -61,42 +63,53 @@ struct LzSupervisor {
     bool is_clearing; /* Whether all of the workload is being killed, which nothing new may overtake. */
 
     LzConnection *init; /* NULL once process 1 has gone. */
+    bool has_init;      /* Whether it has said HELLO. */
     GHashTable *children;
     uint32_t last_channel;
     LzSpare spare, pool_program;
+    bool wants_spare;
+    int64_t pool_cpu_ms;
 
     GSource *timer;
-    int64_t boot_deadline, init_deadline;
+    int64_t ready_deadline, init_deadline;
 };
 
 /* life.c */
-bool lz_supervisor_is_lasting(const LzSupervisor *supervisor);
 bool lz_supervisor_has_guest(const LzSupervisor *supervisor);
 bool lz_supervisor_make(LzSupervisor *supervisor, GError **error);
 bool lz_supervisor_greet(LzSupervisor *supervisor, int64_t version, GError **error);
 void lz_supervisor_become_ready(LzSupervisor *supervisor);
 
-/* Kills every process but process 1. */
+/* Why process 1 has not said HELLO: what it or its engine has printed, or else otherwise. */
+const char *lz_supervisor_explain_silence(const LzSupervisor *supervisor, const char *otherwise);
+
+/* Each kills every process but process 1. The second is for on_escape, and also ends a lasting sandbox. */
 void lz_supervisor_clear(LzSupervisor *supervisor);
+void lz_supervisor_stop_escape(void *supervisor);
 
 /* Each begins the end, unless that has begun. The second is for a failure before the sandbox was ready. */
 void lz_supervisor_end(LzSupervisor *supervisor, LzReason reason, const char *time_limit);
 void lz_supervisor_fail(LzSupervisor *supervisor, const char *message);
 void lz_supervisor_lose_init(LzSupervisor *supervisor, const GError *error);
 
-/* After any change: starts what may start, ends the sandbox if that is due, and sets the timer. */
+/* After each turn of the loop: starts what may start, ends the sandbox if that is due, and sets the timer. */
 void lz_supervisor_advance(LzSupervisor *supervisor);
 
 /* claim.c. A GError's code is the negative of an LzCause, here and in all that a client's frame leads to. */
 bool lz_supervisor_claim(LzSupervisor *supervisor, const LzClaim *claim, GError **error);
 bool lz_supervisor_extend(LzSupervisor *supervisor, const LzExtend *extend, GError **error);
+bool lz_supervisor_is_lasting(const LzSupervisor *supervisor);
 LzSandboxStatus lz_supervisor_describe(const LzSupervisor *supervisor);
+
+/* All the variables of a command. */
+LzStrings lz_supervisor_environment(const LzSupervisor *supervisor, LzArena *arena, const LzStart *start);
 
 /* deadlines.c */
 void lz_deadlines_update(LzSupervisor *supervisor);
 
-/* Acts on those that have passed. */
+/* Each acts on those that have passed. The second is for the answers that process 1 owes. */
 void lz_deadlines_check(LzSupervisor *supervisor);
+void lz_deadlines_check_answers(LzSupervisor *supervisor);
 
 /* spare.c. The first gives a child and a group for a new request. The group is NULL in a guest. */
 bool lz_spare_take(LzSupervisor *supervisor, LzSpare *out, GError **error);
@@ -108,7 +121,9 @@ bool lz_pool_program_start(LzSupervisor *supervisor, GError **error);
 
 /* Gives that program if it can stand for the command, and else kills it. */
 bool lz_pool_program_take(LzSupervisor *supervisor, const LzStart *start, LzSpare *out);
-void lz_pool_program_release(LzSupervisor *supervisor, LzChild *child, const LzStart *start);
+
+/* Gives it its arguments, and lets its output flow. */
+void lz_pool_program_release(LzChild *child, const LzStart *start);
 
 /* ---- Clients ---- */
 
@@ -126,9 +141,9 @@ typedef struct {
     LzRequest *request;
     bool is_attached; /* If not, it has made the request. */
     LzAttachMode mode;
-    int64_t credit; /* For output. */
-    int64_t owed;   /* Input that it has sent, and that the process has not taken yet. */
-    uint64_t read;  /* How far it has come in the kept output. */
+    int64_t credit;            /* For output. */
+    int64_t owed;              /* Input that it has sent, and that the process has not taken yet. */
+    uint64_t read, read_until; /* Places in the kept output. The second is for LZ_ATTACH_READ. */
 } LzClientChannel;
 
 /* clients.c. The first takes over fd. */
@@ -136,9 +151,10 @@ void lz_clients_add(LzSupervisor *supervisor, int fd);
 bool lz_clients_listen(LzSupervisor *supervisor, GError **error);
 void lz_clients_tell_ready(LzSupervisor *supervisor);
 void lz_clients_tell(LzSupervisor *supervisor, LzMessageType type, const void *message);
+void lz_clients_drain(const LzSupervisor *supervisor, int timeout_ms);
 bool lz_clients_have_channels(const LzSupervisor *supervisor);
 
-/* channels.c. The last of these sends the channel's last frame, if it is given a type, and frees it. */
+/* The last of these sends the channel's last frame, and frees it. */
 LzClientChannel *lz_client_channel_open(LzClient *client, uint32_t number, LzRequest *request);
 void lz_client_channel_send(const LzClientChannel *channel, LzMessageType type, const void *message);
 void lz_client_channel_close(LzClientChannel *channel, LzMessageType type, const void *message);
@@ -158,6 +174,12 @@ typedef enum {
     LZ_REQUEST_EXITED, /* Its output has yet to end, or its tree to die. */
     LZ_REQUEST_ENDED,
 } LzRequestState;
+
+typedef enum {
+    LZ_INPUT_OPEN,
+    LZ_INPUT_ENDING, /* Its end has come, and waits behind the rest. */
+    LZ_INPUT_ENDED,
+} LzInputState;
 
 /* The latest output of a detached command. */
 typedef struct {
@@ -188,9 +210,11 @@ struct LzRequest {
 
     GByteArray *input; /* What the process has had no room for yet. */
     size_t input_sent; /* Of that. */
-    bool input_has_ended;
+    LzInputState input_state;
+    int64_t owed_to_nobody; /* Input that the process has yet to take, from channels that have closed. */
     int64_t output_left;
     LzKeptOutput kept;
+    bool is_kept; /* Whether it is kept after its end: a detached one, from its start until it is deleted. */
 
     LzQuestion question;
     guint question_watch;
@@ -203,26 +227,33 @@ static inline bool lz_request_is_command(const LzRequest *request) {
 /* admit.c. Checks a START, and queues it. */
 LzRequest *lz_request_admit(LzSupervisor *supervisor, const LzStart *start, GError **error);
 
-/* turns.c. Begins the requests whose turn it is. */
+/* turns.c. Where requests take turns, nothing outlives a command either. */
+bool lz_supervisor_takes_turns(const LzSupervisor *supervisor);
+
+/* Begins the requests whose turn it is. */
 void lz_requests_begin(LzSupervisor *supervisor);
 
 /* Once nothing stands in a command's way any more. */
 void lz_request_proceed(LzRequest *request);
 
 /* request.c. Each of these starts a process in the request's group, or else ends the request. A helper is one that
- * comes before the request's own. on_done does not come if the request is killed meanwhile, or the helper not started. */
+ * comes before the request's own. on_done does not come if the request is killed meanwhile, or the helper not started.
+ */
 void lz_request_launch(LzRequest *request, const LzStart *start, const int *fds, size_t count);
 void lz_request_run_helper(LzRequest *request, const LzStart *start, const int *fds, size_t count,
                            LzHelperDone *on_done);
 
+/* Gives it a group, and a child that waits for its start. If not, the request has ended. */
+bool lz_request_reserve(LzRequest *request);
+
 /* Takes over a pool's program, which is running already. */
-void lz_request_adopt(LzRequest *request, LzChild *child);
+void lz_request_adopt(LzRequest *request, const LzSpare *program);
 
 /* Kills its whole tree, and it ends once that is dead. One that had exited by itself keeps its own reason. */
 void lz_request_kill(LzRequest *request, LzReason reason);
 
-/* Each ends a request that has no process running, and may free it. The first gives the verdict of its ending, the second
- * sets that first, and the third is for one that has not begun. */
+/* finish.c. Each ends a request that has no process running, and may free it. The first gives the verdict of its
+ * ending, the second sets that first, and the third is for one that has not begun. */
 void lz_request_finish(LzRequest *request);
 void lz_request_finish_as(LzRequest *request, LzReason reason, int status, const char *hint);
 void lz_request_refuse(LzRequest *request, LzCause cause, const char *text);
@@ -237,21 +268,41 @@ void lz_request_end_input(LzRequest *request);
 void lz_request_take_credit(LzClientChannel *channel, int64_t credit);
 void lz_request_pass_output(LzRequest *request, LzMessageType type, LzBytes bytes);
 void lz_request_pass_credit(LzRequest *request, int64_t credit);
+
+/* Sends the process what input it has room for. */
 void lz_request_feed(LzRequest *request);
+
+/* Gives so much credit for input back to the channels that have sent it. */
+void lz_request_repay(LzRequest *request, int64_t credit);
+
+/* For a process that has closed its stdin. */
+void lz_request_drop_input(LzRequest *request);
+
+/* kept_output.c */
+void lz_kept_output_add(LzKeptOutput *kept, LzMessageType type, LzBytes bytes);
+void lz_kept_output_send(const LzKeptOutput *kept, LzClientChannel *channel);
+size_t lz_kept_output_size(const LzKeptOutput *kept);
 
 /* detached.c */
 bool lz_detached_attach(LzClient *client, uint32_t number, const LzAttach *attach, GError **error);
 void lz_detached_list(const LzClient *client, uint32_t number);
-void lz_detached_keep_output(LzRequest *request, LzMessageType type, LzBytes bytes);
+
+/* Sends PROCESS, with so much output as dropped. */
+void lz_detached_describe(const LzClientChannel *channel, uint64_t dropped);
 
 /* Sends an attached channel what it has yet to get, and DONE once that is all. */
 void lz_detached_serve(LzClientChannel *channel);
+void lz_detached_serve_all(LzRequest *request);
 
 /* For one that has just ended. It may be freed. */
 void lz_detached_keep(LzRequest *request);
 
-/* approval.c. The first is for when all of the input has come. The second withdraws the question, if there is one. */
+/* Kills what one that has ended has left in the background. */
+void lz_detached_kill_rest(const LzRequest *request);
+
+/* approval.c. The second is for each piece of input, and its end. The third takes the answer, or else otherwise. */
 void lz_approval_begin(LzRequest *request);
+void lz_approval_gather(LzRequest *request);
 void lz_approval_close(LzRequest *request, LzAnswer otherwise);
 
 /* wasm.c. In place of lz_request_launch(), for a command of that tier. start has its whole environment. */
@@ -263,6 +314,7 @@ void lz_wasm_launch(LzRequest *request, const LzStart *start);
 typedef struct {
     void (*on_output)(void *data, LzMessageType type, LzBytes bytes);
     void (*on_credit)(void *data, int64_t credit);
+    void (*on_input_closed)(void *data);
     void (*on_exit)(void *data, const LzExit *exit);
     void (*on_done)(void *data, const LzExit *exit);
 } LzChildHandlers;
@@ -281,7 +333,7 @@ struct LzChild {
     LzGroup *group; /* Borrowed. */
     const LzChildHandlers *handlers;
     void *data;
-    int64_t input_credit, unacknowledged_output;
+    int64_t input_credit, output_credit;
     int64_t killed_at, answer_deadline; /* The first is 0 unless it has been. */
     bool is_flushed;
     LzExit exit;

@@ -121,7 +121,8 @@ static bool serve_files(const LzStart *request, int parent_fd) {
     _exit(lz_files_serve(request));
 }
 
-static bool reset_signals(void) {
+static bool reset_process(void) {
+    umask(022);
     lz_process_reset_signals();
     return true;
 }
@@ -132,7 +133,7 @@ static bool become(const LzInit *init, uint32_t channel, int *parent_fd, const i
     /* clang-format off */
     return enter_group(init, channel, cgroup_fds, count, error)
         && leave_parent(parent_fd, error)
-        && reset_signals()
+        && reset_process()
         && drop_bounding_set(error)
         && receive_request(*parent_fd, &request, error)     /* It may wait here for long, under our uid. */
         && take_terminal(&request, error)

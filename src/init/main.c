@@ -53,7 +53,7 @@ static bool protect_self(GError **error) {
 }
 
 static bool choose_user(LzInit *init, char **arguments, GError **error) {
-    init->is_guest = *arguments && g_str_equal(*arguments, "--guest");
+    init->is_guest = *arguments && g_str_equal(*arguments, LZ_INIT_GUEST);
     if (init->is_guest && !lz_guest_open(arguments + 1, error))
         return false;
     init->user = init->is_guest ? lz_guest_user() : WORKLOAD_UID;

@@ -19,13 +19,19 @@ static bool make_pipe(int *out_reader, int *out_writer, GError **error) {
     return fchmod(ends[0], 0666) == 0 || lz_fail(error, errno, "open up a pipe");
 }
 
-static bool pipe_in(const LzInitProcess *process, int *its_fd, LzConnection *creditor, LzSink **out, GError **error) {
+static void on_input_closed(void *data) {
+    const LzInitProcess *process = data;
+    lz_connection_send_number(process->init->supervisor, LZ_CLOSE, process->sender.channel, LZ_INPUT);
+}
+
+/* creditor is NULL for a pipe that needs no credit. */
+static bool pipe_in(LzInitProcess *process, int *its_fd, LzConnection *creditor, LzSink **out, GError **error) {
     lz_autofd int fd = -1;
     if (*its_fd >= 0)
         return true;
     if (!make_pipe(its_fd, &fd, error))
         return false;
-    *out = lz_sink_new(g_steal_fd(&fd), creditor, process->sender.channel, NULL, NULL);
+    *out = lz_sink_new(g_steal_fd(&fd), creditor, process->sender.channel, creditor ? on_input_closed : NULL, process);
     return true;
 }
 

@@ -1,7 +1,7 @@
 #include "sandbox/approval.h"
+#include "base/fd.h"
 #include "base/log.h"
 #include "events/store.h"
-#include "base/fd.h"
 
 static const char *const refusals[] = {
     [LZ_DENY] = "the approver did not allow the command; do not send it again",
@@ -11,26 +11,25 @@ static const char *const refusals[] = {
     [LZ_WITHDRAWN] = "the command was cancelled while it waited for approval",
 };
 
-static void write_words(LzWriter *writer, const char *key, LzStrings words) {
+const char *lz_approval_explain(LzAnswer answer) {
+    return refusals[answer];
+}
+
+void lz_approval_write_words(LzWriter *writer, const char *key, LzStrings words) {
     lz_writer_array(writer, key);
     LZ_EACH (word, words)
         lz_writer_text(writer, NULL, *word, -1);
     lz_writer_array_end(writer);
 }
 
-static LzWriter *begin(LzQuestion *question, int64_t patience, LzStrings command, LzStrings env) {
+LzWriter *lz_approval_begin_question(LzQuestion *question, int64_t patience, LzStrings command, LzStrings env) {
     g_autofree char *start = g_strjoinv(" ", (char **) command.items);
     question->kind = "run";
     g_strlcpy(question->target, start, sizeof question->target);
     LzWriter *writer = lz_question_begin(question, patience);
-    write_words(writer, "command", command);
-    write_words(writer, "env", env);
+    lz_approval_write_words(writer, "command", command);
+    lz_approval_write_words(writer, "env", env);
     return writer;
-}
-
-static bool send_question(LzQuestion *question, int container_fd, LzWriter *writer) {
-    lz_autofd int json_fd = lz_question_finish(writer);
-    return lz_question_send(question, container_fd, json_fd);
 }
 
 bool lz_approval_seek_for_caller(const LzTerms *terms, const LzVerdict *run, const LzConfig *config,
@@ -42,7 +41,8 @@ bool lz_approval_seek_for_caller(const LzTerms *terms, const LzVerdict *run, con
     if (!lz_store_open(terms->data, &data_fd, error))
         return false;
     LzQuestion question = {data_fd, run, .connection_fd = -1};
-    LzWriter *writer = begin(&question, terms->policy.approval_timeout, process->args, process->env);
+    LzWriter *writer =
+        lz_approval_begin_question(&question, terms->policy.approval_timeout, process->args, process->env);
     lz_writer_text(writer, "image", image ? image : config->root.path, -1);
     lz_writer_array(writer, "mounts");
     LZ_EACH (mount, config->mounts)
@@ -51,7 +51,8 @@ bool lz_approval_seek_for_caller(const LzTerms *terms, const LzVerdict *run, con
             lz_writer_text(writer, NULL, text, -1);
         }
     lz_writer_array_end(writer);
-    send_question(&question, -1, writer);
+    lz_autofd int json_fd = lz_question_finish(writer);
+    lz_question_send(&question, -1, json_fd);
     LzAnswer answer = lz_question_await(&question, -1);
     return lz_answer_allows(answer)
         || lz_fail(error, 0, "refused under policy '%s': %s", terms->policy.name, refusals[answer]);

@@ -3,6 +3,7 @@
 #include "supervisor/supervisor.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { MAX_REQUESTS = 128, MAX_WORDS = 512 << 10 };
 
@@ -97,7 +98,8 @@ LzRequest *lz_request_admit(LzSupervisor *supervisor, const LzStart *start, GErr
                            .output_left = limits.output,
                            .question.connection_fd = -1};
     request->start = lz_message_copy(request->arena, LZ_START, start).start;
-    request->input_has_ended = start->input_is_typed && supervisor->options.policy.approval;
+    if (start->input_is_typed && supervisor->options.policy.approval)
+        request->input_state = LZ_INPUT_ENDING;
     set_own_members(supervisor, &request->start);
     if (lz_request_is_command(request))
         give_run(supervisor, request);

@@ -1,9 +1,10 @@
 /* "approval: always". A command asks when all of its input has come and nothing runs in the sandbox, and nothing else
  * has its turn until the command has ended. So what starts is what was shown. */
+#include "sandbox/approval.h"
 #include "base/fd.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "files/files.h"
-#include "sandbox/approval.h"
 #include "supervisor/supervisor.h"
 
 #include <glib-unix.h>
@@ -58,12 +59,30 @@ static void write_input(const GByteArray *input, LzWriter *writer) {
     lz_writer_number(writer, "stdin_omitted", input->len - shown);
 }
 
+static void write_count(const LzJson *json, const char *key, LzWriter *writer) {
+    int64_t count = -1;
+    lz_writer_known(writer, key, lz_text_signed(lz_json_text(json, key), 0, INT64_MAX, &count) ? count : -1);
+}
+
 /* The description is written anew from what has been parsed, so that it can add no member to the question. */
-static bool write_workspace(LzArena *arena, const GByteArray *description, LzWriter *writer, GError **error) {
-    LzDescription workspace = {0};
-    if (!lz_schema_read(arena, LZ_OBJECT(LzDescription, description_fields), (const char *) description->data,
-                        description->len, &workspace, error))
-        return false;
+static bool write_workspace(const GByteArray *text, LzWriter *writer, GError **error) {
+    g_autoptr(LzArena) arena = lz_arena_new();
+    const LzJson *description = lz_json_parse(arena, text->len ? (const char *) text->data : "", text->len, error);
+    const LzJson *files = lz_json_member(description, "files");
+    if (!files)
+        return description && lz_fail(error, 0, "the list of its files is missing");
+    write_count(description, "files_omitted", writer);
+    lz_writer_array(writer, "files");
+    LZ_EACH_CHILD (file, files) {
+        const char *content = lz_json_member(file, "link") ? "link" : "text";
+        lz_writer_object(writer, NULL);
+        lz_writer_text(writer, "path", lz_json_text(file, "path"), -1);
+        lz_writer_text(writer, content, lz_json_text(file, content), -1);
+        write_count(file, "size", writer);
+        write_count(file, "omitted", writer);
+        lz_writer_object_end(writer);
+    }
+    lz_writer_array_end(writer);
     return true;
 }
 
@@ -71,7 +90,7 @@ static void ask(LzRequest *request, const LzExit *exit, GByteArray *const printe
     g_autoptr(GError) error = NULL;
     const LzSupervisor *supervisor = request->supervisor;
     LzQuestion *question = &request->question;
-    *question = (LzQuestion){lz_watch_data_fd(supervisor->watch), &supervisor->asker, .connection_fd = -1};
+    *question = (LzQuestion){lz_watch_data_fd(supervisor->watch), &supervisor->verdict, .connection_fd = -1};
     LzWriter *writer = lz_approval_begin_question(question, supervisor->options.policy.approval_timeout,
                                                   request->start.command, list_variables(request));
     lz_approval_write_words(writer, "mounts", list_unseen(request));
@@ -79,7 +98,7 @@ static void ask(LzRequest *request, const LzExit *exit, GByteArray *const printe
         lz_writer_text(writer, "cwd", request->start.cwd, -1);
     write_input(request->input, writer);
     bool is_described = (exit->status == 0 || lz_fail(&error, 0, "the process that lists it failed"))
-        && write_workspace(request->arena, printed[0], writer, &error);
+        && write_workspace(printed[0], writer, &error);
     lz_autofd int json_fd = lz_question_finish(writer);
     if (!is_described) {
         lz_error_prefix(&error, "approval: show the workspace");
@@ -100,7 +119,8 @@ void lz_approval_gather(LzRequest *request) {
     if (request->input_state == LZ_INPUT_OPEN)
         return;
     request->state = LZ_REQUEST_ASKING;
-    lz_request_run_helper(request, &(LzStart){.operation = LZ_OP_DESCRIBE}, NULL, 0, ask);
+    LzStart describe = lz_files_describe(request->arena);
+    lz_request_run_helper(request, &describe, NULL, 0, ask);
 }
 
 void lz_approval_begin(LzRequest *request) {

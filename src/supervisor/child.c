@@ -17,8 +17,8 @@ void lz_child_send(const LzChild *child, LzMessageType type, const void *message
 LzChild *lz_child_fork(LzSupervisor *supervisor, LzGroup *group, const LzChildHandlers *handlers, void *data) {
     int fds[LZ_MAX_GROUP_FDS];
     LzChild *child = g_new(LzChild, 1);
-    *child = (LzChild){supervisor, ++supervisor->last_channel, .group = group, .handlers = handlers, .data = data,
-                       .answer_deadline = LZ_NEVER};
+    *child = (LzChild){supervisor,   ++supervisor->last_channel, .group = group, .handlers = handlers,
+                       .data = data, .answer_deadline = LZ_NEVER};
     g_hash_table_insert(supervisor->children, GUINT_TO_POINTER(child->channel), child);
     lz_connection_send_fds(supervisor->init, LZ_FORK, child->channel, NULL, fds,
                            group ? lz_group_entry_fds(group, fds) : 0);
@@ -92,10 +92,17 @@ static bool take_credit(LzChild *child, const LzFrame *frame) {
     return true;
 }
 
+static bool take_close(LzChild *child, const LzFrame *frame) {
+    if (child->handlers && child->handlers->on_input_closed)
+        child->handlers->on_input_closed(child->data);
+    return true;
+}
+
 static void note_exit(LzChild *child, const LzExit *exit) {
     child->state = LZ_CHILD_EXITED;
     child->exit = *exit;
-    child->exit.error = exit->error ? g_utf8_make_valid(exit->error, (gssize) strnlen(exit->error, LZ_HINT_SIZE / 2)) : NULL;
+    child->exit.error =
+        exit->error ? g_utf8_make_valid(exit->error, (gssize) strnlen(exit->error, LZ_HINT_SIZE / 2)) : NULL;
     if (child->is_flushed)
         lz_child_send(child, LZ_FLUSH, NULL);
     if (child->handlers && child->handlers->on_exit)
@@ -129,7 +136,7 @@ static const struct {
 } reports[LZ_MESSAGE_TYPES] = {
     [LZ_STDOUT] = {take_output, RUNNING | EXITED}, [LZ_STDERR] = {take_output, RUNNING | EXITED},
     [LZ_CREDIT] = {take_credit, RUNNING | EXITED}, [LZ_EXITED] = {take_exit, WAITING | RUNNING},
-    [LZ_DONE] = {take_done, EXITED},
+    [LZ_CLOSE] = {take_close, RUNNING | EXITED},   [LZ_DONE] = {take_done, EXITED},
 };
 
 static bool on_frame(void *data, LzFrame *frame, GError **error) {

@@ -19,7 +19,7 @@ bool lz_supervisor_claim(LzSupervisor *supervisor, const LzClaim *claim, GError 
     LzLimits limits = supervisor->limits;
     if (claim->life > LZ_LIFE_LASTING)
         return lz_fail(error, -LZ_CAUSE_REQUEST, "this sandbox is too old for the request");
-    if (!tighten(&limits, &claim->limits, error) || !lz_sandbox_set_limits(supervisor->sandbox, &limits, error)
+    if (!tighten(&limits, &claim->limits, error) || !lz_sandbox_tighten(supervisor->sandbox, &claim->limits, error)
         || (claim->life == LZ_LIFE_LASTING && !lz_clients_listen(supervisor, error)))
         return false;
     LzClaim *kept = lz_arena_array(supervisor->arena, LzClaim, 1);
@@ -29,6 +29,7 @@ bool lz_supervisor_claim(LzSupervisor *supervisor, const LzClaim *claim, GError 
     supervisor->claimed_at = g_get_monotonic_time();
     supervisor->wants_spare = true;
     bool is_lasting = lz_supervisor_is_lasting(supervisor);
+    supervisor->verdict.agent = kept->agent;
     if (is_lasting)
         supervisor->created_at = lz_arena_keep(supervisor->arena, lz_log_timestamp());
     lz_watch_claim(supervisor->watch, &(LzWatchClaim){limits, kept->agent, supervisor->options.pooled, is_lasting});

@@ -82,6 +82,11 @@ void lz_clients_tell(LzSupervisor *supervisor, LzMessageType type, const void *m
         lz_connection_send(((const LzClient *) each->data)->connection, type, 0, message);
 }
 
+void lz_clients_drain(const LzSupervisor *supervisor, int timeout_ms) {
+    for (const GList *each = supervisor->clients.head; each; each = each->next)
+        lz_connection_drain(((const LzClient *) each->data)->connection, timeout_ms);
+}
+
 static gboolean on_connection(int listener, GIOCondition condition, void *supervisor) {
     int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     if (fd >= 0)

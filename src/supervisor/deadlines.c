@@ -50,7 +50,8 @@ static void expire_request(LzRequest *request) {
 
 static void expire_child(LzChild *child, int64_t now) {
     g_autoptr(GError) error = NULL;
-    if (child->group && child->killed_at && !lz_group_is_empty(child->group) && now < child->killed_at + LONGEST_DEATH) {
+    if (child->group && child->killed_at && !lz_group_is_empty(child->group)
+        && now < child->killed_at + LONGEST_DEATH) {
         child->answer_deadline = now + BACKSTOP;
         return;
     }
@@ -112,7 +113,8 @@ static void tell_init(LzSupervisor *supervisor, int64_t deadline) {
 void lz_deadlines_update(LzSupervisor *supervisor) {
     const LzRequest *request = find_most_urgent(supervisor);
     const LzChild *child = find_most_awaited(supervisor);
-    int64_t nearest = MIN(MIN(end_of_life(supervisor), end_of_idling(supervisor)), request ? request->deadline : LZ_NEVER);
+    int64_t nearest =
+        MIN(MIN(end_of_life(supervisor), end_of_idling(supervisor)), request ? request->deadline : LZ_NEVER);
     tell_init(supervisor, nearest);
     if (supervisor->state < LZ_SANDBOX_READY)
         nearest = supervisor->ready_deadline;

@@ -14,7 +14,7 @@ static LzStrings shorten(LzArena *arena, LzStrings command) {
     return shown;
 }
 
-static void describe(const LzRequest *request, const LzClient *client, uint32_t number) {
+static void describe(const LzRequest *request, const LzClient *client, uint32_t number, uint64_t dropped) {
     g_autoptr(LzArena) arena = lz_arena_new();
     LzProcessStatus status = {
         .id = request->id,
@@ -22,10 +22,14 @@ static void describe(const LzRequest *request, const LzClient *client, uint32_t 
         .detached = request->start.detached,
         .has_terminal = request->start.terminal.rows,
         .takes_input = request->input_state == LZ_INPUT_OPEN && request->state <= LZ_REQUEST_RUNNING,
-        .output_dropped = (int64_t) request->kept.start,
+        .output_dropped = (int64_t) dropped,
         .verdict = lz_arena_keep(arena, lz_request_format_verdict(request)),
     };
     lz_connection_send(client->connection, LZ_PROCESS, number, &status);
+}
+
+void lz_detached_describe(const LzClientChannel *channel, uint64_t dropped) {
+    describe(channel->request, channel->client, channel->number, dropped);
 }
 
 /* Ids are numbers, which grow. */
@@ -45,7 +49,7 @@ static GList *list_commands(const LzSupervisor *supervisor) {
 void lz_detached_list(const LzClient *client, uint32_t number) {
     g_autoptr(GList) commands = list_commands(client->supervisor);
     for (const GList *each = commands; each; each = each->next)
-        describe(each->data, client, number);
+        describe(each->data, client, number, ((LzRequest *) each->data)->kept.start);
     lz_connection_send(client->connection, LZ_DONE, number, &(LzDone){0});
 }
 
@@ -65,10 +69,12 @@ static void forget(LzRequest *request) {
 void lz_detached_serve(LzClientChannel *channel) {
     LzRequest *request = channel->request;
     bool reads = channel->mode == LZ_ATTACH_FOLLOW || channel->mode == LZ_ATTACH_READ;
-    if (reads)
+    if (reads && channel->credit > 0 && channel->read < request->kept.start)
+        lz_detached_describe(channel, request->kept.start - channel->read);
+    if (reads && channel->credit > 0)
         lz_kept_output_send(&request->kept, channel);
-    bool is_over = channel->mode == LZ_ATTACH_READ ? channel->read >= channel->read_until
-                                                   : request->state == LZ_REQUEST_ENDED;
+    bool is_over =
+        channel->mode == LZ_ATTACH_READ ? channel->read >= channel->read_until : request->state == LZ_REQUEST_ENDED;
     if (!is_over || (channel->mode == LZ_ATTACH_FOLLOW && channel->read < request->kept.end))
         return;
     g_autofree char *verdict = lz_request_format_verdict(request);
@@ -78,7 +84,8 @@ void lz_detached_serve(LzClientChannel *channel) {
 void lz_detached_serve_all(LzRequest *request) {
     for (const GList *each = request->channels.head, *next = NULL; each; each = next) {
         next = each->next;
-        lz_detached_serve(each->data);
+        if (((const LzClientChannel *) each->data)->is_attached)
+            lz_detached_serve(each->data);
     }
 }
 
@@ -93,12 +100,13 @@ bool lz_detached_attach(LzClient *client, uint32_t number, const LzAttach *attac
     channel->is_attached = true;
     channel->mode = attach->mode;
     channel->read_until = request->kept.end;
-    describe(request, client, number);
+    channel->read = request->kept.start;
+    lz_detached_describe(channel, request->kept.start);
     bool has_ended = request->state == LZ_REQUEST_ENDED;
     lz_detached_serve(channel);
     if (attach->mode != LZ_ATTACH_DELETE)
         return true;
-    request->is_deleted = true;
+    request->is_kept = false;
     lz_request_kill(request, LZ_REASON_CANCELLED);
     if (has_ended)
         forget(request);
@@ -130,8 +138,6 @@ void lz_detached_keep(LzRequest *request) {
     request->input_sent = 0;
     g_queue_push_tail(kept, request);
     lz_detached_serve_all(request);
-    if (request->is_deleted)
-        forget(request);
     while (keeps_too_much(kept))
         forget(g_queue_peek_head(kept));
 }

@@ -51,7 +51,7 @@ static void finish_command(LzRequest *request) {
         end_only_command(request);
     if (lz_supervisor_takes_turns(supervisor)) /* Nothing outlives it. */
         lz_supervisor_clear(supervisor);
-    if (request->start.detached && request->was_announced)
+    if (request->is_kept)
         return lz_detached_keep(request);
     g_autofree char *verdict = lz_request_format_verdict(request);
     close_channels(request, LZ_DONE, &(LzDone){.verdict = verdict});

@@ -48,8 +48,6 @@ static const GList *find(const LzKeptOutput *kept, uint64_t offset, uint64_t *ou
 void lz_kept_output_send(const LzKeptOutput *kept, LzClientChannel *channel) {
     uint64_t start = 0;
     channel->read = MAX(channel->read, kept->start);
-    if (channel->credit <= 0)
-        return;
     for (const GList *each = find(kept, channel->read, &start); each && channel->credit > 0; each = each->next) {
         const Chunk *chunk = each->data;
         size_t skipped = channel->read - start;

@@ -26,6 +26,10 @@ static void on_credit(void *request, int64_t credit) {
     lz_request_pass_credit(request, credit);
 }
 
+static void on_input_closed(void *request) {
+    lz_request_drop_input(request);
+}
+
 static void on_own_exit(void *data, const LzExit *exit) {
     LzRequest *request = data;
     request->state = LZ_REQUEST_EXITED;
@@ -58,7 +62,7 @@ static void on_helper_done(void *data, const LzExit *exit) {
     lz_request_finish(request);
 }
 
-static const LzChildHandlers own_handlers = {on_output, on_credit, on_own_exit, on_own_done};
+static const LzChildHandlers own_handlers = {on_output, on_credit, on_input_closed, on_own_exit, on_own_done};
 static const LzChildHandlers helper_handlers = {.on_output = on_helper_output, .on_done = on_helper_done};
 
 static void hold(LzRequest *request, LzChild *child, const LzChildHandlers *handlers) {

@@ -62,9 +62,9 @@ static const struct {
     Precondition precondition;
     bool is_use; /* For limits.idle. */
 } openers[LZ_MESSAGE_TYPES] = {
-    [LZ_CLAIM] = {claim, UNCLAIMED, true},        [LZ_QUERY] = {query, ALWAYS, false},
-    [LZ_EXTEND] = {extend, CLAIMED, true},        [LZ_START] = {start, CLAIMED, true},
-    [LZ_ATTACH] = {attach, CLAIMED, true},        [LZ_LIST] = {list, CLAIMED, true},
+    [LZ_CLAIM] = {claim, UNCLAIMED, true},         [LZ_QUERY] = {query, ALWAYS, false},
+    [LZ_EXTEND] = {extend, CLAIMED, true},         [LZ_START] = {start, CLAIMED, true},
+    [LZ_ATTACH] = {attach, CLAIMED, true},         [LZ_LIST] = {list, CLAIMED, true},
     [LZ_REMOVE] = {remove_sandbox, ALWAYS, false},
 };
 

@@ -15,7 +15,8 @@ static size_t send_input(LzRequest *request, LzBytes bytes) {
 
 void lz_request_feed(LzRequest *request) {
     GByteArray *input = request->input;
-    request->input_sent += send_input(request, (LzBytes){input->data + request->input_sent, input->len - request->input_sent});
+    request->input_sent +=
+        send_input(request, (LzBytes){input->data + request->input_sent, input->len - request->input_sent});
     if (request->input_sent >= input->len / 2 && request->input_sent) {
         g_byte_array_remove_range(input, 0, (guint) request->input_sent);
         request->input_sent = 0;
@@ -54,6 +55,16 @@ void lz_request_end_input(LzRequest *request) {
         lz_request_feed(request);
 }
 
+void lz_request_drop_input(LzRequest *request) {
+    bool is_news = request->input_state != LZ_INPUT_ENDED;
+    request->input_state = LZ_INPUT_ENDED;
+    request->input_sent = 0;
+    g_byte_array_set_size(request->input, 0);
+    for (const GList *each = request->channels.head; each && is_news; each = each->next)
+        if (((const LzClientChannel *) each->data)->is_attached)
+            lz_detached_describe(each->data, 0);
+}
+
 void lz_request_repay(LzRequest *request, int64_t credit) {
     int64_t unowned = MIN(credit, request->owed_to_nobody);
     request->owed_to_nobody -= unowned;
@@ -88,9 +99,10 @@ void lz_request_pass_output(LzRequest *request, LzMessageType type, LzBytes byte
     LzBytes allowed = {bytes.data, MIN(bytes.size, (uint64_t) request->output_left)};
     request->output_left -= (int64_t) allowed.size;
     if (request->start.detached) {
-        lz_detached_keep_output(request, type, allowed);
+        lz_kept_output_add(&request->kept, type, allowed);
+        lz_detached_serve_all(request);
         lz_child_grant(request->child, (int64_t) bytes.size);
-    } else if (maker) {
+    } else if (maker && !maker->is_attached) {
         maker->credit -= (int64_t) allowed.size;
         lz_client_channel_send(maker, type, &allowed);
     }

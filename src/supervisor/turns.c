@@ -19,6 +19,7 @@ static void start_clock(LzRequest *request) {
 
 static void tell_started(LzRequest *request) {
     LzClientChannel *maker = g_queue_peek_head(&request->channels);
+    request->is_kept = request->start.detached;
     if (maker && request->start.detached)
         lz_client_channel_close(maker, LZ_STARTED, &(LzText){request->id});
     else if (maker)
@@ -52,7 +53,8 @@ void lz_request_proceed(LzRequest *request) {
 static void begin_command(LzRequest *request) {
     g_autoptr(GError) error = NULL;
     if (!lz_run_admit(request->run, NULL, &error))
-        lz_request_refuse(request, error->code == LZ_BREAKER_REFUSES ? LZ_CAUSE_BREAKER : LZ_CAUSE_OURS, error->message);
+        lz_request_refuse(request, error->code == LZ_BREAKER_REFUSES ? LZ_CAUSE_BREAKER : LZ_CAUSE_OURS,
+                          error->message);
     else if (request->supervisor->options.policy.approval)
         lz_approval_begin(request);
     else

@@ -1,0 +1,62 @@
+/* The launcher. To fork this small process is quicker than to start a program, too. It reads its frames without the
+ * main loop, which a supervisor must not inherit. */
+#include "supervisor/launcher.h"
+#include "base/fd.h"
+#include "protocol/wire.h"
+#include "sandbox/lease.h"
+#include "sandbox/terms.h"
+
+#include <signal.h>
+
+/* Neither we nor a supervisor may hold the manager's output open. */
+static bool let_go_of_stdio(int *out_fd, GError **error) {
+    *out_fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    int null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (*out_fd < 0 || dup2(null_fd, fd) < 0)
+            return lz_fail(error, errno, "open '/dev/null'");
+    return lz_fd_close_others(STDERR_FILENO + 1, out_fd, 1, error);
+}
+
+/* If this fails, the connection's closing says so. */
+static void launch(LzArena *arena, const char *root, const char *data, const LzFrame *frame) {
+    g_autoptr(GError) ignored = NULL;
+    const LzLaunchRequest *request = &frame->message.launch;
+    LzTerms terms;
+    pid_t pid = 0;
+    if (request->id && request->terms && lz_terms_parse(arena, request->terms, &terms, &ignored))
+        lz_supervisor_fork(&(LzSupervisorOptions){root, data, request->id, terms.policy, NULL, request->pooled, -1},
+                           frame->fds, frame->fd_count, &pid, &ignored);
+}
+
+static void sweep(const char *data, int manager_fd) {
+    if (fork() != 0)
+        return;
+    close(manager_fd);
+    (void) signal(SIGCHLD, SIG_DFL);
+    lz_lease_sweep(data);
+    _exit(0);
+}
+
+bool lz_launcher_serve(const char *root, const char *data, GError **error) {
+    lz_autofd int manager_fd = -1;
+    __attribute__((cleanup(lz_frame_reader_clear))) LzFrameReader reader = {.takes_fds = true};
+    if (!let_go_of_stdio(&manager_fd, error))
+        return false;
+    setsid(); /* Ctrl-C is for the manager. */
+    (void) signal(SIGCHLD, SIG_IGN);
+    for (;;) {
+        g_autoptr(LzArena) arena = lz_arena_new();
+        LzFrame frame;
+        if (!lz_frame_reader_next(&reader, arena, &frame, error))
+            return false;
+        if (!frame.type && lz_frame_reader_fill(&reader, manager_fd) <= 0)
+            return true;
+        if (frame.type == LZ_LAUNCH)
+            launch(arena, root, data, &frame);
+        if (frame.type == LZ_SWEEP)
+            sweep(data, manager_fd);
+        for (size_t i = 0; i < frame.fd_count; i++)
+            close(frame.fds[i]);
+    }
+}

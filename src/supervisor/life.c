@@ -1,0 +1,183 @@
+/* The sandbox's states: see LzSandboxState. lz_supervisor_advance(), at the end, moves it on after every event. */
+#include "base/fd.h"
+#include "base/process.h"
+#include "policy/tiers.h"
+#include "supervisor/supervisor.h"
+
+#include <signal.h>
+
+enum { BOOT_SECONDS = 120, DYING_MS = 100 };
+
+bool lz_supervisor_has_guest(const LzSupervisor *supervisor) {
+    return lz_tier_has_guest(supervisor->options.policy.tier);
+}
+
+const char *lz_supervisor_explain_silence(const LzSupervisor *supervisor, const char *otherwise) {
+    const LzSandbox *sandbox = supervisor->sandbox;
+    char said[LZ_HINT_SIZE / 2] = "";
+    bool has_spoken = pread(sandbox->log_fd, said, sizeof said - 1, 0) > 0;
+    const char *cause = has_spoken ? g_strstrip(g_strdelimit(said, "\n", ' ')) : otherwise;
+    if (!lz_supervisor_has_guest(supervisor))
+        return lz_arena_printf(supervisor->arena, "lazaret-init did not start: %s", cause);
+    return lz_arena_printf(supervisor->arena, "tier '%s': %s did not start: %s", supervisor->verdict.tier,
+                           sandbox->engine.source, cause);
+}
+
+/* An engine that fails at once takes the sandbox from under the proxy, and is then the cause to name. */
+static bool create(LzSupervisor *supervisor, GError **error) {
+    LzSandbox *sandbox = supervisor->sandbox;
+    if (lz_sandbox_create(sandbox, supervisor->watch, error))
+        return true;
+    if (!sandbox->init || !lz_supervisor_has_guest(supervisor)
+        || !lz_process_await(sandbox->container->pidfd, DYING_MS))
+        return false;
+    g_autoptr(GError) later = g_steal_pointer(error);
+    return lz_fail(error, 0, "%s", lz_supervisor_explain_silence(supervisor, later->message));
+}
+
+static bool open_watch(LzSupervisor *supervisor) {
+    const LzSandbox *sandbox = supervisor->sandbox;
+    supervisor->verdict.enforced = lz_terms_enforced(supervisor->arena, &sandbox->terms, true);
+    supervisor->watch = lz_watch_new(&sandbox->terms, supervisor->options.data, &supervisor->verdict);
+    lz_watch_on_escape(supervisor->watch, lz_supervisor_stop_escape, supervisor);
+    return true;
+}
+
+static bool connect_init(LzSupervisor *supervisor) {
+    LzFilter filter = supervisor->sandbox->command_filter;
+    supervisor->init = lz_connection_new(g_steal_fd(&supervisor->sandbox->init_fd), &lz_init_handlers, supervisor);
+    supervisor->ready_deadline = g_get_monotonic_time() + BOOT_SECONDS * G_TIME_SPAN_SECOND;
+    if (filter.count)
+        lz_connection_send(supervisor->init, LZ_CONFIGURE, 0,
+                           &(LzConfigure){.filter = {filter.items, filter.count * sizeof *filter.items}});
+    return true;
+}
+
+bool lz_supervisor_make(LzSupervisor *supervisor, GError **error) {
+    const LzSupervisorOptions *options = &supervisor->options;
+    /* clang-format off */
+    return (supervisor->sandbox = lz_sandbox_new(options->root, options->data, options->id, &options->policy, error))
+        && lz_sandbox_plan(supervisor->sandbox, error)
+        && open_watch(supervisor)
+        && create(supervisor, error)
+        && connect_init(supervisor);
+    /* clang-format on */
+}
+
+bool lz_supervisor_greet(LzSupervisor *supervisor, int64_t version, GError **error) {
+    const LzPolicy *policy = &supervisor->options.policy;
+    if (version != LZ_PROTOCOL_VERSION)
+        return lz_fail(error, 0, "it is of another release than this supervisor");
+    supervisor->has_init = true;
+    if (supervisor->state != LZ_SANDBOX_BOOTING)
+        return true;
+    if (supervisor->options.pooled && policy->pool.command.count)
+        return lz_pool_program_start(supervisor, error);
+    supervisor->wants_spare = supervisor->options.pooled || supervisor->claim;
+    lz_supervisor_become_ready(supervisor);
+    return true;
+}
+
+void lz_supervisor_become_ready(LzSupervisor *supervisor) {
+    supervisor->state = LZ_SANDBOX_READY;
+    supervisor->last_use = supervisor->claimed_at = g_get_monotonic_time(); /* A boot takes nothing from its life. */
+    lz_clients_tell_ready(supervisor);
+}
+
+static void on_cleared(void *supervisor) {
+    ((LzSupervisor *) supervisor)->is_clearing = false;
+}
+
+/* A guest takes the frames in order, so there is nothing to wait for. */
+void lz_supervisor_clear(LzSupervisor *supervisor) {
+    lz_spare_drop(&supervisor->spare);
+    lz_spare_drop(&supervisor->pool_program);
+    if (supervisor->groups) {
+        supervisor->is_clearing = true;
+        lz_groups_kill_all(supervisor->groups, on_cleared, supervisor);
+    } else if (supervisor->init && lz_supervisor_has_guest(supervisor) && supervisor->has_init) {
+        lz_connection_send(supervisor->init, LZ_CANCEL, 0, NULL);
+    }
+}
+
+void lz_supervisor_end(LzSupervisor *supervisor, LzReason reason, const char *time_limit) {
+    if (supervisor->state >= LZ_SANDBOX_ENDING)
+        return;
+    supervisor->state = LZ_SANDBOX_ENDING;
+    if (!supervisor->ending.reason && supervisor->ending.status < 0) /* Unless its one command has ended. */
+        supervisor->ending = (LzEnding){reason, -1, .time_limit = time_limit};
+    if (!supervisor->is_clearing)
+        lz_supervisor_clear(supervisor);
+}
+
+/* The outputs of a sandbox for one command can still be read. */
+void lz_supervisor_stop_escape(void *data) {
+    LzSupervisor *supervisor = data;
+    lz_supervisor_clear(supervisor);
+    if (lz_supervisor_is_lasting(supervisor))
+        lz_supervisor_end(supervisor, LZ_REASON_ESCAPE, NULL);
+}
+
+void lz_supervisor_fail(LzSupervisor *supervisor, const char *message) {
+    if (supervisor->state >= LZ_SANDBOX_ENDING)
+        return;
+    lz_supervisor_end(supervisor, LZ_REASON_SETUP_FAILED, NULL);
+    supervisor->ending.hint = lz_arena_printf(supervisor->arena, "%s", message);
+    lz_clients_tell(supervisor, LZ_FAILED, &(LzFailure){LZ_CAUSE_OURS, message});
+}
+
+/* It may have exited at a deadline that we have missed. */
+void lz_supervisor_lose_init(LzSupervisor *supervisor, const GError *error) {
+    lz_deadlines_check(supervisor);
+    if (supervisor->state < LZ_SANDBOX_READY)
+        lz_supervisor_fail(supervisor, lz_supervisor_explain_silence(supervisor, error ? error->message : "it ended"));
+    if (supervisor->state == LZ_SANDBOX_READY && !supervisor->ending.reason && supervisor->ending.status < 0)
+        supervisor->ending = (LzEnding){.status = SIGKILL,
+                                        .hint = error ? lz_arena_printf(supervisor->arena, "%s", error->message) : NULL,
+                                        .lost_engine = lz_supervisor_has_guest(supervisor)};
+    lz_supervisor_end(supervisor, LZ_REASON_NONE, NULL);
+    g_clear_pointer(&supervisor->init, lz_connection_free);
+    g_autoptr(GError) ignored = NULL; /* Its removal tries again, and reports. */
+    lz_sandbox_kill(supervisor->sandbox, &ignored);
+    lz_children_lose(supervisor);
+}
+
+/* A request that is killed with the sandbox is told why. */
+static void end_requests(LzSupervisor *supervisor) {
+    const LzEnding *ending = &supervisor->ending;
+    g_autoptr(GList) requests = g_list_copy(supervisor->requests.head);
+    for (const GList *each = requests; each; each = each->next) {
+        LzRequest *request = each->data;
+        if (request->state == LZ_REQUEST_QUEUED) {
+            lz_request_refuse(request, LZ_CAUSE_ENDED, "the sandbox has ended");
+        } else if (!request->child || !request->child->killed_at) {
+            request->ending.time_limit = ending->time_limit;
+            lz_request_kill(request, ending->reason);
+        }
+    }
+}
+
+static bool needs_spare(const LzSupervisor *supervisor) {
+    return supervisor->wants_spare && supervisor->state == LZ_SANDBOX_READY && !supervisor->is_clearing
+        && !supervisor->pool_program.child && (lz_supervisor_is_lasting(supervisor) || !supervisor->commands)
+        && !(lz_supervisor_takes_turns(supervisor) && supervisor->requests.length);
+}
+
+void lz_supervisor_advance(LzSupervisor *supervisor) {
+    lz_deadlines_check(supervisor);
+    lz_deadlines_check_answers(supervisor);
+    if (!supervisor->clients.length && !supervisor->listener)
+        lz_supervisor_end(supervisor, LZ_REASON_CANCELLED, NULL);
+    lz_requests_begin(supervisor);
+    if (needs_spare(supervisor)) {
+        supervisor->wants_spare = false;
+        lz_spare_refill(supervisor);
+    }
+    if (supervisor->state == LZ_SANDBOX_ENDING)
+        end_requests(supervisor);
+    if (supervisor->state == LZ_SANDBOX_ENDING && !supervisor->requests.length
+        && (!supervisor->is_clearing || !supervisor->init))
+        supervisor->state = LZ_SANDBOX_ENDED;
+    else
+        lz_deadlines_update(supervisor);
+}
