@@ -20,14 +20,12 @@ if static and get_option('optimization') != '0'
   add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'c')
 endif
 hardening = ['-Wl,-z,relro,-z,now', '-Wl,--gc-sections', '-Wl,--build-id']
-link_args = hardening + (static ? ['-static-pie'] : ['-pie'])
-if static
-  # These load libraries, and parts of glib call them. We must never get there, so they are left out.
-  foreach function : ['getpwuid', 'getpwuid_r', 'getpwnam_r']
-    link_args += f'-Wl,--wrap=@function@,--defsym=__wrap_@function@=abort'
-  endforeach
-endif
-
+# These load libraries, and parts of glib call them. A static program must never get there, so they are left out.
+without_nss = []
+foreach function : ['getpwuid', 'getpwuid_r', 'getpwnam_r']
+  without_nss += f'-Wl,--wrap=@function@,--defsym=__wrap_@function@=abort'
+endforeach
+link_args = hardening + (static ? without_nss + ['-static-pie'] : ['-pie'])
 
 glib = dependency('glib-2.0', version: '>=2.74', static: static, include_type: 'system')
 yajl = cc.find_library(static ? 'yajl_s' : 'yajl', static: static)
@@ -51,11 +49,17 @@ executable('lazaret-proxy', 'src/egress/main.c', dependencies: egress, link_args
 
 executable('lazaret-observer', 'src/cli/main_observer.c', dependencies: observer, link_args: hardening + ['-pie'], install: true)
 
-# It runs in the sandbox, whatever is or is not in its root.
+# It runs in the sandbox, whatever is or is not in its root. So it is static even in a build with sanitizers.
+subdir('src/init')
 executable(
-  'lazaret-init', 'src/init/main.c', 'src/init/engine.c',
+  'lazaret-init', init_sources,
   include_directories: include,
-  link_args: hardening + ['-static-pie'],
+  dependencies: [
+    dependency('glib-2.0', static: true, include_type: 'system'),
+    cc.find_library('yajl_s', static: true),
+    math,
+  ],
+  link_args: hardening + without_nss + ['-static-pie', '-Wl,--defsym=lz_files_serve=_exit'],
   override_options: ['b_sanitize=none'],
   c_args: '-fno-sanitize=all',
   install: true,

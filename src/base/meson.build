@@ -15,3 +15,4 @@ sources = files(
   'text.c',
   'writer.c',
 )
+base_sources = sources

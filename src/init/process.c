@@ -58,6 +58,8 @@ void lz_init_start(LzInitProcess *process, const LzStart *request, const int *gi
     int fds[LZ_PROCESS_FDS] = {-1, -1, -1, -1};
     process->state = LZ_PROCESS_RUNNING;
     process->sender.credit = request->holds_output ? 0 : LZ_WINDOW;
+    if (process->init->is_guest)
+        lz_guest_watch_hits(process->sender.channel);
     bool started = place_given_fds(request->given_fds, given_fds, count, fds, &error)
         && lz_init_open_streams(process, request, fds, &error)
         && lz_init_send_request(process->child_fd, request, fds, &error);

@@ -10,7 +10,7 @@
 #include <glib-unix.h>
 #include <string.h>
 
-enum { MAX_INPUT = 64 << 20 };
+enum { MAX_GATHERED = 64 << 20 };
 
 static void refuse(LzRequest *request, const char *hint) {
     lz_request_finish_as(request, LZ_REASON_REFUSED, -1, hint);
@@ -113,7 +113,7 @@ static void ask(LzRequest *request, const LzExit *exit, GByteArray *const printe
 }
 
 void lz_approval_gather(LzRequest *request) {
-    if (request->input->len > MAX_INPUT)
+    if (request->input->len > MAX_GATHERED)
         return refuse(request, "the command needs approval, and its input is more than the limit of 64 MiB");
     lz_request_repay(request, INT64_MAX);
     if (request->input_state == LZ_INPUT_OPEN)

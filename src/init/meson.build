@@ -1,0 +1,13 @@
+init_sources = files(
+  'cgroups.c',
+  'child.c',
+  'engine.c',
+  'groups.c',
+  'guest.c',
+  'hits.c',
+  'main.c',
+  'output.c',
+  'process.c',
+  'requests.c',
+  'streams.c',
+) + base_sources + protocol_sources
