@@ -72,6 +72,11 @@ LzCgroup lz_cgroup_beside(LzArena *arena, const LzCgroup *cgroup);
 bool lz_cgroup_make_beside(const LzCgroup *beside, const LzResources *resources, GError **error);
 bool lz_cgroup_remove_beside(const LzCgroup *cgroup, GError **error);
 
+/* Where a first process goes to be out of the container's limits on memory, pids and CPU: for root on v1 the cgroups
+ * above, which are ours, and otherwise the one beside, which only a guarded container removes. */
+LzCgroup lz_cgroup_outside(LzArena *arena, const LzCgroup *cgroup, bool rootless);
+bool lz_cgroup_make_outside(const LzCgroup *cgroup, bool rootless, GError **error);
+
 /* enter.c. To move another process makes the kernel wait some 10 ms for RCU; these two ways do not. */
 typedef LZ_LIST(int) LzCgroupDoors;
 bool lz_cgroup_open_for_clone(const LzCgroup *cgroup, int *out_fd, GError **error);
@@ -82,6 +87,9 @@ bool lz_cgroup_enter(LzCgroupDoors doors, GError **error);
  * there is no fd to clone into, and the child waits for this instead. */
 bool lz_cgroup_must_fetch(const LzCgroup *cgroup);
 bool lz_cgroup_fetch(const LzCgroup *cgroup, pid_t pid, GError **error);
+
+/* On v2, a cgroup that hands controllers down takes no process. This makes a child that does. On v1 it gives cgroup. */
+bool lz_cgroup_make_leaf(LzArena *arena, const LzCgroup *cgroup, const char *name, LzCgroup *out, GError **error);
 
 /* Where an exec goes. Each of below is "PATH" or, on v1, "CONTROLLER,…:PATH". */
 bool lz_cgroup_for_exec(LzArena *arena, const LzCgroup *cgroup, pid_t init, LzStrings below, LzCgroup *out,

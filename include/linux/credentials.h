@@ -13,10 +13,16 @@ bool lz_capabilities_resolve(const LzCapabilities *names, LzCapabilitySets *out,
 /* The names of all that this kernel has. */
 LzStrings lz_capabilities_known(LzArena *arena);
 
-/* Takes uid as the effective one, and so as the owner of the next new user namespace. Keeps every privilege. */
+/* Takes uid as its own, and so becomes the owner of the next new user namespace. Keeps every privilege. */
 bool lz_credentials_own_as(uid_t uid, GError **error);
 
 /* In a user namespace, takes ids that are mapped there, without which no file can be made. Keeps every capability. */
 bool lz_credentials_become_mapped(const LzUser *user, GError **error);
 
+/* The same for the gid, and for the uid only where files are concerned, which lasts until execve(). */
+bool lz_credentials_make_files_as(const LzUser *user, GError **error);
+
 bool lz_credentials_apply(const LzUser *user, const LzCapabilitySets *sets, bool rootless, GError **error);
+
+/* The same, but the uid and the gid stay as they are. */
+bool lz_credentials_apply_but_ids(const LzUser *user, const LzCapabilitySets *sets, bool rootless, GError **error);

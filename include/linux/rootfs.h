@@ -68,6 +68,6 @@ bool lz_rootfs_unmount(const char *path, uint64_t mount_id, GError **error);
 /* For the files above. */
 void lz_rootfs_clone_shared_volumes(LzRootfs *rootfs);
 bool lz_rootfs_mount_cgroups(LzRootfs *rootfs, const LzMount *mount, int target_fd, GError **error);
-bool lz_rootfs_make_part(int tmpfs_fd, size_t index, int *out_fd, GError **error);
+bool lz_rootfs_make_part(int tmpfs_fd, size_t index, mode_t mode, int *out_fd, GError **error);
 bool lz_rootfs_copy_up(int from_fd, int to_fd, GError **error);
 bool lz_rootfs_open_host_device(const LzDevice *device, int *out_fd, GError **error);

@@ -38,6 +38,12 @@ bool lz_filter_get(LzArena *arena, const LzSeccomp *profile, int state_fd, LzFil
  * errno from either would keep a listener from hearing of the call. */
 bool lz_filter_chain(LzArena *arena, LzFilter first, LzFilter second, LzFilter *out, GError **error);
 
+/* Chains the profiles, by way of lz_filter_get(), in front of *filter, which may be empty. */
+bool lz_filter_prepend(LzArena *arena, LzFilters profiles, int state_fd, LzFilter *filter, GError **error);
+
+/* Has it allow what it would tell a listener of. Stacked on a filter that does tell, it leaves those calls to that. */
+void lz_filter_silence(LzFilter filter);
+
 /* The action that the kernel would take. */
 uint32_t lz_filter_decide(LzFilter filter, const struct seccomp_data *call);
 

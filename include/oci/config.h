@@ -70,16 +70,22 @@ typedef struct {
     bool is_link;
 } LzFile;
 
-typedef LZ_LIST(const LzSeccomp *) LzFilters;
+/* How the first process stands to the workload. With either but the first, it is made under the uid that owns its user
+ * namespace, which need not be mapped there, and its files belong to process.user. */
+typedef enum {
+    LZ_INIT_PLAIN,
+    LZ_INIT_INSIDE, /* It then becomes process.user. */
+    LZ_INIT_APART,  /* It keeps that uid, and leaves the cgroups that limit memory, pids and CPU. */
+} LzInitKind;
 
 /* What OCI cannot say. None of it is read from config.json. */
 typedef struct {
     LzFilters filters;         /* A call must pass each of these in turn, and then linux.seccomp. */
-    LzFilters first_filters;   /* If there are any, process 1 gets these instead. */
     const LzStrings *landlock; /* If set, only what lies below these paths can be written. */
     LZ_LIST(LzFile) files;     /* Made once the mounts are. */
     const char *linkless;      /* If set, no link may lie on the way to a mount below this path. */
     uint32_t userns_owner;     /* If set, a new user namespace belongs to this host uid, and not to ours. */
+    LzInitKind init_kind;
 } LzExtras;
 
 typedef struct {
@@ -115,6 +121,10 @@ extern const LzName lz_namespace_names[], lz_memory_policy_modes[], lz_memory_po
 extern const LzField lz_hook_fields[];
 
 bool lz_config_parse(LzArena *arena, const char *text, size_t size, LzConfig *out, GError **error);
+
+/* config_write.c. Only what a later command needs: the root, the mounts, the namespaces, their ids, and the process
+ * without its capabilities. To be freed. */
+char *lz_config_format(const LzConfig *config);
 
 /* The entry for this type of namespace, or NULL. */
 const LzNamespace *lz_config_namespace(const LzConfig *config, uint32_t type);

@@ -37,6 +37,7 @@ typedef struct {
 
     /* OCI cannot say this: that a tmpfs is shown at these places too, with a directory of its own for each. */
     LzStrings shared_with;
+    bool own_part_is_private; /* Whether only its maker may write at destination. The others are like /tmp. */
 } LzMount;
 
 extern const LzType lz_mount_type, lz_id_map_type;

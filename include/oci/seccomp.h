@@ -27,3 +27,5 @@ typedef struct {
 
 extern const LzType lz_seccomp_type;
 extern const LzName lz_seccomp_actions[], lz_seccomp_operators[], lz_seccomp_architectures[], lz_seccomp_flags[];
+
+typedef LZ_LIST(const LzSeccomp *) LzFilters;

@@ -48,6 +48,3 @@ void lz_calls_add_intercepts(LzArena *arena, const char *names, LzExtras *extras
 
 /* The rule for which the listener hears of this call, or NULL. */
 const LzCallRule *lz_calls_classify(uint32_t profile, const char *name, const uint64_t args[6]);
-
-/* The same for a lazaret-init that starts no command, whatever the policy. */
-void lz_calls_add_inits_filter(LzArena *arena, LzExtras *extras);

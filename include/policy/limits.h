@@ -29,3 +29,6 @@ typedef struct {
     int64_t bytes, files;
 } LzWorkspaceSize;
 LzWorkspaceSize lz_limits_workspace(const LzLimits *limits);
+
+/* An OCI caller's container has all of it. */
+LzWorkspaceSize lz_limits_whole_workspace(const LzLimits *limits);

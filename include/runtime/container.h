@@ -27,8 +27,11 @@ bool lz_container_claim(LzContainer *container, GError **error);
 /* Stores the config, and the state as a plan of what is about to be made. */
 bool lz_container_record_plan(LzContainer *container, const char *config_text, size_t size, GError **error);
 
+/* Sets the pidfd and state.init. The process must be our child. */
+bool lz_container_set_init(LzContainer *container, pid_t init, GError **error);
+
 /* Writes the state again, now with its first process. Once that is committed, the container has been created. */
-bool lz_container_draft(LzContainer *container, pid_t init, GError **error);
+bool lz_container_draft(const LzContainer *container, GError **error);
 bool lz_container_commit(LzContainer *container, GError **error);
 
 /* Finds the directory. If there is none, the error's code is ENOENT and its text says "does not exist". */

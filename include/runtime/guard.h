@@ -1,6 +1,8 @@
 /* A guard is a process of the caller's design that stays beside a container. The runtime gives it a session and a
  * cgroup of its own, hands it the container's fds, and lets it finish before the container is removed. It must end
- * soon after the first process does. */
+ * soon after the first process does.
+ *
+ * A guard without serve is the very process that creates the container, and is left as it is. */
 #pragma once
 
 #include "linux/syscall_filter.h"

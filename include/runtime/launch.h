@@ -31,7 +31,7 @@ typedef struct {
     LzRelayEnds relay;
 
     /* The child's side. */
-    LzCgroupDoors doors;
+    LzCgroupDoors doors, exits; /* The second lead out again, for a first process that stays apart. */
     LzStrings env;
     const char *executable;
     bool in_cwd, filtered, released;

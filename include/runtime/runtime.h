@@ -17,7 +17,6 @@ typedef struct {
     const char *bundle, *notify_socket;
     bool no_pivot, rootless_cgroup, systemd_cgroup;
     LzStrings controllers; /* As for LzCgroupRequest. */
-    int *userns_fd;        /* Or NULL. Gets the new user namespace, which an ordinary user can open only that early. */
 
     /* For exec. */
     LzStrings sub_cgroups;
@@ -37,8 +36,11 @@ typedef struct {
     LzConfig config; /* What is made. A caller may change it first. */
 } LzBundle;
 
-/* bundle.c. Reads config.json in options->bundle, or takes text in its place. */
-LzBundle *lz_bundle_read(LzContainer *container, const LzOptions *options, const char *text, GError **error);
+/* bundle.c. Reads config.json in options->bundle. */
+LzBundle *lz_bundle_read(LzContainer *container, const LzOptions *options, GError **error);
+
+/* For a config that was never text: see lz_config_format() for what is stored. Its paths must be absolute. */
+LzBundle *lz_bundle_new(LzContainer *container, const LzOptions *options, const LzConfig *config);
 
 /* create.c. Leaves nothing behind on failure. */
 bool lz_runtime_create(LzContainer *container, const LzBundle *bundle, const LzOptions *options, LzAttachment *out,
@@ -48,9 +50,9 @@ bool lz_runtime_create(LzContainer *container, const LzBundle *bundle, const LzO
 bool lz_runtime_exec(LzContainer *container, const LzProcess *process, const LzOptions *options, LzAttachment *out,
                      GError **error);
 
-/* assist.c. Starts a program of the host's as our child, with these as its first fds. It shares only the container's
- * cgroup, and so its limits and its end. out_pid may be set on failure too. */
-bool lz_runtime_assist(LzContainer *container, LzStrings argv, const int *fds, int count, pid_t *out_pid,
+/* assist.c. Starts a program of the host's as our child, with these as its first fds. It shares only a cgroup
+ * of the container's, and so its limits and its end. out_pid may be set on failure too. */
+bool lz_runtime_assist(const LzCgroup *cgroup, LzStrings argv, const int *fds, int count, pid_t *out_pid,
                        GError **error);
 
 /* control.c. With a notify_socket, start waits until the workload is ready, unless the caller attends to it. */

@@ -1,4 +1,4 @@
-/* Gives each live sandbox a host id of its own. */
+/* Gives each live sandbox host ids of its own. */
 #pragma once
 
 #include "base/error.h"
@@ -11,9 +11,10 @@ typedef struct {
 } LzIdPool;
 
 typedef struct {
-    int fds[2]; /* Locked. */
+    int fds[4]; /* Locked. */
     size_t file_count;
     uint32_t uid, gid;
+    uint32_t init_uid; /* Of process 1, and the owner of the user namespace. 0 for an ordinary user, who is both. */
 } LzLease;
 
 /* From /etc/subuid and /etc/subgid: the caller's entries, or for root those of "lazaret", or else a default. */

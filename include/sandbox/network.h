@@ -1,13 +1,7 @@
-/* Gives a sandbox or a container its only way out. For src/sandbox only. */
+/* Gives an OCI caller's container its only way out. */
 #pragma once
 
 #include "pod/agent.h"
-#include "sandbox/lease.h"
-
-/* Starts lazaret-proxy, if the policy allows anything, and waits until it is ready. It is our child, and
- * exits soon after the sandbox's process 1. */
-bool lz_network_start_proxy(LzContainer *container, const LzPolicy *policy, const LzLease *lease, pid_t *out_pid,
-                            GError **error);
 
 /* The network of an OCI caller's container. */
 typedef struct {

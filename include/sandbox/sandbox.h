@@ -24,6 +24,7 @@ typedef struct {
 
     /* From lz_sandbox_create(). */
     LzLease lease;
+    bool is_recorded;        /* Whether the container exists. */
     int init_fd;             /* A stream socket, whose other end is process 1's stdin. The caller may steal it. */
     int log_fd;              /* A file with what process 1 or its engine has printed. */
     pid_t init, proxy;       /* 0 if there is none, or once it has been reaped. */

@@ -36,3 +36,27 @@ bool lz_cgroup_remove_beside(const LzCgroup *cgroup, GError **error) {
     beside.unit = (LzUnit){0};                               /* That goes with the container. */
     return lz_cgroup_remove(&beside, error);
 }
+
+static bool needs_beside(const LzCgroup *cgroup, bool rootless) {
+    return cgroup->v2 || rootless;
+}
+
+LzCgroup lz_cgroup_outside(LzArena *arena, const LzCgroup *cgroup, bool rootless) {
+    LzCgroup beside = derive(arena, cgroup, LZ_STRINGS("cpu", "cpuacct", "memory", "pids"));
+    LzCgroup outside = {.v2 = cgroup->v2, .mark = cgroup->mark, .unit = cgroup->unit, .enter_late = cgroup->v2};
+    LZ_EACH (dir, beside.dirs) {
+        if (!needs_beside(cgroup, rootless))
+            dir->path = lz_arena_keep(arena, g_path_get_dirname(dir->path));
+        if (cgroup->v2 || *dir->controllers) /* On a hybrid machine, v2 limits nothing. */
+            lz_list_append(arena, outside.dirs, *dir);
+    }
+    return outside;
+}
+
+bool lz_cgroup_make_outside(const LzCgroup *cgroup, bool rootless, GError **error) {
+    if (!needs_beside(cgroup, rootless))
+        return true;
+    g_autoptr(LzArena) arena = lz_arena_new();
+    LzCgroup outside = lz_cgroup_outside(arena, cgroup, rootless);
+    return lz_cgroup_make_beside(&outside, &(LzResources){0}, error);
+}

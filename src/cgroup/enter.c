@@ -4,6 +4,7 @@
 
 #include <linux/magic.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 
 bool lz_cgroup_must_fetch(const LzCgroup *cgroup) {
@@ -48,6 +49,16 @@ bool lz_cgroup_enter(LzCgroupDoors doors, GError **error) {
         lz_fd_clear(fd);
     }
     return true;
+}
+
+bool lz_cgroup_make_leaf(LzArena *arena, const LzCgroup *cgroup, const char *name, LzCgroup *out, GError **error) {
+    *out = *cgroup;
+    if (!cgroup->v2 || !cgroup->dirs.count)
+        return true;
+    LzCgroupDir *leaf = lz_arena_array(arena, LzCgroupDir, 2);
+    *leaf = (LzCgroupDir){.controllers = "", .path = lz_arena_printf(arena, "%s/%s", cgroup->dirs.items->path, name)};
+    out->dirs.items = leaf;
+    return mkdir(leaf->path, 0755) == 0 || errno == EEXIST || lz_fail(error, errno, "make cgroup '%s'", leaf->path);
 }
 
 static bool descend(LzArena *arena, LzCgroup *cgroup, const char *request, GError **error) {

@@ -3,7 +3,7 @@
 
 static bool create(const LzCall *call, LzContainer *container, const LzOptions *options, LzAttachment *out,
                    GError **error) {
-    const LzBundle *bundle = lz_bundle_read(container, options, NULL, error);
+    const LzBundle *bundle = lz_bundle_read(container, options, error);
     if (bundle && lz_pairs_get(bundle->config.annotations, LZ_POLICY_ANNOTATION))
         return lz_fail(error, 0,
                        "annotations: " LZ_POLICY_ANNOTATION " names a policy, which only lazaret-agent applies");

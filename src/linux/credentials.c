@@ -68,7 +68,7 @@ LzStrings lz_capabilities_known(LzArena *arena) {
 bool lz_credentials_own_as(uid_t uid, GError **error) {
     uid_t own = geteuid();
     /* The new namespace starts with the default bits again. */
-    if (cap_set_secbits(cap_get_secbits() | SECBIT_NO_SETUID_FIXUP) < 0 || setresuid((uid_t) -1, uid, (uid_t) -1) < 0)
+    if (cap_set_secbits(cap_get_secbits() | SECBIT_NO_SETUID_FIXUP) < 0 || setresuid(uid, uid, uid) < 0)
         return lz_fail(error, errno, "make uid %u the owner of the user namespace", uid);
     setfsuid(own);
     return true;
@@ -80,6 +80,13 @@ bool lz_credentials_become_mapped(const LzUser *user, GError **error) {
         || (setresuid(0, 0, 0) < 0 && (errno != EINVAL || setresuid(user->uid, user->uid, user->uid) < 0)))
         return lz_fail(error, errno, "become root of the user namespace");
     return true;
+}
+
+bool lz_credentials_make_files_as(const LzUser *user, GError **error) {
+    if (setresgid(user->gid, user->gid, user->gid) < 0)
+        return lz_fail(error, errno, "take gid %u", user->gid);
+    setfsuid(user->uid); /* It reports no failure, but tells the uid from before. */
+    return (uid_t) setfsuid(user->uid) == user->uid || lz_fail(error, EPERM, "make files as uid %u", user->uid);
 }
 
 /* The kernel says where the list ends. libcap's count is a guess, which is too low if one of its probes failed. */
@@ -147,5 +154,10 @@ static bool set_capabilities(const LzCapabilitySets *sets, GError **error) {
 
 bool lz_credentials_apply(const LzUser *user, const LzCapabilitySets *sets, bool rootless, GError **error) {
     return limit_bounding_set(sets->bounding, error) && set_groups(user, rootless, error) && set_user(user, error)
+        && set_capabilities(sets, error);
+}
+
+bool lz_credentials_apply_but_ids(const LzUser *user, const LzCapabilitySets *sets, bool rootless, GError **error) {
+    return limit_bounding_set(sets->bounding, error) && set_groups(user, rootless, error)
         && set_capabilities(sets, error);
 }

@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-bool lz_rootfs_make_part(int tmpfs_fd, size_t index, int *out_fd, GError **error) {
+bool lz_rootfs_make_part(int tmpfs_fd, size_t index, mode_t mode, int *out_fd, GError **error) {
     g_autofree char *name = g_strdup_printf("%zu", index);
-    lz_autofd int fd = mkdirat(tmpfs_fd, name, 01777) < 0 ? -1 : lz_path_open_beneath(tmpfs_fd, name, O_PATH);
+    lz_autofd int fd = mkdirat(tmpfs_fd, name, mode) < 0 ? -1 : lz_path_open_beneath(tmpfs_fd, name, O_PATH);
     return (fd >= 0 || lz_fail(error, errno, "make a directory")) && lz_mount_clone(fd, false, out_fd, error);
 }
 

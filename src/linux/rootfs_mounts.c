@@ -148,7 +148,7 @@ static bool divide(LzRootfs *rootfs, const LzMount *mount, int tmpfs_fd, GError 
         LzMount part = {.destination = is_own ? mount->destination : mount->shared_with.items[i]};
         Target target = {.fd = -1};
         lz_autofd int fd = -1;
-        bool done = lz_rootfs_make_part(tmpfs_fd, i, &fd, error)
+        bool done = lz_rootfs_make_part(tmpfs_fd, i, is_own && mount->own_part_is_private ? 0755 : 01777, &fd, error)
             && (is_own || open_target(rootfs, &part, S_IFDIR, &target, error))
             && lz_mount_attach(fd, is_own ? tmpfs_fd : target.fd, error)
             && (!is_own || rootfs->offer_part(rootfs->runtime, fd, error));

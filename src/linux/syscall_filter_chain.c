@@ -17,6 +17,22 @@ bool lz_filter_chain(LzArena *arena, LzFilter first, LzFilter second, LzFilter *
                    BPF_MAXINSNS);
 }
 
+bool lz_filter_prepend(LzArena *arena, LzFilters profiles, int state_fd, LzFilter *filter, GError **error) {
+    for (size_t i = profiles.count; i-- > 0;) {
+        LzFilter earlier = {0};
+        if (!lz_filter_get(arena, profiles.items[i], state_fd, &earlier, error)
+            || !lz_filter_chain(arena, earlier, *filter, filter, error))
+            return false;
+    }
+    return true;
+}
+
+void lz_filter_silence(LzFilter filter) {
+    LZ_EACH (step, filter)
+        if (step->code == (BPF_RET | BPF_K) && step->k == SECCOMP_RET_USER_NOTIF)
+            step->k = SECCOMP_RET_ALLOW;
+}
+
 /* These are all the instructions that libseccomp uses. */
 uint32_t lz_filter_decide(LzFilter filter, const struct seccomp_data *call) {
     uint32_t value = 0;

@@ -101,7 +101,7 @@ static bool create(Creation *creation, LzContainer *container, const LzBundle *b
 
 bool lz_agent_create(const LzPlaces *places, LzContainer *container, const LzOptions *options, LzAttachment *out,
                      GError **error) {
-    LzBundle *bundle = lz_bundle_read(container, options, NULL, error);
+    LzBundle *bundle = lz_bundle_read(container, options, error);
     Creation creation = {.places = places, .verdict = lz_verdict_new(container->arena, container->id)};
     if (!bundle)
         return false;

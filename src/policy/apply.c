@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "linux/self.h"
 #include "policy/calls.h"
+#include "policy/limits.h"
 #include "policy/tiers.h"
 
 #include <inttypes.h>
@@ -9,8 +10,6 @@
 #include <string.h>
 #include <sys/capability.h>
 #include <sys/resource.h>
-
-enum { BYTES_PER_FILE = 4096, SPARE_FILES = 64 };
 
 static const char *const masked_paths[] = {
     "/proc/acpi",
@@ -97,13 +96,17 @@ static bool needs_var_tmp(const LzTerms *terms, const LzConfig *config) {
 
 /* As early as can be, so that it covers none of the caller's mounts. */
 static bool add_workspace(LzArena *arena, const LzTerms *terms, LzConfig *config, GError **error) {
-    int64_t size = terms->policy.limits.workspace;
+    const LzLimits *limits = &terms->policy.limits;
+    LzWorkspaceSize size =
+        terms->role == LZ_FOR_SANDBOX ? lz_limits_workspace(limits) : lz_limits_whole_workspace(limits);
     bool has_guest = lz_tier_has_guest(terms->policy.tier);
-    LzMount mount = {
-        .destination = has_guest ? LZ_GUEST LZ_WORKSPACE : LZ_WORKSPACE, .type = "tmpfs", .source = "workspace"};
-    lz_list_append(arena, mount.options,
-                   lz_arena_printf(arena, "nosuid,nodev,mode=755,size=%" PRId64 ",nr_inodes=%" PRId64, size,
-                                   size / BYTES_PER_FILE + SPARE_FILES));
+    LzMount mount = {.destination = has_guest ? LZ_GUEST LZ_WORKSPACE : LZ_WORKSPACE,
+                     .type = "tmpfs",
+                     .source = "workspace",
+                     .own_part_is_private = terms->role == LZ_FOR_SANDBOX};
+    lz_list_append(
+        arena, mount.options,
+        lz_arena_printf(arena, "nosuid,nodev,mode=755,size=%" PRId64 ",nr_inodes=%" PRId64, size.bytes, size.files));
     lz_list_append(arena, mount.shared_with, "/tmp");
     if (terms->role == LZ_FOR_SANDBOX)
         lz_list_append(arena, mount.shared_with, has_guest ? LZ_GUEST "/tmp" : "/dev/shm");
@@ -171,6 +174,8 @@ bool lz_terms_apply(LzArena *arena, const LzTerms *terms, LzConfig *config, GErr
     if (!config->process.apparmor_profile)
         config->process.apparmor_profile = terms->apparmor;
     replace_rlimits(arena, &config->process);
+    if (terms->role == LZ_FOR_SANDBOX)
+        config->extras.init_kind = lz_tier_has_guest(terms->policy.tier) ? LZ_INIT_INSIDE : LZ_INIT_APART;
     config->root.readonly |= terms->policy.readonly_root;
     if (terms->policy.tier
         != LZ_TIER_GVISOR) { /* It mounts a /proc of its own, which the kernel refuses beside a masked one. */

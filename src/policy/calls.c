@@ -121,15 +121,3 @@ const LzCallRule *lz_calls_classify(uint32_t profile, const char *name, const ui
             return rule;
     return NULL;
 }
-
-/* Its own calls, and those of libc's start. */
-void lz_calls_add_inits_filter(LzArena *arena, LzExtras *extras) {
-    LzSeccomp *allowed = add_filter(arena, SCMP_ACT_ERRNO(ENOSYS), &extras->first_filters);
-    LzSyscallRule all = {
-        .names = split(arena,
-                       "execve exit_group getpid poll ppoll prctl read recvmsg rt_sigprocmask signalfd4 wait4 write "
-                       "arch_prctl brk mmap mprotect set_tid_address"),
-        .action = SCMP_ACT_ALLOW};
-    allowed->architectures.count = 0;
-    lz_list_append(arena, allowed->syscalls, all);
-}

@@ -176,9 +176,14 @@ bool lz_limits_tighten(LzLimits *limits, const LzLimits *asked, GError **error) 
     return true;
 }
 
+enum { BYTES_PER_FILE = 4096, FILE_COST = 1280, SPARE_FILES = 64 };
+
+LzWorkspaceSize lz_limits_whole_workspace(const LzLimits *limits) {
+    return (LzWorkspaceSize){limits->workspace, limits->workspace / BYTES_PER_FILE + SPARE_FILES};
+}
+
 /* The kernel keeps about FILE_COST bytes for each file, beside its data. An eighth of the room is left for those. */
 LzWorkspaceSize lz_limits_workspace(const LzLimits *limits) {
-    enum { BYTES_PER_FILE = 4096, FILE_COST = 1280, SPARE_FILES = 64 };
     int64_t reserve = MIN(MAX(16 * MIB, limits->memory / 32), limits->memory * 3 / 8);
     int64_t room = limits->memory - reserve;
     int64_t bytes = MIN(limits->workspace, room / 8 * 7 / KIB * KIB);

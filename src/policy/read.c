@@ -68,7 +68,7 @@ static bool finish_path(LzArena *arena, void *out, GError **error) {
 }
 
 static bool finish_mount(LzArena *arena, void *out, GError **error) {
-    static const char *const whole[] = {"/", "/tmp", LZ_WORKSPACE, NULL};
+    static const char *const whole[] = {"/", "/tmp", NULL};
     static const char *const trees[] = {"/dev", "/proc", "/sys"};
     LzPolicyMount *mount = out;
     mount->target = mount->target ? mount->target : mount->source;

@@ -15,13 +15,12 @@ static bool place_fds(const int *fds, int count, int *sync_fd, GError **error) {
     return lz_fd_close_others(count, sync_fd, 1, error);
 }
 
-G_GNUC_NORETURN static void become(LzContainer *container, LzStrings argv, const int *fds, int count, int sync_fd) {
+G_GNUC_NORETURN static void become(const LzCgroup *cgroup, LzStrings argv, const int *fds, int count, int sync_fd) {
     LzCgroupDoors doors = {0};
     GError *error = NULL;
     lz_process_reset_signals();
     setsid();
-    if (lz_sync_hear(sync_fd, &error)
-        && lz_cgroup_open_doors(container->arena, &container->state.cgroup, &doors, &error)
+    if (lz_sync_hear(sync_fd, &error) && lz_cgroup_open_doors(lz_arena_new(), cgroup, &doors, &error)
         && lz_cgroup_enter(doors, &error) && place_fds(fds, count, &sync_fd, &error)) {
         execve(argv.items[0], (char *const *) argv.items, (char *const[]){NULL});
         lz_error_set(&error, errno, "run '%s'", argv.items[0]);
@@ -30,14 +29,14 @@ G_GNUC_NORETURN static void become(LzContainer *container, LzStrings argv, const
     _exit(1);
 }
 
-bool lz_runtime_assist(LzContainer *container, LzStrings argv, const int *fds, int count, pid_t *out_pid,
+bool lz_runtime_assist(const LzCgroup *cgroup, LzStrings argv, const int *fds, int count, pid_t *out_pid,
                        GError **error) {
     lz_autofd int sync_fd = -1;
     LzSyncMessage answer;
-    if (!lz_sync_clone(&container->state.cgroup, 0, out_pid, &sync_fd, error))
+    if (!lz_sync_clone(cgroup, 0, out_pid, &sync_fd, error))
         return false;
     if (*out_pid == 0)
-        become(container, argv, fds, count, sync_fd);
+        become(cgroup, argv, fds, count, sync_fd);
     return lz_sync_answer(sync_fd, -1, error) && lz_sync_receive(sync_fd, &answer, error)
         && (answer.body.kind == LZ_SYNC_END || lz_fail(error, 0, "%s", answer.body.text));
 }

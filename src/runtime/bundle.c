@@ -24,7 +24,7 @@ static bool fill(LzContainer *container, const LzOptions *options, LzBundle *bun
     if (!resolve(arena, ".", options->bundle, &state->bundle, error))
         return lz_wrap(error, "bundle");
     const char *path = lz_arena_printf(arena, "%s/config.json", state->bundle);
-    if (!bundle->text && !(bundle->text = lz_arena_keep(arena, lz_file_read(AT_FDCWD, path, &bundle->size, error))))
+    if (!(bundle->text = lz_arena_keep(arena, lz_file_read(AT_FDCWD, path, &bundle->size, error))))
         return false;
     if (!lz_config_parse(arena, bundle->text, bundle->size, &bundle->config, error))
         return lz_wrap(error, "config.json");
@@ -36,8 +36,16 @@ static bool fill(LzContainer *container, const LzOptions *options, LzBundle *bun
     return true;
 }
 
-LzBundle *lz_bundle_read(LzContainer *container, const LzOptions *options, const char *text, GError **error) {
+LzBundle *lz_bundle_read(LzContainer *container, const LzOptions *options, GError **error) {
     LzBundle *bundle = lz_arena_array(container->arena, LzBundle, 1);
-    *bundle = (LzBundle){.text = text, .size = text ? strlen(text) : 0};
     return fill(container, options, bundle, error) ? bundle : NULL;
+}
+
+LzBundle *lz_bundle_new(LzContainer *container, const LzOptions *options, const LzConfig *config) {
+    LzBundle *bundle = lz_arena_array(container->arena, LzBundle, 1);
+    const char *text = lz_arena_keep(container->arena, lz_config_format(config));
+    *bundle = (LzBundle){text, strlen(text), *config};
+    container->state.bundle = options->bundle;
+    container->state.rootfs = config->root.path;
+    return bundle;
 }

@@ -46,10 +46,17 @@ bool lz_child_start_session(GError **error) {
     return setsid() >= 0 || lz_fail(error, errno, "start a session");
 }
 
+static LzInitKind kind_of(const LzLaunch *launch) {
+    return launch->is_first ? launch->config->extras.init_kind : LZ_INIT_PLAIN;
+}
+
 bool lz_child_become_mapped(const LzLaunch *launch, GError **error) {
-    return !((launch->namespaces.fresh | launch->namespaces.joined) & CLONE_NEWUSER)
-        || (lz_credentials_become_mapped(&launch->process->user, error) && lz_child_hide(error)
-            && die_with_runtime(SIGKILL, error));
+    const LzUser *user = &launch->process->user;
+    if (!((launch->namespaces.fresh | launch->namespaces.joined) & CLONE_NEWUSER))
+        return true;
+    bool mapped = kind_of(launch) == LZ_INIT_PLAIN ? lz_credentials_become_mapped(user, error)
+                                                   : lz_credentials_make_files_as(user, error);
+    return mapped && lz_child_hide(error) && die_with_runtime(SIGKILL, error);
 }
 
 bool lz_child_attach_terminal(LzLaunch *launch, int root_fd, GError **error) {
@@ -125,6 +132,13 @@ bool lz_child_load_filter(LzLaunch *launch, GError **error) {
         && (!show || lz_child_hide(error));
 }
 
+static bool drop_privileges(const LzLaunch *launch, GError **error) {
+    const LzUser *user = &launch->process->user;
+    if (kind_of(launch) == LZ_INIT_APART)
+        return lz_credentials_apply_but_ids(user, &launch->capabilities, launch->rootless, error);
+    return lz_credentials_apply(user, &launch->capabilities, launch->rootless, error);
+}
+
 static bool find_executable(LzLaunch *launch, GError **error) {
     lz_fd_clear(&launch->root_fd);
     launch->executable = lz_program_find(launch->container->arena, launch->process->args.items[0], launch->env, error);
@@ -155,7 +169,7 @@ bool lz_child_confine(LzLaunch *launch, GError **error) {
         && lz_landlock_restrict(launch->root_fd, launch->config->extras.landlock, error)
         /* Without no_new_privs, loading it takes CAP_SYS_ADMIN. */
         && (process->no_new_privileges || lz_child_load_filter(launch, error))
-        && lz_credentials_apply(&process->user, &launch->capabilities, launch->rootless, error)
+        && drop_privileges(launch, error)
         && lz_child_hide(error)
         && enter_cwd(launch, true, error)
         && find_executable(launch, error)

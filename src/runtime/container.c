@@ -105,7 +105,7 @@ static bool write_file(const LzContainer *container, const char *name, const cha
         || lz_fail(error, errno, "store the state in '%s/%s'", container->root, container->id);
 }
 
-static bool write_draft(const LzContainer *container, GError **error) {
+bool lz_container_draft(const LzContainer *container, GError **error) {
     g_autofree char *text = lz_state_format(&container->state);
     return write_file(container, DRAFT, text, strlen(text), error);
 }
@@ -116,15 +116,15 @@ static bool rename_draft(const LzContainer *container, const char *name, GError 
 }
 
 bool lz_container_record_plan(LzContainer *container, const char *config_text, size_t size, GError **error) {
-    return write_file(container, CONFIG, config_text, size, error) && write_draft(container, error)
+    return write_file(container, CONFIG, config_text, size, error) && lz_container_draft(container, error)
         && rename_draft(container, PLAN, error);
 }
 
-bool lz_container_draft(LzContainer *container, pid_t init, GError **error) {
+bool lz_container_set_init(LzContainer *container, pid_t init, GError **error) {
     container->pidfd = pidfd_open(init, 0); /* Our own child, so the pid cannot have passed on. */
     if (container->pidfd < 0)
         return lz_fail(error, errno, "open process %d", init);
-    return lz_identity_of(container->arena, init, &container->state.init, error) && write_draft(container, error);
+    return lz_identity_of(container->arena, init, &container->state.init, error);
 }
 
 bool lz_container_commit(LzContainer *container, GError **error) {

@@ -50,10 +50,13 @@ bool lz_runtime_kill(LzContainer *container, int signal, bool all, GError **erro
     bool alive = container->pidfd >= 0;
     /* Without a pid namespace, the others do not die with the first. */
     bool others = state->own_pid_namespace ? all && alive && signal != SIGKILL : all || signal == SIGKILL;
-    /* Once thawed, they would run until it had. */
-    others |= alive && signal == SIGKILL && state->guarded && lz_cgroup_is_frozen(&state->cgroup);
     if (others && state->init.pid && state->cgroup.dirs.count)
         return lz_cgroup_signal(&state->cgroup, signal, error);
+    /* Once thawed, they would run until it had. The first process itself may be outside the cgroup. */
+    if (alive && signal == SIGKILL && state->guarded && lz_cgroup_is_frozen(&state->cgroup)) {
+        pidfd_send_signal(container->pidfd, signal, NULL, 0);
+        return lz_cgroup_signal(&state->cgroup, signal, error);
+    }
     if (!alive || pidfd_send_signal(container->pidfd, signal, NULL, 0) < 0)
         return alive && errno != ESRCH ? lz_fail(error, errno, "signal process %d", state->init.pid)
                                        : all || lz_fail(error, 0, "container not running");

@@ -56,6 +56,11 @@ static bool plan(LzLaunch *launch, GError **error) {
     return plan_root_mount(launch, error);
 }
 
+static bool make_cgroup_for_init(const LzLaunch *launch, GError **error) {
+    return launch->config->extras.init_kind != LZ_INIT_APART
+        || lz_cgroup_make_outside(&launch->cgroup, launch->rootless, error);
+}
+
 /* Nothing is made before it is recorded, and until the commit the child dies with us. So wherever we are killed,
  * delete finds all that there is. */
 static bool build(LzLaunch *launch, const LzBundle *bundle, GError **error) {
@@ -70,10 +75,12 @@ static bool build(LzLaunch *launch, const LzBundle *bundle, GError **error) {
         && lz_cgroup_make_before_clone(&launch->cgroup, resources, launch->rootless, error)
         && lz_launch_clone(launch, lz_init_clone_flags(launch), lz_init_run, error)
         && lz_cgroup_make_after_clone(&launch->cgroup, resources, launch->rootless, error)
+        && make_cgroup_for_init(launch, error)
         && lz_monitor_serve(launch, LZ_SYNC_HELLO, error)
         && lz_sync_answer(launch->sync_fd, -1, error)
+        && lz_container_set_init(container, launch->pid, error)
         && lz_guard_launch(launch, error)                    /* While the child makes its mounts. */
-        && lz_container_draft(container, launch->pid, error)
+        && lz_container_draft(container, error)
         && lz_monitor_serve(launch, LZ_SYNC_READY, error)
         && lz_guard_secure(launch, error)
         && lz_container_commit(container, error)

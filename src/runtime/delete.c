@@ -17,13 +17,17 @@ static bool stop(LzContainer *container, GError **error) {
 }
 
 /* It ends by itself once the first process has, and reads the cgroup's counters a last time. */
-static bool retire_guard(const LzState *state, GError **error) {
+static bool await_guard(const LzState *state, GError **error) {
     lz_autofd int pidfd = -1;
-    if (state->guard.pid && !lz_identity_open(&state->guard, &pidfd, error))
+    if (state->guard.pid && state->guard.pid != getpid() && !lz_identity_open(&state->guard, &pidfd, error))
         return false;
     if (pidfd >= 0)
         lz_process_await(pidfd, LZ_PATIENCE_SECONDS * 1000);
-    return !state->guarded || lz_cgroup_remove_beside(&state->cgroup, error);
+    return true;
+}
+
+static bool retire_guard(const LzState *state, GError **error) {
+    return !state->guarded || (await_guard(state, error) && lz_cgroup_remove_beside(&state->cgroup, error));
 }
 
 /* The record goes last, so that whatever fails, another delete can finish the work. */
@@ -55,8 +59,12 @@ bool lz_runtime_delete(LzContainer *container, bool force, GError **error) {
         return false;
     if (force && !stop(container, error))
         return false;
+    /* Not under the lock, since a guard that made the container removes it too. */
+    bool has_ended = container->state.guarded && (container->pidfd < 0 || lz_process_await(container->pidfd, 0));
+    if (has_ended && !await_guard(&container->state, error))
+        return false;
     if (!lz_container_lock(container, error))
-        return force && lz_forgive(error, ENOENT);
+        return (force || has_ended) && lz_forgive(error, ENOENT);
     /* A create may have finished while we waited. */
     g_autoptr(GError) damage = NULL;
     if (!container->state.init.pid && !lz_container_load(container, &damage) && (!force || damage->code != 0))

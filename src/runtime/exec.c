@@ -65,6 +65,8 @@ static bool find_container(LzLaunch *launch, GError **error) {
         if (launch->root_fd < 0)
             return lz_fail(error, errno, "open '%s'", path);
     }
+    if (launch->config->extras.init_kind == LZ_INIT_APART) /* Whoever starts its workload may make cgroups below. */
+        return lz_cgroup_make_leaf(launch->container->arena, &state->cgroup, "exec", &launch->cgroup, error);
     return lz_cgroup_for_exec(launch->container->arena, &state->cgroup, state->init.pid, launch->options->sub_cgroups,
                               &launch->cgroup, error);
 }

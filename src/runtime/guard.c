@@ -4,7 +4,6 @@
 
 #include <signal.h>
 #include <string.h>
-#include <sys/pidfd.h>
 #include <sys/prctl.h>
 
 #define RECORD "guard.json"
@@ -14,16 +13,14 @@ char *lz_guard_read_record(const LzContainer *container, GError **error) {
 }
 
 /* Callers wait for the end of the container's output, and other commands for the lock on its directory. */
-static bool let_go(LzContainer *container, pid_t init, int sync_fd, GError **error) {
+static bool let_go(LzContainer *container, int sync_fd, GError **error) {
     int null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
     for (int stream = 0; stream < LZ_STREAMS; stream++)
         if (dup2(null_fd, stream) < 0)
             return lz_fail(error, errno, "open '/dev/null'");
-    container->state.init.pid = init;
     container->root_fd = -1;
     container->dir_fd = openat(container->dir_fd, ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    container->pidfd = container->dir_fd < 0 ? -1 : pidfd_open(init, 0);
-    if (container->pidfd < 0)
+    if (container->dir_fd < 0)
         return lz_fail(error, errno, "open the container");
     int keep[] = {sync_fd, container->dir_fd, container->pidfd};
     return lz_fd_close_others(LZ_STREAMS, keep, G_N_ELEMENTS(keep), error);
@@ -44,8 +41,8 @@ G_GNUC_NORETURN static void run_guard(LzLaunch *launch, const LzCgroup *cgroup, 
     GError *error = NULL;
     /* clang-format off */
     bool ready = step_aside(guard, &error)
-        && let_go(container, launch->pid, sync_fd, &error)
-        && lz_sync_hear(sync_fd, &error)                     /* The runtime lives, so that pid was its child's. */
+        && let_go(container, sync_fd, &error)
+        && lz_sync_hear(sync_fd, &error)                     /* By then we may have been fetched. */
         && lz_cgroup_open_doors(container->arena, cgroup, &doors, &error)
         && lz_cgroup_enter(doors, &error)
         && guard->open(guard, container, &error)
@@ -75,8 +72,7 @@ static bool launch_beside(LzLaunch *launch, GError **error) {
     const LzGuard *guard = launch->options->guard;
     LzCgroup cgroup = lz_cgroup_beside(container->arena, &launch->cgroup);
     lz_autofd int sync_fd = -1;
-    if (!lz_file_publish(container->dir_fd, RECORD, guard->record, strlen(guard->record), 0600, error)
-        || !lz_cgroup_make_beside(&cgroup, &guard->limits, error)
+    if (!lz_cgroup_make_beside(&cgroup, &guard->limits, error)
         || !lz_sync_clone(&cgroup, 0, &launch->guard_pid, &sync_fd, error))
         return false;
     if (launch->guard_pid == 0)
@@ -86,8 +82,16 @@ static bool launch_beside(LzLaunch *launch, GError **error) {
 }
 
 bool lz_guard_launch(LzLaunch *launch, GError **error) {
-    const LzGuard *guard = launch->options->guard;
-    return !guard || launch_beside(launch, error) || lz_wrap(error, "start %s", guard->name);
+    LzContainer *container = launch->container;
+    LzGuard *guard = launch->options->guard;
+    if (!guard)
+        return true;
+    if (!lz_file_publish(container->dir_fd, RECORD, guard->record, strlen(guard->record), 0600, error))
+        return false;
+    if (guard->serve)
+        return launch_beside(launch, error) || lz_wrap(error, "start %s", guard->name);
+    return lz_identity_of(container->arena, getpid(), &container->state.guard, error)
+        && guard->open(guard, container, error);
 }
 
 bool lz_guard_secure(LzLaunch *launch, GError **error) {

@@ -11,6 +11,7 @@
 #include "runtime/launch.h"
 
 #include <signal.h>
+#include <sys/prctl.h>
 
 /* A user namespace must own the other new ones, yet come after all that needs the host's privileges. */
 static bool needs_second_clone(const LzNamespaces *namespaces) {
@@ -46,10 +47,16 @@ static bool ask_for_net_devices(const LzLaunch *launch, GError **error) {
             && lz_sync_ask(launch->sync_fd, LZ_SYNC_NET_DEVICES, 0, fd, NULL, error));
 }
 
+/* An ordinary user can look into the root only of a dumpable process. One that keeps their uid is alone in its pid
+ * namespace. */
 static bool ask_for_source(void *runtime, const LzMount *mount, int *out_fd, GError **error) {
     LzLaunch *launch = runtime;
+    bool show = launch->rootless && launch->config->extras.init_kind != LZ_INIT_PLAIN;
+    if (show && prctl(PR_SET_DUMPABLE, 1) < 0)
+        return lz_fail(error, errno, "show our root to the runtime");
     return lz_sync_ask(launch->sync_fd, LZ_SYNC_OPEN_SOURCE, (uint32_t) (mount - launch->config->mounts.items), -1,
-                       out_fd, error);
+                       out_fd, error)
+        && (!show || lz_child_hide(error));
 }
 
 static bool ask_to_map_ids(void *runtime, const LzMount *mount, int mount_fd, GError **error) {
@@ -95,10 +102,21 @@ static bool fill_rootfs(LzRootfs *rootfs, GError **error) {
     return filled;
 }
 
+static bool open_cgroups(LzLaunch *launch, GError **error) {
+    LzArena *arena = launch->container->arena;
+    if (!lz_cgroup_open_doors(arena, &launch->cgroup, &launch->doors, error))
+        return false;
+    if (launch->config->extras.init_kind != LZ_INIT_APART)
+        return true;
+    LzCgroup outside = lz_cgroup_outside(arena, &launch->cgroup, launch->rootless);
+    return lz_cgroup_open_doors(arena, &outside, &launch->exits, error);
+}
+
+/* A cgroup namespace has its root where its maker is. */
 static bool enter_cgroup(LzLaunch *launch, GError **error) {
     return lz_cgroup_enter(launch->doors, error)
         && lz_namespaces_unshare(launch->namespaces.fresh & CLONE_NEWCGROUP, error)
-        && lz_attributes_set_affinity(NULL, error);
+        && lz_cgroup_enter(launch->exits, error) && lz_attributes_set_affinity(NULL, error);
 }
 
 static bool run_create_hooks(LzLaunch *launch, const LzRootfs *rootfs, GError **error) {
@@ -143,7 +161,7 @@ bool lz_init_run(LzLaunch *launch, GError **error) {
         && lz_child_start_session(error)
         && lz_sync_hear(launch->sync_fd, error)
         && lz_child_hide(error)
-        && lz_cgroup_open_doors(launch->container->arena, &launch->cgroup, &launch->doors, error)
+        && open_cgroups(launch, error)
         && lz_rootfs_prepare(&rootfs, error)                /* Before the next: the host's paths may be root's only. */
         && lz_child_become_mapped(launch, error)
         && enter_cgroup_if_copying(launch, error)

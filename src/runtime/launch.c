@@ -80,21 +80,15 @@ static bool get_filter(LzLaunch *launch, GError **error) {
     }
     if (guard)
         guard->own_filter = launch->filter;
-    LzFilters filters =
-        launch->is_first && config->extras.first_filters.count ? config->extras.first_filters : config->extras.filters;
-    for (size_t i = filters.count; i-- > 0;) {
-        const LzSeccomp *profile = filters.items[i];
-        LzFilter earlier = {0};
-        launch->filter_use.flags |= profile->flags;
-        launch->filter_use.notifies |= profile->notifies;
-        /* Or a signal or a freeze would have the guard hear of one call twice. */
-        if (profile->notifies && lz_filter_flag_supported(SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV))
-            launch->filter_use.flags |= SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
-        if (!lz_filter_get(container->arena, profile, container->root_fd, &earlier, error)
-            || !lz_filter_chain(container->arena, earlier, launch->filter, &launch->filter, error))
-            return false;
+    LZ_EACH (profile, config->extras.filters) {
+        launch->filter_use.flags |= (*profile)->flags;
+        launch->filter_use.notifies |= (*profile)->notifies;
     }
-    return true;
+    /* Or a signal or a freeze would have the guard hear of one call twice. */
+    if (config->extras.filters.count && launch->filter_use.notifies
+        && lz_filter_flag_supported(SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV))
+        launch->filter_use.flags |= SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+    return lz_filter_prepend(container->arena, config->extras.filters, container->root_fd, &launch->filter, error);
 }
 
 static bool prepare_stdio(LzLaunch *launch, GError **error) {

@@ -15,11 +15,8 @@ typedef bool Handler(LzLaunch *launch, LzSyncMessage *request, int *out_fd, GErr
 
 static bool on_hello(LzLaunch *launch, LzSyncMessage *request, int *out_fd, GError **error) {
     const LzConfig *config = launch->config;
-    int *userns_fd = launch->options->userns_fd;
-    if (!(launch->namespaces.fresh & CLONE_NEWUSER))
-        return true;
-    return (lz_userns_map(launch->pid, config->uid_map, config->gid_map, error) || lz_wrap(error, "linux"))
-        && (!userns_fd || lz_userns_open(launch->pid, userns_fd, error));
+    return !(launch->namespaces.fresh & CLONE_NEWUSER)
+        || lz_userns_map(launch->pid, config->uid_map, config->gid_map, error) || lz_wrap(error, "linux");
 }
 
 static bool on_net_devices(LzLaunch *launch, LzSyncMessage *request, int *out_fd, GError **error) {

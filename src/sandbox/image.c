@@ -62,7 +62,7 @@ static bool fill_cache(LzArena *arena, const char *dir, const char *source, cons
     return discard(work, unpacked ? error : NULL) && unpacked;
 }
 
-static bool read_env(LzArena *arena, const char *place, LzOrder *order, GError **error) {
+static bool read_env(LzArena *arena, const char *place, LzStrings *out, GError **error) {
     static const LzField process_fields[] = {{"env", &lz_strings, 0, LZ_MAYBE}, {0}};
     const LzField fields[] = {{"process", LZ_OBJECT(LzStrings, process_fields), 0, LZ_REQUIRED}, {0}};
     LzStrings env = {0};
@@ -74,16 +74,18 @@ static bool read_env(LzArena *arena, const char *place, LzOrder *order, GError *
         return lz_fail(error, 0, "it sets more than the limit of %d variables", MAX_VARIABLES);
     LZ_EACH (entry, env) /* umoci adds these two, for another user and a terminal. */
         if (!g_str_has_prefix(*entry, "HOME=") && !g_str_has_prefix(*entry, "TERM="))
-            lz_list_append(arena, order->env, *entry);
+            lz_list_append(arena, *out, *entry);
     return true;
 }
 
-bool lz_image_prepare(LzArena *arena, const char *data, const char *reference, LzOrder *order, GError **error) {
+bool lz_image_prepare(LzSandbox *sandbox, GError **error) {
+    LzArena *arena = sandbox->container->arena;
+    const char *data = sandbox->data, *reference = sandbox->terms.policy.root.image;
     const char *key = NULL, *source = resolve(arena, reference, &key);
     const char *dir = lz_arena_keep(arena, g_canonicalize_filename(lz_arena_printf(arena, "%s/images", data), NULL));
     const char *place = lz_arena_printf(arena, "%s/%s", dir, key);
-    order->tree = lz_arena_printf(arena, "%s/rootfs", place);
+    sandbox->tree = lz_arena_printf(arena, "%s/rootfs", place);
     return ((access(place, F_OK) == 0 || fill_cache(arena, dir, source, place, error))
-            && read_env(arena, place, order, error))
+            && read_env(arena, place, &sandbox->image_env, error))
         || lz_wrap(error, "root: image '%s'", reference);
 }

@@ -131,13 +131,21 @@ static bool lock_file(const char *dir, uint32_t uid, const char *holder, int *ou
     return true;
 }
 
-static bool lock_files(LzStrings dirs, const char *holder, LzLease *lease, GError **error) {
-    for (; lease->file_count < dirs.count; lease->file_count++)
-        if (!lock_file(dirs.items[lease->file_count], lease->uid, holder, &lease->fds[lease->file_count], error)) {
-            lz_lease_return(lease);
+static bool lock_id(LzStrings dirs, uint32_t uid, const char *holder, LzLease *lease, GError **error) {
+    LZ_EACH (dir, dirs) {
+        if (!lock_file(*dir, uid, holder, &lease->fds[lease->file_count], error))
             return false;
-        }
+        lease->file_count++;
+    }
     return true;
+}
+
+static bool lock_files(LzStrings dirs, const char *holder, LzLease *lease, GError **error) {
+    if (lock_id(dirs, lease->uid, holder, lease, error)
+        && (!lease->init_uid || lock_id(dirs, lease->init_uid, holder, lease, error)))
+        return true;
+    lz_lease_return(lease);
+    return false;
 }
 
 bool lz_lease_take(const char *data, const char *root, const char *id, LzLease *out, GError **error) {
@@ -151,10 +159,13 @@ bool lz_lease_take(const char *data, const char *root, const char *id, LzLease *
     LZ_EACH (dir, dirs)
         if (g_mkdir_with_parents(*dir, 0700) < 0)
             return lz_fail(error, errno, "make '%s'", *dir);
-    for (uint64_t i = 0; i < pool.count; i++) {
+    bool in_pairs = geteuid() == 0;
+    for (uint32_t i = 0; i < (in_pairs ? pool.count / 2 : pool.count); i++) {
         /* From the middle, since the users of rootless podman's containers are at both ends of the same range. */
-        uint32_t slot = (uint32_t) ((pool.count / 2 + i) % pool.count);
+        uint32_t slot = (uint32_t) ((pool.count / 2 + (uint64_t) i) % pool.count);
         *out = (LzLease){.uid = pool.first_uid + slot, .gid = pool.first_gid + slot};
+        if (in_pairs)
+            out->init_uid = pool.first_uid + pool.count / 2 - 1 - i;
         if (lock_files(dirs, holder, out, error)) {
             sweep_ahead(*dirs.items, &pool, slot);
             return true;

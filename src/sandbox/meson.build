@@ -1,10 +1,16 @@
 sources = files(
   'approval.c',
   'browsers.c',
+  'image.c',
+  'layout.c',
   'lease.c',
+  'mounts.c',
   'network.c',
   'provide.c',
+  'proxy.c',
   'reach.c',
+  'sandbox.c',
   'terms.c',
+  'tree.c',
   'userns_permit.c',
 )

@@ -1,0 +1,145 @@
+/* How a sandbox is made. lz_sandbox_create(), at the end, is the whole story. */
+#include "base/fd.h"
+#include "linux/self.h"
+#include "policy/tiers.h"
+#include "runtime/runtime.h"
+#include "sandbox/browsers.h"
+#include "sandbox/layout.h"
+#include "sandbox/proxy.h"
+#include "sandbox/terms.h"
+#include "warden/announce.h"
+
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+/* With these process 1 kills the workload, and its children become the workload's user and empty their bounding set. */
+static const char *init_capability_names[] = {"CAP_KILL", "CAP_SETUID", "CAP_SETPCAP", NULL};
+#define INIT_SET                                                                                                       \
+    { init_capability_names, G_N_ELEMENTS(init_capability_names) - 1 }
+static const LzCapabilities init_capabilities = {INIT_SET, INIT_SET, INIT_SET, INIT_SET, INIT_SET};
+
+/* Java believes no limit unless cpuset is there too. */
+static const char *controllers[] = {"cpu", "cpuacct", "cpuset", "devices", "freezer", "memory", "pids", NULL};
+
+/* After the policy, which leaves a container only the devices that all have. */
+static bool add_device(LzArena *arena, const char *path, LzConfig *config, GError **error) {
+    struct stat st;
+    if (stat(path, &st) < 0)
+        return lz_fail(error, errno, "look at '%s'", path);
+    LzDevice node = {.path = path, .type = S_IFCHR, .major = major(st.st_rdev), .minor = minor(st.st_rdev)};
+    LzDeviceRule rule = {.allow = true,
+                         .type = 'c',
+                         .major = major(st.st_rdev),
+                         .minor = minor(st.st_rdev),
+                         .access = LZ_DEVICE_READ | LZ_DEVICE_WRITE};
+    lz_list_append(arena, config->devices, node);
+    lz_list_append(arena, config->resources.devices, rule);
+    return true;
+}
+
+static bool apply_terms(const LzSandbox *sandbox, LzConfig *config, GError **error) {
+    LzArena *arena = sandbox->container->arena;
+    const LzPolicy *policy = &sandbox->terms.policy;
+    if (lz_policy_may_connect(policy))
+        lz_browsers_add_files(arena, lz_tier_has_guest(policy->tier) ? LZ_GUEST : "", config);
+    if (!lz_terms_apply(arena, &sandbox->terms, config, error))
+        return false;
+    if (config->extras.init_kind == LZ_INIT_APART)
+        config->process.capabilities = &init_capabilities;
+    return !sandbox->engine.device || add_device(arena, sandbox->engine.device, config, error);
+}
+
+static LzFilters leave_out(LzArena *arena, LzFilters filters, const LzSeccomp *unwanted) {
+    LzFilters rest = {0};
+    LZ_EACH (filter, filters)
+        if (*filter != unwanted)
+            lz_list_append(arena, rest, *filter);
+    return rest;
+}
+
+/* An installed profile need allow no call of process 1's, so each command loads it. It gets the whole chain, or else an
+ * errno of the profile's would keep the listener from hearing of a denied call. */
+static bool create_container(LzSandbox *sandbox, LzBundle *bundle, const LzOptions *options, GError **error) {
+    LzContainer *container = sandbox->container;
+    const LzSeccomp *installed = sandbox->terms.policy.profile;
+    LzFilters all = bundle->config.extras.filters;
+    LzAttachment init;
+    bundle->config.extras.filters = leave_out(container->arena, all, installed);
+    mode_t callers_umask = umask(022);
+    bool created = lz_runtime_create(container, bundle, options, &init, error);
+    umask(callers_umask);
+    if (!created)
+        return false;
+    sandbox->is_recorded = true;
+    sandbox->init = init.pid;
+    if (installed && !lz_filter_prepend(container->arena, all, container->root_fd, &sandbox->command_filter, error))
+        return false;
+    lz_filter_silence(sandbox->command_filter);
+    return true;
+}
+
+static bool create_with(LzSandbox *sandbox, LzGuard *guard, const int stdio[LZ_STREAMS], GError **error) {
+    LzContainer *container = sandbox->container;
+    LzConfig config;
+    LzOptions options = {
+        .detach = true,
+        .stdio = stdio,
+        .guard = guard,
+        .bundle = lz_arena_keep(container->arena, g_canonicalize_filename(container->root, NULL)),
+        .controllers = {controllers, G_N_ELEMENTS(controllers) - 1},
+        .rootless_cgroup = lz_self_is_rootless(),
+        .systemd_cgroup = lz_cgroup_belongs_to_systemd(),
+    };
+    if (g_mkdir_with_parents(container->root, 0700) < 0)
+        return lz_fail(error, errno, "make the state directory '%s' (see 'lazaret doctor')", container->root);
+    if (!lz_layout_describe(sandbox, options.systemd_cgroup, &config, error))
+        return false;
+    guard->record = lz_terms_format(container->arena, &sandbox->terms);
+    LzBundle *bundle = lz_bundle_new(container, &options, &config);
+    return (apply_terms(sandbox, &bundle->config, error) && create_container(sandbox, bundle, &options, error))
+        || lz_wrap(error, "make the sandbox");
+}
+
+static bool create_init(LzSandbox *sandbox, LzGuard *guard, GError **error) {
+    int ends[2];
+    sandbox->log_fd = memfd_create("log", MFD_CLOEXEC);
+    if (sandbox->log_fd < 0 || fcntl(sandbox->log_fd, F_SETFL, O_APPEND) < 0
+        || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return lz_fail(error, errno, "make the streams of process 1");
+    sandbox->init_fd = ends[0];
+    lz_autofd int its_fd = ends[1];
+    return create_with(sandbox, guard, (int[]){its_fd, sandbox->log_fd, sandbox->log_fd}, error);
+}
+
+static bool start_init(LzSandbox *sandbox, GError **error) {
+    lz_announce(sandbox->container, &sandbox->terms, sandbox->data);
+    return lz_runtime_start(sandbox->container, NULL, NULL, error);
+}
+
+/* An ordinary user can take the leased ids only in the sandbox's user namespace. */
+static bool start_proxy(LzSandbox *sandbox, LzWatch *watch, GError **error) {
+    LzContainer *container = sandbox->container;
+    const LzPolicy *policy = &sandbox->terms.policy;
+    LzProxyOrders orders = {.uid = LZ_SANDBOX_ID, .gid = LZ_SANDBOX_ID};
+    LzCgroup cgroup;
+    if (geteuid() == 0)
+        orders = (LzProxyOrders){.uid = sandbox->lease.uid, .gid = sandbox->lease.gid};
+    g_auto(LzProxyStart) start = {policy, orders, &cgroup, LZ_NO_PROXY_FDS};
+    bool started = lz_cgroup_make_leaf(container->arena, &container->state.cgroup, "proxy", &cgroup, error)
+        && lz_watch_connect(watch, LZ_PROXY_REPORTS, &start.reports_fd, error)
+        && (!policy->egress.asks || lz_watch_connect(watch, LZ_PROXY_QUESTIONS, &start.questions_fd, error))
+        && lz_proxy_start(container, &start, &sandbox->proxy, error);
+    return started || lz_wrap(error, "egress: start lazaret-proxy");
+}
+
+bool lz_sandbox_create(LzSandbox *sandbox, LzWatch *watch, GError **error) {
+    const LzContainer *container = sandbox->container;
+    /* clang-format off */
+    return lz_lease_take(sandbox->data, container->root, container->id, &sandbox->lease, error)
+        && create_init(sandbox, lz_watch_guard(watch), error)
+        && start_init(sandbox, error)
+        && (!lz_policy_may_connect(&sandbox->terms.policy) || start_proxy(sandbox, watch, error));
+    /* clang-format on */
+}

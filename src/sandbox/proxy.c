@@ -1,0 +1,66 @@
+#include "sandbox/proxy.h"
+#include "base/file.h"
+#include "base/process.h"
+#include "linux/self.h"
+#include "runtime/runtime.h"
+
+#include <string.h>
+
+static LzStrings build_argv(LzArena *arena, const LzProxyOrders *orders, GError **error) {
+    const char *program = lz_arena_keep(arena, lz_self_sibling("lazaret-proxy", error));
+    LzStrings argv = {0};
+    LzWriter *writer = lz_writer_new(LZ_COMPACT);
+    lz_writer_object(writer, NULL);
+    lz_writer_number(writer, "uid", orders->uid);
+    lz_writer_number(writer, "gid", orders->gid);
+    lz_writer_bool(writer, "wired", orders->wired);
+    lz_writer_string(writer, "namespace", orders->namespace);
+    lz_writer_string(writer, "cluster", orders->cluster);
+    lz_writer_number(writer, "close", (uint64_t) orders->close);
+    lz_writer_object_end(writer);
+    lz_list_append(arena, argv, program);
+    lz_list_append(arena, argv, lz_arena_keep(arena, lz_writer_finish(writer)));
+    return program ? argv : (LzStrings){0};
+}
+
+static bool await_ready(int fd, GError **error) {
+    g_autofree char *said = lz_file_read_fd(fd, "its output", NULL, error);
+    return said
+        && (g_str_equal(said, LZ_PROXY_READY)
+            || lz_fail(error, 0, "%.*s", (int) (*said ? strcspn(said, "\n") : 64),
+                       *said ? said : "it ended before it was ready"));
+}
+
+void lz_proxy_start_clear(LzProxyStart *start) {
+    lz_fd_clear(&start->reports_fd);
+    lz_fd_clear(&start->sockets_fd);
+    lz_fd_clear(&start->questions_fd);
+}
+
+bool lz_proxy_start(LzContainer *container, const LzProxyStart *start, pid_t *out_pid, GError **error) {
+    int output[2];
+    LzStrings argv = build_argv(container->arena, &start->orders, error);
+    if (!argv.count)
+        return false;
+    g_autofree char *text = lz_policy_format(start->policy);
+    lz_autofd int policy_fd = lz_fd_from_text(text);
+    if (policy_fd < 0 || pipe2(output, O_CLOEXEC) < 0)
+        return lz_fail(error, errno, "make its files");
+    lz_autofd int said_fd = output[0];
+    const int fds[LZ_PROXY_FDS] = {policy_fd,
+                                   output[1],
+                                   output[1],
+                                   start->reports_fd,
+                                   container->pidfd,
+                                   start->sockets_fd >= 0 ? start->sockets_fd : policy_fd,
+                                   start->questions_fd >= 0 ? start->questions_fd : policy_fd};
+    bool started = lz_runtime_assist(start->cgroup, argv, fds, LZ_PROXY_FDS, out_pid, error);
+    close(output[1]);
+    return started && await_ready(said_fd, error);
+}
+
+bool lz_proxy_load_rules(LzContainer *container, GError **error) {
+    LzStrings argv = build_argv(container->arena, &(LzProxyOrders){.close = container->state.init.pid}, error);
+    return argv.count
+        && lz_process_run(&(LzProgram){argv.items[0], argv.items, .env = (const char *[]){NULL}}, NULL, error);
+}

@@ -1,0 +1,101 @@
+#include "base/fd.h"
+#include "base/patience.h"
+#include "base/process.h"
+#include "policy/limits.h"
+#include "runtime/runtime.h"
+#include "sandbox/layout.h"
+#include "sandbox/terms.h"
+
+#include <signal.h>
+#include <sys/pidfd.h>
+
+LzSandbox *lz_sandbox_new(const char *root, const char *data, const char *id, const LzPolicy *policy, GError **error) {
+    LzContainer *container = lz_container_new(root, id, error);
+    if (!container)
+        return NULL;
+    LzSandbox *sandbox = g_new(LzSandbox, 1);
+    *sandbox = (LzSandbox){.container = container, .data = data, .init_fd = -1, .log_fd = -1};
+    sandbox->terms = (LzTerms){.policy = *policy, .role = LZ_FOR_SANDBOX};
+    return sandbox;
+}
+
+void lz_sandbox_free(LzSandbox *sandbox) {
+    lz_fd_clear(&sandbox->init_fd);
+    lz_fd_clear(&sandbox->log_fd);
+    lz_container_free(sandbox->container);
+    g_free(sandbox);
+}
+
+bool lz_sandbox_plan(LzSandbox *sandbox, GError **error) {
+    LzArena *arena = sandbox->container->arena;
+    LzPolicy policy = sandbox->terms.policy;
+    sandbox->engine = (LzEngine){.arena = arena, .policy = &sandbox->terms.policy, .data = sandbox->data};
+    sandbox->tree = policy.root.dir;
+    if ((policy.root.image && !lz_image_prepare(sandbox, error)) || !lz_engine_plan(&sandbox->engine, error)
+        || !lz_terms_settle(&policy, LZ_FOR_SANDBOX, &sandbox->terms, error))
+        return false;
+    if (policy.approval)
+        sandbox->terms.data = lz_arena_keep(arena, g_canonicalize_filename(sandbox->data, NULL));
+    return true;
+}
+
+LzStrings lz_sandbox_environment(const LzSandbox *sandbox, LzArena *arena, bool has_terminal) {
+    LzStrings ours =
+        LZ_STRINGS("PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/tmp", "USER=agent");
+    if (has_terminal)
+        lz_list_append(arena, ours, "TERM=xterm");
+    return lz_strings_assign(arena, lz_strings_join(arena, ours, sandbox->image_env), sandbox->terms.policy.env);
+}
+
+bool lz_sandbox_tighten(LzSandbox *sandbox, const LzLimits *asked, GError **error) {
+    LzLimits before = sandbox->terms.policy.limits, after = before;
+    LzResources resources = {0};
+    if (!lz_limits_tighten(&after, asked, error))
+        return false;
+    sandbox->terms.policy.limits = after;
+    if (after.memory == before.memory && after.pids == before.pids && after.millicpus == before.millicpus)
+        return true;
+    return lz_terms_cap_resources(sandbox->container->arena, &sandbox->terms, &resources, error)
+        && lz_runtime_update(sandbox->container, &resources, error);
+}
+
+bool lz_sandbox_kill(LzSandbox *sandbox, GError **error) {
+    return !sandbox->init || lz_runtime_kill(sandbox->container, SIGKILL, true, error);
+}
+
+static bool reap(pid_t *pid, int pidfd, const char *name, GError **error) {
+    if (!lz_process_await(pidfd, LZ_PATIENCE_SECONDS * 1000))
+        return lz_fail(error, errno, "wait for %s to end", name);
+    lz_process_reap(*pid);
+    *pid = 0;
+    return true;
+}
+
+/* It ends by itself soon after process 1, unless it has no CPU time left. */
+static bool stop_proxy(LzSandbox *sandbox, GError **error) {
+    lz_autofd int pidfd = pidfd_open(sandbox->proxy, 0);
+    if (pidfd < 0)
+        return lz_fail(error, errno, "open process %d", sandbox->proxy);
+    if (reap(&sandbox->proxy, pidfd, "the proxy", NULL))
+        return true;
+    pidfd_send_signal(pidfd, SIGKILL, NULL, 0);
+    return reap(&sandbox->proxy, pidfd, "the proxy", error);
+}
+
+bool lz_sandbox_stop(LzSandbox *sandbox, GError **error) {
+    return lz_sandbox_kill(sandbox, error)
+        && (!sandbox->init || reap(&sandbox->init, sandbox->container->pidfd, "the sandbox's processes", error))
+        && (!sandbox->proxy || stop_proxy(sandbox, error));
+}
+
+bool lz_sandbox_remove(LzSandbox *sandbox, GError **error) {
+    LzContainer *container = sandbox->container;
+    if (!lz_sandbox_stop(sandbox, error))
+        return false;
+    /* A create that fails removes what it has made, and the id may be another's. */
+    if (sandbox->is_recorded && !lz_runtime_delete(container, true, error))
+        return false;
+    sandbox->is_recorded = false;
+    lz_lease_return(&sandbox->lease);
+    return true;
+}
