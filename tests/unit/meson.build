@@ -48,6 +48,8 @@ unit = executable(
   'policy/resources.c',
   'policy/write.c',
   'policy/yaml.c',
+  'protocol/connection.c',
+  'protocol/messages.c',
   'runtime/state.c',
   'sandbox/terms.c',
   'test.c',
