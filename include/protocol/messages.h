@@ -211,6 +211,7 @@ typedef struct {
 /* The two lists are of one length, and become the verdict's files_left_out. */
 typedef struct {
     LzStrings left_out_paths, left_out_reasons;
+    const char *failure; /* Or NULL. Why the client gives up: the hint of a sandbox that has no verdict yet. */
 } LzRemove;
 
 typedef struct {

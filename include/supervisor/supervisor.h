@@ -76,6 +76,7 @@ struct LzSupervisor {
 
 /* life.c */
 bool lz_supervisor_has_guest(const LzSupervisor *supervisor);
+bool lz_supervisor_has_ending(const LzSupervisor *supervisor); /* As it has once its one command has ended. */
 bool lz_supervisor_make(LzSupervisor *supervisor, GError **error);
 bool lz_supervisor_greet(LzSupervisor *supervisor, int64_t version, GError **error);
 void lz_supervisor_become_ready(LzSupervisor *supervisor);

@@ -47,7 +47,7 @@ static const Member *const members_of[LZ_MESSAGE_TYPES] = {
     [LZ_LIST] = NONE,
     [LZ_PROCESS] = MEMBERS(M(process.id), M(process.command), M(process.detached), M(process.has_terminal),
                            M(process.takes_input), M(process.output_dropped), M(process.verdict)),
-    [LZ_REMOVE] = MEMBERS(M(remove.left_out_paths), M(remove.left_out_reasons)),
+    [LZ_REMOVE] = MEMBERS(M(remove.left_out_paths), M(remove.left_out_reasons), M(remove.failure)),
     [LZ_ENDED] = MEMBERS(M(text.text)),
 
     [LZ_HELLO] = MEMBERS(M(number.value)),

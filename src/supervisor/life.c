@@ -12,6 +12,10 @@ bool lz_supervisor_has_guest(const LzSupervisor *supervisor) {
     return lz_tier_has_guest(supervisor->options.policy.tier);
 }
 
+bool lz_supervisor_has_ending(const LzSupervisor *supervisor) {
+    return supervisor->ending.reason || supervisor->ending.status >= 0;
+}
+
 const char *lz_supervisor_explain_silence(const LzSupervisor *supervisor, const char *otherwise) {
     const LzSandbox *sandbox = supervisor->sandbox;
     char said[LZ_HINT_SIZE / 2] = "";
@@ -104,7 +108,7 @@ void lz_supervisor_end(LzSupervisor *supervisor, LzReason reason, const char *ti
     if (supervisor->state >= LZ_SANDBOX_ENDING)
         return;
     supervisor->state = LZ_SANDBOX_ENDING;
-    if (!supervisor->ending.reason && supervisor->ending.status < 0) /* Unless its one command has ended. */
+    if (!lz_supervisor_has_ending(supervisor))
         supervisor->ending = (LzEnding){reason, -1, .time_limit = time_limit};
     if (!supervisor->is_clearing)
         lz_supervisor_clear(supervisor);
@@ -131,7 +135,7 @@ void lz_supervisor_lose_init(LzSupervisor *supervisor, const GError *error) {
     lz_deadlines_check(supervisor);
     if (supervisor->state < LZ_SANDBOX_READY)
         lz_supervisor_fail(supervisor, lz_supervisor_explain_silence(supervisor, error ? error->message : "it ended"));
-    if (supervisor->state == LZ_SANDBOX_READY && !supervisor->ending.reason && supervisor->ending.status < 0)
+    if (supervisor->state == LZ_SANDBOX_READY && !lz_supervisor_has_ending(supervisor))
         supervisor->ending = (LzEnding){.status = SIGKILL,
                                         .hint = error ? lz_arena_printf(supervisor->arena, "%s", error->message) : NULL,
                                         .lost_engine = lz_supervisor_has_guest(supervisor)};

@@ -13,11 +13,6 @@ typedef struct {
     unsigned exits, ends;
 } Seen;
 
-static void require(bool holds) {
-    if (!holds)
-        abort();
-}
-
 bool __wrap_lz_supervisor_has_guest(const LzSupervisor *supervisor) {
     return true;
 }
@@ -40,42 +35,42 @@ static void on_output(void *data, LzMessageType type, LzBytes bytes) {
     Seen *seen = data;
     g_free(g_memdup2(bytes.data, bytes.size)); /* So that ASan sees each byte read. */
     seen->output_left -= (int64_t) bytes.size;
-    require((type == LZ_STDOUT || type == LZ_STDERR) && !seen->ends && seen->output_left >= 0);
+    g_assert_true((type == LZ_STDOUT || type == LZ_STDERR) && !seen->ends && seen->output_left >= 0);
 }
 
 static void on_credit(void *data, int64_t credit) {
-    require(credit == 0); /* No input was sent. */
+    g_assert_true(credit == 0); /* No input was sent. */
 }
 
 static void on_process_exit(void *data, const LzExit *exit) {
     Seen *seen = data;
     seen->output_left += LZ_LAST_OUTPUT;
-    require(!seen->exits++ && exit->status >= 0 && exit->status <= UINT16_MAX);
-    require(!exit->error || g_utf8_validate(exit->error, -1, NULL));
+    g_assert_true(!seen->exits++ && exit->status >= 0 && exit->status <= UINT16_MAX);
+    g_assert_true(!exit->error || g_utf8_validate(exit->error, -1, NULL));
 }
 
 static void on_done(void *data, const LzExit *exit) {
     Seen *seen = data;
-    require(seen->exits == 1 && !seen->ends++);
+    g_assert_true(seen->exits == 1 && !seen->ends++);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+int LLVMFuzzerTestOneInput(const char *data, size_t size) {
     static const LzChildHandlers handlers = {on_output, on_credit, NULL, on_process_exit, on_done};
     Seen seen[CHILDREN] = {{LZ_WINDOW}};
     LzSupervisor supervisor = {.children = g_hash_table_new(NULL, NULL)};
     int ends[2];
-    require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0);
+    g_assert_true(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0);
     supervisor.init = lz_connection_new(ends[0], &lz_init_handlers, &supervisor);
     for (int i = 0; i < CHILDREN; i++) {
         LzChild *child = lz_child_fork(&supervisor, NULL, &handlers, &seen[i]);
         if (i < 2)
             lz_child_start(child, &(LzStart){.command = LZ_STRINGS("true"), .holds_output = i == 1}, NULL, 0);
     }
-    require(lz_fd_write_all(ends[1], data, MIN(size, MAX_SENT)) && shutdown(ends[1], SHUT_WR) == 0);
+    g_assert_true(lz_fd_write_all(ends[1], data, MIN(size, MAX_SENT)) && shutdown(ends[1], SHUT_WR) == 0);
     while (supervisor.init)
         g_main_context_iteration(NULL, true);
     for (int i = 0; i < CHILDREN; i++)
-        require(seen[i].ends == 1);
+        g_assert_true(seen[i].ends == 1);
     g_hash_table_unref(supervisor.children);
     close(ends[1]);
     return 0;
