@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-# What every tier promises. The other tier-*.bats are links to this file, and each name says which tier it tests.
+# What every tier promises. tier-{gvisor,microvm,wasm}.bats are links to this file, and each name says which tier it
+# tests. tier-shell-process.bats has what takes a shell, which a module lacks.
 # shellcheck disable=SC2016 # jq expands these.
 
 load helpers
@@ -65,10 +66,10 @@ start_workload() {
     verdict_is '.limits_hit == ["pids"] and (.hint | contains("allows 20 processes"))'
 }
 
-@test "kill -9 of the caller and the owner leaves no process, and the next run removes the rest" {
+@test "kill -9 of the caller and the supervisor leaves no process, and the next run removes the rest" {
     use_tier "$TIER"
     start_workload --in contract -- ./contract spin
-    kill -9 "$JOB" "$(pgrep -x lazaret-owner)"
+    kill -9 "$JOB" "$(pgrep -f '^lazaret-supervisor')"
     wait_until no_strays
     output=$(placed sandbox why "$ID") output_json '.reason == "lost"'
     sandbox --tier process -- true
@@ -144,4 +145,52 @@ start_workload() {
     contract_request '{stdin: "text", files: {in: "a2VwdA=="}, outputs: ["in"], limits: {timeout: 60}}' echo a b
     expect 200 POST /v1/runs @body
     answer_is '.pooled and .stdout == "text" and .stderr == "a|b|hello\n" and .files.in == "a2VwdA=="'
+}
+
+@test "a detached process takes input and signals, while commands and file operations run beside it" {
+    use_tier "$TIER"
+    serve
+    create
+    expect 204 PUT "$BOX/files/contract" @contract
+    start_process '{"command": ["./contract", "echo", "a", "b"]}'
+    local reader=$PROCESS
+    start_process '{"command": ["./contract", "spin"]}'
+    wait_until process_has_printed ready
+    expect 204 PUT "$BOX/files/in" beside
+    expect 200 POST "$BOX/exec" '{"command": ["./contract", "copy", "/workspace/in", "/workspace/out"], "outputs": ["out"]}'
+    answer_is '.files.out | @base64d == "beside"'
+    expect 200 POST "$BOX/exec" '{"command": ["./contract", "spin"], "limits": {"timeout": 1}}'
+    answer_is '.reason == "timeout"'
+    expect 200 GET "$BOX/processes"
+    answer_is 'map(.reason) == [null, null]'
+    expect 204 POST "$PROCESS/signal" '{"signal": "TERM"}'
+    expect 200 GET "$PROCESS?wait=true"
+    answer_is '.reason == "signaled" and .signal == 15'
+    PROCESS=$reader
+    expect 204 POST "$PROCESS/stdin?close=true" 'typed later'
+    expect 200 GET "$PROCESS?wait=true"
+    answer_is '.exit_code == 0'
+    process_has_printed 'typed later'
+}
+
+@test "a tree keeps its modes, times, links, empty directories and odd names, in and out" {
+    use_tier "$TIER"
+    mkdir -p tree/{empty,closed,many} back
+    echo secret >tree/closed/key
+    echo odd >tree/$'not \xff UTF-8\n'
+    echo long >"tree/$(printf '%0250d' 0)"
+    head -c 5000000 /dev/urandom >tree/large
+    (cd tree/many && touch {1..1500})
+    ln -s closed/key tree/link
+    chmod 600 tree/closed/key
+    chmod 750 tree/large
+    chmod 500 tree/closed
+    find tree -exec touch --no-dereference --date '2001-02-03 04:05:06.789' {} +
+    serve
+    create
+    placed sandbox cp tree "$ID:tree"
+    placed sandbox cp "$ID:tree" back/tree
+    describe() { (cd "$1" && find . -printf '%p %y %m %T@ %l\0' | sort -z); }
+    cmp <(describe tree) <(describe back/tree)
+    diff -r --no-dereference tree back/tree
 }

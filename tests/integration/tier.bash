@@ -36,3 +36,14 @@ contract() {
 contract_request() {
     base64 --wrap=0 contract | jq -Rc "{command: ([\"./contract\"] + \$ARGS.positional), files: {contract: .}} * $1" --args "${@:2}" >body
 }
+
+# Usage: start_process BODY. Detached, in $BOX. Sets $PROCESS to its route.
+start_process() {
+    expect 201 POST "$BOX/processes" "$1" || return
+    PROCESS=$BOX/processes/$(jq -r .id <<<"$output")
+}
+
+process_has_printed() {
+    expect 200 GET "$PROCESS/output?follow=false" &&
+        [[ $(jq -j '.stdout // empty' <<<"$output") == *"$1"* ]]
+}

@@ -42,7 +42,6 @@ load tier
     echo '{tier: wasm, pool: {command: [sh]}}' >mine.yaml
     run -1 placed policy check mine.yaml
     [[ $output == *"tier 'wasm' cannot honour 'pool.command'"* ]]
-    sandbox_refused "only the tier 'process' has terminals" --tier gvisor --tty
 }
 
 @test "a container whose policy names a tier is refused, with that reason" {
@@ -228,6 +227,36 @@ install_split_gvisor() {
     contract -- copy /workspace/contract /workspace/out
     run -1 contract -- copy "/compiled/${entry[0]##*/}" /workspace/out
     run -1 contract -- copy /usr/bin/env /workspace/out
+}
+
+@test "only what is compiled for a sandbox's first command is used by other sandboxes" {
+    use_tier wasm
+    entries() { find "$DATA/wasm" -type f | wc -l; }
+    serve
+    for _ in first second; do
+        create
+        expect 204 PUT "$BOX/files/contract" @contract
+        expect 204 PUT "$BOX/files/breed" @breed
+        expect 200 POST "$BOX/exec" '{"command": ["contract", "exit", "7"]}'
+        answer_is '.exit_code == 7'
+        for _ in compiled kept; do
+            expect 200 POST "$BOX/exec" '{"command": ["breed"]}'
+            answer_is '.stdout == "ready\n"'
+        done
+    done
+    [[ $(entries) == 3 ]]
+}
+
+@test "what a module cannot have is an error that says so" {
+    use_tier wasm
+    sandbox_refused "tier 'wasm' has no terminals" --tty
+    truncate --size 257M large
+    run -126 sandbox --memory 1G --workspace 300M --in large -- large
+    [[ $output == *"exec large: it is larger than the limit of 256 MiB"* ]]
+    serve
+    create
+    problem 400 "tier 'wasm' has no terminals" POST "$BOX/processes" '{"command": ["a"], "terminal": {"rows": 24, "columns": 80}}'
+    problem 400 "tier 'wasm' has no working directory" POST "$BOX/exec" '{"command": ["a"], "cwd": "/tmp"}'
 }
 
 @test "nothing but a module runs in the wasm tier, and no variable reaches the engine" {

@@ -1,0 +1,1 @@
+tier-shell-process.bats

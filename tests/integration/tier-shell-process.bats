@@ -1,0 +1,156 @@
+#!/usr/bin/env bats
+# What a lasting sandbox promises in every tier that runs Linux programs. The other tier-shell-*.bats are links to this
+# file, and each name says which tier it tests.
+# shellcheck disable=SC2016 # The sandboxes' shells and jq expand these.
+
+load helpers
+load sandbox
+load manager
+load tier
+
+TIER=$(basename "$BATS_TEST_FILENAME" .bats)
+TIER=${TIER##*-}
+
+# Usage: open_sandbox [JSON]
+open_sandbox() {
+    use_tier "$TIER" 'limits: {timeout: 2m}'
+    serve
+    create "$@"
+}
+
+# Usage: prints TEXT SCRIPT [JQ_OBJECT]
+prints() {
+    in_lasting "${@:2}" && answer_is --arg text "$1" '.stdout == $text + "\n" and .limits_hit == []'
+}
+
+# Usage: sleepers_are SECONDS... Whether just these sleeps run in the sandbox.
+sleepers_are() {
+    prints "$*" 'ps -eo args= | sed -n "s/^sleep //p" | sort -n | xargs'
+}
+
+@test "what a command leaves in the background lives on, is reached, and may go on writing" {
+    open_sandbox
+    prints started 'setsid python3 -Sc "import socket
+for _ in range(2):
+    with socket.create_server((\"127.0.0.1\", 8000)) as server:
+        server.accept()[0].sendall(b\"served\n\")" &
+        mkfifo go
+        (read -r <go && head -c 3000000 /dev/zero && echo wrote >done) &
+        echo started'
+    wait_until prints served 'cat </dev/tcp/127.0.0.1/8000'
+    in_lasting 'echo >go'
+    wait_until prints wrote 'cat done'
+}
+
+@test "a timeout or a kill ends the command's whole tree, and nothing else" {
+    open_sandbox
+    in_lasting 'setsid sleep 1001 &'
+    start_process "$(request '(setsid sleep 1002 &); echo ready; exec sleep 1003')"
+    wait_until process_has_printed ready
+    in_lasting '(setsid sleep 1004 &); hop() { hop & exit; }; (hop) 2>/dev/null; echo ready; sleep 1005' '{limits: {timeout: 5}}'
+    answer_is '.reason == "timeout" and .stdout == "ready\n"'
+    wait_until sleepers_are 1001 1002 1003
+    prints 0 'sleep 1; pgrep -cf "h[o]p()"'
+    expect 200 DELETE "$PROCESS"
+    wait_until sleepers_are 1001
+    start_process "$(request 'setsid sleep 1006 &')"
+    expect 200 GET "$PROCESS?wait=true"
+    wait_until sleepers_are 1001 1006
+    expect 200 DELETE "$PROCESS"
+    wait_until sleepers_are 1001
+}
+
+@test "a terminal has its size, is resized, and gives Ctrl-C to the program in it" {
+    open_sandbox
+    start_process "$(request 'exec bash --norc' '{terminal: {rows: 24, columns: 80}}')"
+    type_keys() { expect 204 POST "$PROCESS/stdin" "$1"; }
+    type_keys $'stty size >/dev/stdout\n'
+    wait_until process_has_printed '24 80'
+    type_keys $'bash -c \'trap "stty size" WINCH; echo $((6 * 7)); while :; do sleep 0.2; done\'\n'
+    wait_until process_has_printed 42
+    expect 204 POST "$PROCESS/resize" '{"rows": 50, "columns": 132}'
+    wait_until process_has_printed '50 132'
+    type_keys $'\003'
+    wait_until prints 0 'pgrep -cf "W[I]NCH"'
+    type_keys $'echo $((7 * 8)) >/dev/tty; exit 3\n'
+    expect 200 GET "$PROCESS?wait=true"
+    answer_is '.exit_code == 3'
+    process_has_printed 56
+    run -0 sandbox --tty -- sh -c 'test -t 0 && test -t 1 && echo on a terminal' </dev/null
+    [[ $output == *'on a terminal'* ]]
+}
+
+@test "a command has its working directory, can open its own streams, and has sockets in /tmp" {
+    open_sandbox
+    in_lasting 'mkdir dir'
+    prints $'/workspace/dir\ngiven' 'pwd >/dev/stdout; cat /dev/stdin >/dev/stderr' '{cwd: "dir", stdin: "given\n", merge_stderr: true}'
+    prints socket 'python3 -Sc "import socket; socket.socket(socket.AF_UNIX).bind(\"/tmp/s\")"; stat -c %F /tmp/s'
+}
+
+@test "process 1 is out of the workload's reach" {
+    open_sandbox
+    prints "$(printf '%s denied\n' limits signal memory socket trace terminals)" '
+        try() { "${@:2}" &>/dev/null && echo "$1 allowed" || echo "$1 denied"; }
+        try limits prlimit --pid 1 --nofile=4:4
+        try signal kill -0 1
+        try memory sh -c ": </proc/1/mem"
+        try socket readlink -v /proc/1/fd/0
+        try trace python3 -Sc "import ctypes; exit(ctypes.CDLL(None).ptrace(16, 1, 0, 0))"
+        try terminals rm /dev/ptmx'
+    in_lasting 'kill -9 -1; kill -STOP 1'
+    prints 0000000000000000 'awk "/^Cap(Inh|Prm|Eff|Bnd)/ { print \$2 }" /proc/self/status | sort -u'
+}
+
+@test "a full workspace is the fault of the command that filled it, and can be emptied" {
+    open_sandbox '{"limits": {"memory": "128M"}}'
+    in_lasting 'head -c 200M /dev/zero >/dev/shm/big'
+    answer_is '.exit_code == 1 and (.stderr | contains("No space")) and .limits_hit == ["workspace"]'
+    prints fine 'echo fine'
+    prints freed 'rm /dev/shm/big && echo freed >note && cat note'
+}
+
+@test "a command that uses up the processes is told so, and its neighbour is not" {
+    open_sandbox '{"limits": {"pids": 20}}'
+    expect 204 PUT "$BOX/files/breed" @breed
+    expect 200 GET "$BOX"
+    answer_is '.limits.pids == 20'
+    start_process '{"command": ["cat"]}'
+    local neighbour=$PROCESS
+    start_process '{"command": ["./breed"]}'
+    expect 204 POST "$PROCESS/stdin" x
+    wait_until process_has_printed held
+    expect 204 PUT "$BOX/files/note" kept
+    expect 200 DELETE "$PROCESS"
+    answer_is '.limits_hit == ["pids"]'
+    expect 200 DELETE "$neighbour"
+    answer_is '.limits_hit == []'
+    wait_until prints kept 'cat note | cat; echo'
+}
+
+@test "a command that uses up the memory is killed, and a sandbox that this ends says so" {
+    open_sandbox '{"limits": {"memory": "64M"}}'
+    expect 204 PUT "$BOX/files/contract" @contract
+    in_lasting 'echo kept >note; exec ./contract hog 400'
+    answer_is '.reason == "oom" and .limits_hit == ["memory"]'
+    if [[ $TIER == gvisor ]] && ! answers 200 POST "$BOX/exec" "$(request true)"; then
+        wait_until problem 404 oom GET "$BOX"
+    else
+        prints kept 'cat note'
+    fi
+}
+
+@test "under approval nothing outlives its command" {
+    use_tier "$TIER" 'approval: always'
+    serve
+    create
+    approved() {
+        post_aside asked "$BOX/exec" "$(request "$1")"
+        await_question
+        as_admin expect 200 POST "/v1/approvals/$QUESTION" '{"decision": "allow"}'
+        job_exits 0
+        output=$(<asked.json)
+    }
+    approved 'echo shown >note; setsid sleep 1001 &'
+    approved 'pgrep -c sleep; cat note'
+    answer_is '.stdout == "0\nshown\n"'
+}
