@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "events/verdict.h"
+#include "client/outcome.h"
 #include "pod/agent.h"
 
 extern const LzFlag lz_place_flags[];
@@ -35,10 +35,13 @@ const char *lz_places_find_socket(const LzCall *call, bool is_admin);
 /* The policy name_or_path, or if that is NULL the one of --policy, as those flags change it. */
 bool lz_places_open_policy(const LzCall *call, const char *name_or_path, LzPolicy *out, GError **error);
 
+/* Flags that `sandbox run` and `sandbox exec` share. */
+#define LZ_RESULT_FLAG                                                                                                 \
+    { "result", 'r', "FILE", "write the verdict to this file" }
+#define LZ_WORKDIR_FLAG                                                                                                \
+    { "workdir", 'w', "DIR", "where the command starts, if not in /workspace" }
+
 /* As the manager names one on its socket. A person at a shell is none, unless the policy has a breaker. */
 #define LZ_AGENT_FLAG                                                                                                  \
     { "agent", 0, "NAME", "whom it is for; each has a circuit breaker" }
 bool lz_places_name_agent(const LzCall *call, const LzPolicy *policy, const char **out, GError **error);
-
-/* sandbox_run.c. Prints the hint where a person would want it, and returns the exit status. */
-enum { LZ_OUR_FAILURE = 125 };

@@ -16,6 +16,9 @@ extern const LzCommand lz_command_approvals, lz_command_sandbox_cp, lz_command_s
 /* remote.c. "/v1/sandboxes/ID/REST/PATH", escaped. The last two may be NULL. */
 const char *lz_remote_route(const LzCall *call, const char *id, const char *rest, const char *path);
 
+/* "/v1/sandboxes/ID/processes/PROCESS/REST", from the call's first two arguments. */
+const char *lz_remote_process_route(const LzCall *call, const char *rest);
+
 /* lz_exchange_open(), at the socket that the call names for this route. */
 LzExchange *lz_remote_open(const LzCall *call, LzExchangeRequest request, GError **error);
 

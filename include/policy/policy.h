@@ -92,6 +92,9 @@ bool lz_policy_has_writable_mount(const LzPolicy *policy);
 /* Takes "NAME=VALUE". */
 bool lz_policy_set_variable(LzArena *arena, LzPolicy *policy, const char *assignment, GError **error);
 
+/* Checks it as one of the file's, and copies its paths. */
+bool lz_policy_add_mount(LzArena *arena, LzPolicy *policy, LzPolicyMount mount, GError **error);
+
 /* Takes a rule for egress.allow. */
 bool lz_policy_allow(LzArena *arena, LzPolicy *policy, const char *text, GError **error);
 

@@ -9,6 +9,11 @@ const char *lz_remote_route(const LzCall *call, const char *id, const char *rest
     return lz_arena_keep(call->arena, g_strjoin("/", "/v1/sandboxes", escaped_id, rest, escaped_path, NULL));
 }
 
+const char *lz_remote_process_route(const LzCall *call, const char *rest) {
+    const char *process = lz_remote_route(call, call->args.items[0], "processes", call->args.items[1]);
+    return lz_arena_printf(call->arena, "%s/%s", process, rest);
+}
+
 LzExchange *lz_remote_open(const LzCall *call, LzExchangeRequest request, GError **error) {
     bool is_admin = !g_str_has_prefix(request.route, "/v1/sandboxes");
     request.socket = lz_places_find_socket(call, is_admin);

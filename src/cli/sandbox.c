@@ -36,6 +36,12 @@ const LzCommand lz_command_sandbox = {
     .commands =
         (const LzCommand *const[]){
             &lz_command_sandbox_create,
+            &lz_command_sandbox_exec,
+            &lz_command_sandbox_ps,
+            &lz_command_sandbox_logs,
+            &lz_command_sandbox_send,
+            &lz_command_sandbox_wait,
+            &lz_command_sandbox_kill,
             &lz_command_sandbox_ls,
             &lz_command_sandbox_update,
             &lz_command_sandbox_rm,

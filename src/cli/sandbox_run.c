@@ -1,92 +1,96 @@
-#include "base/log.h"
+#include "base/fd.h"
 #include "base/path.h"
 #include "cli/places.h"
+#include "client/one_command.h"
 #include "sandbox/reach.h"
 
-enum { TIMED_OUT = 124, NOT_EXECUTABLE = 126, NOT_FOUND = 127, SIGNALED = 128 };
+#include <stdlib.h>
 
 static const LzFlag flags[] = {
     {"in", 'i', "PATH", "copy a file or directory into /workspace; may be repeated"},
     {"out", 'o', "NAME", "copy one from /workspace to here afterwards; may be repeated"},
-    {"result", 'r', "FILE", "write the verdict to this file"},
+    {"mount", 0, "DIR[:TARGET][:ro|rw]", "show it a directory or file of ours, read-only unless rw; may be repeated"},
+    LZ_WORKDIR_FLAG,
+    LZ_RESULT_FLAG,
     {"tty", 't', NULL, "give it a terminal of its own; the default on a terminal"},
     LZ_AGENT_FLAG,
     LZ_POLICY_FLAGS,
     {0},
 };
 
+/* Links in the source stay as they are, for the sandbox to check. */
+static bool add_mount(LzArena *arena, LzPolicy *policy, const char *text, GError **error) {
+    g_auto(GStrv) parts = g_strsplit(text, ":", -1);
+    guint count = g_strv_length(parts);
+    bool is_writable = count > 1 && g_str_equal(parts[count - 1], "rw");
+    if (is_writable || (count > 1 && g_str_equal(parts[count - 1], "ro")))
+        count--;
+    if (count < 1 || count > 2 || !*parts[0])
+        return lz_fail(error, 0, "expected SOURCE[:TARGET][:ro|rw], not '%s'", text);
+    g_autofree char *here = g_path_is_absolute(parts[0]) ? g_strdup("/") : getcwd(NULL, 0);
+    if (!here)
+        return lz_fail(error, errno, "find the current directory");
+    g_autofree char *source = g_canonicalize_filename(parts[0], here);
+    return lz_policy_add_mount(arena, policy, (LzPolicyMount){source, count == 2 ? parts[1] : source, is_writable},
+                               error);
+}
+
+static bool read_policy(const LzCall *call, LzPolicy *out, GError **error) {
+    LzStrings mounts = lz_flag_all(call, "mount");
+    if (!lz_places_open_policy(call, NULL, out, error))
+        return false;
+    LZ_EACH (mount, mounts)
+        if (!add_mount(call->arena, out, *mount, error))
+            return lz_wrap(error, "--mount");
+    /* Who asks for a terminal means to work in it. One that is only there says nothing of the kind. */
+    if (lz_flag_is_on(call, "tty") && !lz_pairs_get(call->flags, "timeout"))
+        out->limits.timeout = MAX(out->limits.timeout, out->limits.lifetime);
+    return true;
+}
+
 static bool wants_terminal(const LzCall *call, const LzPolicy *policy) {
     if (lz_pairs_get(call->flags, "tty"))
         return lz_flag_is_on(call, "tty");
-    return !policy->approval && !policy->tier && tcgetpgrp(STDIN_FILENO) == getpgrp() && isatty(STDOUT_FILENO)
-        && isatty(STDERR_FILENO);
+    return !policy->approval && policy->tier != LZ_TIER_WASM && tcgetpgrp(STDIN_FILENO) == getpgrp()
+        && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO);
 }
 
-/* Before the run, so that an earlier run's verdict is never taken for this one's. It may be our own stdout. */
-static bool open_result(const char *path, const LzJob *job, int *out_fd, GError **error) {
+static bool open_result(const char *path, bool may_follow, const LzOneCommand *command, int *out_fd, GError **error) {
     struct stat result, other;
-    if (!lz_reach_check(&job->policy, path, LZ_NO_LINK, error))
+    if (!lz_reach_check(&command->policy, path, LZ_NO_LINK, error))
         return lz_wrap(error, "'%s'", path);
-    LZ_EACH (input, job->inputs)
+    LZ_EACH (input, command->inputs)
         if (stat(path, &result) == 0 && stat(*input, &other) == 0 && lz_path_same_file(&result, &other))
             return lz_fail(error, 0, "'%s' is an input, and would be lost", path);
-    bool is_stream = g_str_has_prefix(path, "/dev/") && !g_str_has_prefix(path, "/dev/shm/");
-    int how =
-        is_stream ? 0 : O_TRUNC | (job->policy.name ? 0 : O_NOFOLLOW); /* Without a policy, any link may be bad. */
-    *out_fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC | how, 0666);
-    return *out_fd >= 0 || lz_fail(error, errno, "open '%s'", path);
-}
-
-static int find_status(const LzOutcome *outcome) {
-    const LzVerdict *verdict = &outcome->verdict;
-    if (verdict->reason == LZ_REASON_TIMEOUT)
-        return TIMED_OUT;
-    if (verdict->reason == LZ_REASON_CANCELLED)
-        return SIGNALED + outcome->signal;
-    if (verdict->exit_code >= 0)
-        return (int) verdict->exit_code;
-    return verdict->signal > 0 ? SIGNALED + (int) verdict->signal : LZ_OUR_FAILURE;
-}
-
-/* A program reads the verdict. Like a shell, we do tell it of a command that could not be run. */
-int lz_outcome_tell(const LzOutcome *outcome) {
-    const LzVerdict *verdict = &outcome->verdict;
-    int status = find_status(outcome);
-    if (verdict->hint
-        && (isatty(STDERR_FILENO) || status == NOT_EXECUTABLE || status == NOT_FOUND
-            || verdict->reason == LZ_REASON_LOST || verdict->reason == LZ_REASON_REFUSED))
-        lz_log_notice("%s", verdict->hint);
-    return status;
+    return lz_outcome_open_result(path, may_follow ? 0 : O_NOFOLLOW, out_fd, error);
 }
 
 static bool run(LzCall *call, GError **error) {
     lz_autofd int result_fd = -1;
-    LzOutcome outcome;
     g_autoptr(GError) mistake = NULL;
     const char *result = lz_pairs_get(call->flags, "result");
-    LzJob job = {
+    LzOneCommand command = {
         .root = call->root,
         .data = lz_places_read(call).data,
         .command = call->args,
+        .workdir = lz_flag_text(call, "workdir"),
         .inputs = lz_flag_all(call, "in"),
         .outputs = lz_flag_all(call, "out"),
     };
-    if (!lz_places_open_policy(call, NULL, &job.policy, &mistake) && !job.policy.name)
-        job.policy = (LzPolicy){0};
-    if (!mistake)
-        lz_places_name_agent(call, &job.policy, &job.agent, &mistake);
-    job.terminal = wants_terminal(call, &job.policy);
-    if (result && !open_result(result, &job, &result_fd, error))
+    if (read_policy(call, &command.policy, &mistake))
+        lz_places_name_agent(call, &command.policy, &command.agent, &mistake);
+    else if (!command.policy.name)
+        command.policy = (LzPolicy){0};
+    /* After a mistake not all writable mounts are known, so any link may be one that a run has made. */
+    bool may_follow = !mistake || (command.policy.name && !lz_pairs_get(call->flags, "mount"));
+    if (result && !open_result(result, may_follow, &command, &result_fd, error))
         return lz_wrap(error, "--result");
-    job.result_fd = result_fd;
-    if (mistake) {
-        lz_sandbox_give_up(call->arena, &job, mistake->message);
-        return lz_fail(error, 0, "%s", mistake->message);
-    }
-    if (!lz_sandbox_run(call->arena, &job, &outcome, error))
-        return false;
-    call->exit_status = lz_outcome_tell(&outcome);
-    return true;
+    command.result_fd = result_fd;
+    command.has_terminal = wants_terminal(call, &command.policy);
+    if (!mistake)
+        return lz_one_command_run(&command, &call->exit_status, error);
+    lz_one_command_give_up(&command, mistake->message);
+    return lz_fail(error, 0, "%s", mistake->message);
 }
 
 const LzCommand lz_command_sandbox_run = {
@@ -98,7 +102,6 @@ const LzCommand lz_command_sandbox_run = {
     .shared_flags = lz_place_flags,
     .min_args = 1,
     .passes_rest = true,
-    .enters = true,
     .failure_status = LZ_OUR_FAILURE,
     .run = run,
 };

@@ -283,3 +283,11 @@ bool lz_policy_allow(LzArena *arena, LzPolicy *policy, const char *text, GError 
     lz_list_append(arena, policy->egress.allow, rule);
     return policy->egress.allow.count <= MAX_ITEMS || lz_fail(error, 0, "more than the limit of %d rules", MAX_ITEMS);
 }
+
+bool lz_policy_add_mount(LzArena *arena, LzPolicy *policy, LzPolicyMount mount, GError **error) {
+    if (!finish_path(arena, &mount.source, error) || !finish_path(arena, &mount.target, error)
+        || !finish_mount(arena, &mount, error))
+        return false;
+    lz_list_append(arena, policy->mounts, mount);
+    return policy->mounts.count <= MAX_ITEMS || lz_fail(error, 0, "more than the limit of %d mounts", MAX_ITEMS);
+}

@@ -1,0 +1,44 @@
+/* A supervisor that is our child, and our connection to it. For src/client only. */
+#pragma once
+
+#include "client/one_command.h"
+#include "client/stdio.h"
+#include "client/transfer.h"
+
+enum { LZ_CLAIM_CHANNEL = 1, LZ_INPUTS_CHANNEL, LZ_COMMAND_CHANNEL };
+
+/* It only moves down this list, and may skip stages. */
+typedef enum {
+    LZ_STAGE_BOOTING,
+    LZ_STAGE_READY,
+    LZ_STAGE_FILLED, /* The inputs are in. */
+    LZ_STAGE_STARTED,
+    LZ_STAGE_DONE, /* The command has ended, or will never start. */
+    LZ_STAGE_GONE, /* The connection has closed. */
+} LzStage;
+
+typedef struct {
+    LzArena *arena;
+    const char *id;
+    pid_t pid;
+    LzConnection *connection;
+    LzStage stage;
+    const char *verdict; /* That of ENDED. */
+    GError *failure;     /* The first, of the supervisor's or of ours. */
+
+    /* Each gets its channel's frames, unless it is NULL. */
+    LzInputs *inputs;
+    LzStdio *stdio;
+} LzSupervised;
+
+/* Forks it, and sends the CLAIM. If out_second_fd is not NULL, that gets another connection. */
+bool lz_supervised_start(LzSupervised *supervised, const LzOneCommand *command, int *out_second_fd, GError **error);
+
+/* Keeps the error unless there has been one before, and clears it. */
+void lz_supervised_note_failure(LzSupervised *supervised, GError **error);
+
+/* Waits for its exit, and gives the verdict. If it was killed, this removes the sandbox and records the loss. */
+LzVerdict lz_supervised_conclude(LzSupervised *supervised, const LzOneCommand *command);
+
+/* A verdict that says only what the command line does. */
+LzVerdict lz_one_command_new_verdict(LzArena *arena, const LzOneCommand *command, const char *id);

@@ -1,0 +1,127 @@
+#include "client/supervised.h"
+#include "base/fd.h"
+#include "base/process.h"
+#include "events/store.h"
+#include "runtime/runtime.h"
+#include "supervisor/launcher.h"
+
+#include <sys/socket.h>
+
+static void reach(LzSupervised *supervised, LzStage stage) {
+    supervised->stage = MAX(supervised->stage, stage);
+}
+
+void lz_supervised_note_failure(LzSupervised *supervised, GError **error) {
+    if (!supervised->failure)
+        supervised->failure = g_steal_pointer(error);
+    g_clear_error(error);
+}
+
+static void fail(LzSupervised *supervised, const char *text) {
+    if (!supervised->failure)
+        lz_error_set(&supervised->failure, 0, "%s", text);
+    reach(supervised, LZ_STAGE_DONE);
+}
+
+static void take_for_inputs(LzSupervised *supervised, const LzFrame *frame) {
+    g_autoptr(GError) error = NULL;
+    bool is_done = false;
+    if (supervised->inputs && !lz_inputs_take(supervised->inputs, frame, &is_done, &error))
+        fail(supervised, error->message);
+    else if (is_done)
+        reach(supervised, LZ_STAGE_FILLED);
+}
+
+/* If the sandbox has ended, or a breaker is open, the verdict says so. */
+static void take_refusal(LzSupervised *supervised, const LzFailure *failure) {
+    if (failure->cause != LZ_CAUSE_ENDED && failure->cause != LZ_CAUSE_BREAKER)
+        fail(supervised, failure->text);
+    reach(supervised, LZ_STAGE_DONE);
+}
+
+static bool on_frame(void *data, LzFrame *frame, GError **error) {
+    static const LzStage stages[LZ_MESSAGE_TYPES] = {[LZ_STATUS] = LZ_STAGE_READY,
+                                                     [LZ_STARTED] = LZ_STAGE_STARTED,
+                                                     [LZ_DONE] = LZ_STAGE_DONE,
+                                                     [LZ_ENDED] = LZ_STAGE_DONE};
+    LzSupervised *supervised = data;
+    if (frame->type == LZ_FAILED)
+        take_refusal(supervised, &frame->message.failure);
+    else if (frame->channel == LZ_INPUTS_CHANNEL)
+        take_for_inputs(supervised, frame);
+    else
+        reach(supervised, stages[frame->type]);
+
+    if (frame->type == LZ_ENDED)
+        supervised->verdict = lz_arena_printf(supervised->arena, "%s", frame->message.text.text);
+    if (frame->channel == LZ_COMMAND_CHANNEL && supervised->stdio)
+        lz_stdio_take(supervised->stdio, frame);
+    return true;
+}
+
+static void on_close(void *data, const GError *error) {
+    if (error)
+        fail(data, error->message);
+    reach(data, LZ_STAGE_GONE);
+}
+
+static bool make_pair(int *out_ours, int *out_theirs, GError **error) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return lz_fail(error, errno, "make a connection for the supervisor");
+    *out_ours = ends[0];
+    *out_theirs = ends[1];
+    return true;
+}
+
+bool lz_supervised_start(LzSupervised *supervised, const LzOneCommand *command, int *out_second_fd, GError **error) {
+    lz_autofd int first = -1, their_first = -1, second = -1, their_second = -1;
+    LzSupervisorOptions options = {.root = command->root,
+                                   .data = command->data,
+                                   .id = supervised->id,
+                                   .policy = command->policy,
+                                   .agent = command->agent,
+                                   .result_fd = command->result_fd};
+    if (!make_pair(&first, &their_first, error) || (out_second_fd && !make_pair(&second, &their_second, error))
+        || !lz_supervisor_fork(&options, (int[]){their_first, their_second}, out_second_fd ? 2 : 1, &supervised->pid,
+                               error))
+        return false;
+    if (out_second_fd)
+        *out_second_fd = g_steal_fd(&second);
+    supervised->connection =
+        lz_connection_new(g_steal_fd(&first), &(LzConnectionHandlers){on_frame, on_close, false}, supervised);
+    lz_connection_send(supervised->connection, LZ_CLAIM, LZ_CLAIM_CHANNEL,
+                       &(LzClaim){.life = LZ_LIFE_ONE_COMMAND, .agent = command->agent});
+    return true;
+}
+
+LzVerdict lz_one_command_new_verdict(LzArena *arena, const LzOneCommand *command, const char *id) {
+    LzVerdict verdict = lz_verdict_new_for_sandbox(arena, id);
+    lz_verdict_set_policy(&verdict, command->policy.name, command->policy.tier);
+    verdict.agent = command->agent;
+    return verdict;
+}
+
+static LzVerdict record_loss(LzSupervised *supervised, const LzOneCommand *command) {
+    g_autoptr(GError) error = NULL;
+    LzVerdict verdict;
+    if (lz_runtime_remove(command->root, supervised->id, true, &error))
+        lz_error_set(&error, 0, LZ_SUPERVISOR_LOST);
+    lz_supervised_note_failure(supervised, &error);
+    if (!lz_store_get(supervised->arena, command->data, supervised->id, &verdict, NULL)) {
+        verdict = lz_one_command_new_verdict(supervised->arena, command, supervised->id);
+        lz_verdict_lose(&verdict, LZ_SUPERVISOR_LOST);
+    }
+    lz_outcome_write_result(command->result_fd, &verdict, NULL);
+    return verdict;
+}
+
+LzVerdict lz_supervised_conclude(LzSupervised *supervised, const LzOneCommand *command) {
+    LzVerdict verdict;
+    while (supervised->stage != LZ_STAGE_GONE)
+        g_main_context_iteration(NULL, true);
+    lz_process_reap(supervised->pid);
+    if (supervised->verdict && lz_verdict_parse(supervised->arena, supervised->verdict, &verdict, NULL))
+        return verdict;
+    return record_loss(supervised, command);
+}
