@@ -44,6 +44,7 @@ typedef struct {
     LzListener *listener;
     LzHttpState state;
     int fd;
+    int plain_fd; /* After an upgrade, the end that has no TLS; until then -1. The library owns both. */
     uid_t uid;       /* If it is not remote. */
     GList *stranger; /* Its place in the listener's queue, or NULL. */
     int64_t deadline;
@@ -124,3 +125,4 @@ bool lz_router_find(LzHttpCall *call, const char *method, const char *url, GErro
 /* respond.c and upgrade.c. The first gives the library the answer that the route has noted. */
 bool lz_http_submit(LzHttpCall *call);
 struct MHD_Response *lz_http_make_upgrade(LzHttpCall *call);
+void lz_http_close_upgrade(LzHttpCall *call);

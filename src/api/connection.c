@@ -39,6 +39,8 @@ void lz_http_cut(LzHttpConnection *connection) {
     connection->state = LZ_HTTP_CUT;
     lz_http_set_stranger(connection, false);
     shutdown(connection->fd, SHUT_RDWR);
+    if (connection->plain_fd >= 0) /* The library does not pass the end on. */
+        shutdown(connection->plain_fd, SHUT_RDWR);
     lz_http_resume(connection);
 }
 
@@ -127,9 +129,10 @@ static void remind_of_end(void *data) {
 }
 
 static void take_hangup(LzHttpConnection *connection, uint32_t events) {
-    if (connection->state == LZ_HTTP_UPGRADED || connection->state == LZ_HTTP_CUT)
+    bool is_upgraded = connection->state == LZ_HTTP_UPGRADED;
+    if (connection->state == LZ_HTTP_CUT || (is_upgraded && !connection->listener->is_remote))
         return;
-    if (events & (EPOLLHUP | EPOLLERR)) {
+    if (is_upgraded || events & (EPOLLHUP | EPOLLERR)) {
         lz_http_cut(connection);
     } else if (!connection->has_stopped_sending) {
         connection->has_stopped_sending = true;
@@ -166,7 +169,7 @@ static LzHttpConnection *open_connection(LzListener *listener, struct MHD_Connec
     LzHttpConnection *connection = g_new(LzHttpConnection, 1);
     int fd = MHD_get_connection_info(library, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     struct epoll_event event = {EPOLLRDHUP | EPOLLET, {.ptr = connection}};
-    *connection = (LzHttpConnection){library, listener, LZ_HTTP_RECEIVING, fd, .uid = (uid_t) -1};
+    *connection = (LzHttpConnection){library, listener, LZ_HTTP_RECEIVING, fd, .plain_fd = -1, .uid = (uid_t) -1};
     lz_http_start_timer(connection);
 
     bool is_full = ++listener->connections > LZ_MAX_CONNECTIONS;

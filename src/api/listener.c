@@ -13,7 +13,8 @@ enum {
     SPARE_CONNECTIONS = 64,
     /* For a connection's headers and buffers. The library clears it after each request. */
     LOCAL_MEMORY = 128 << 10,
-    REMOTE_MEMORY = 64 << 10,
+    /* With more, an upgraded connection stalls: the library takes the limit of a TLS record for a full socket. */
+    REMOTE_MEMORY = 32 << 10,
     /* The library takes one step for each connection in a run, and a request needs several. */
     RUNS_PER_TURN = 4,
 };

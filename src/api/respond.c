@@ -148,10 +148,8 @@ void lz_http_end(LzHttpRequest *request) {
     LzHttpCall *call = lz_http_call_of(request);
     call->is_ended = true;
     call->is_paused = false;
-    if (call->upgrade) {
-        MHD_upgrade_action(g_steal_pointer(&call->upgrade), MHD_UPGRADE_ACTION_CLOSE);
-        call->listener->has_resumed = true;
-    }
+    if (call->upgrade)
+        lz_http_close_upgrade(call);
     if (call->connection) {
         if (call->answer == LZ_ANSWER_NONE)
             lz_http_cut(call->connection);

@@ -3,20 +3,37 @@
 
 #include <fcntl.h>
 
+enum { RUN_EVERY_MS = 10 };
+
+static gboolean run_library(void *listener) {
+    ((LzListener *) listener)->has_resumed = true;
+    return G_SOURCE_CONTINUE;
+}
+
+/* With TLS the library first sends what is left, and does not tell that it needs another run after that. */
+void lz_http_close_upgrade(LzHttpCall *call) {
+    LzHttpConnection *connection = call->connection;
+    MHD_upgrade_action(g_steal_pointer(&call->upgrade), MHD_UPGRADE_ACTION_CLOSE);
+    run_library(call->listener);
+    g_clear_handle_id(&connection->reminder, g_source_remove);
+    connection->reminder = g_timeout_add(RUN_EVERY_MS, run_library, call->listener);
+}
+
 static void hand_over(void *data, struct MHD_Connection *library, void *context, const char *early, size_t early_size,
-                      MHD_socket socket, struct MHD_UpgradeResponseHandle *upgrade) {
+                      MHD_socket plain_fd, struct MHD_UpgradeResponseHandle *upgrade) {
     LzHttpCall *call = data;
-    /* The library closes its own. */
-    int fd = early_size || call->is_ended ? -1 : fcntl(socket, F_DUPFD_CLOEXEC, 0);
+    LzHttpConnection *connection = call->connection;
+    bool is_gone = connection->state == LZ_HTTP_CUT || (connection->has_stopped_sending && call->request.is_remote);
+    int fd = early_size || is_gone || call->is_ended ? -1 : fcntl(plain_fd, F_DUPFD_CLOEXEC, 0);
+    call->upgrade = upgrade;
+    connection->plain_fd = plain_fd;
     if (fd < 0) {
-        lz_http_cut(call->connection);
-        MHD_upgrade_action(upgrade, MHD_UPGRADE_ACTION_CLOSE);
-        call->listener->has_resumed = true;
+        lz_http_cut(connection);
+        lz_http_close_upgrade(call);
         return;
     }
-    call->connection->state = LZ_HTTP_UPGRADED;
-    call->upgrade = upgrade;
-    lz_http_stop_timer(call->connection);
+    connection->state = LZ_HTTP_UPGRADED;
+    lz_http_stop_timer(connection);
     call->on_upgraded(&call->request, fd);
 }
 
