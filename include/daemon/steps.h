@@ -26,7 +26,7 @@ typedef struct LzExecutionProgress {
 
     GByteArray *report; /* What a file operation says on its stderr. */
     struct LzOutputs *outputs;
-    LzRemove left_out;
+    LzRemove removal; /* For a sandbox that it has claimed. */
 } LzExecutionProgress;
 
 /* ---- execution.c ---- */

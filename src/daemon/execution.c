@@ -98,7 +98,7 @@ void lz_execution_advance(LzExecution *execution) {
         return;
     if (must_remove(execution)) {
         execution->step = LZ_STEP_REMOVING;
-        lz_handle_remove(execution->sandbox, &progress->left_out);
+        lz_handle_remove(execution->sandbox, &progress->removal);
     } else if (!progress->claim.handle) {
         finish(execution);
     }

@@ -10,12 +10,15 @@ static void on_data(LzExecution *execution, int stream, LzBytes bytes) {
 /* The command would not be the one that was asked for, without one of its files. */
 static void on_done(LzExecution *execution, const LzDone *done) {
     g_autoptr(LzReport) report = lz_report_new();
+    if (execution->fault) /* It has been cancelled. */
+        return;
     lz_step_read_report(execution, done, report);
     LzRemove left_out = lz_report_left_out(report);
     if (left_out.left_out_paths.count)
         lz_execution_blame(execution, LZ_FAULT_REQUEST,
                            lz_arena_printf(execution->arena, "write '%s': %s", left_out.left_out_paths.items[0],
                                            left_out.left_out_reasons.items[0]));
+    execution->progress->removal.failure = execution->failure;
 }
 
 void lz_step_put_files(LzExecution *execution) {

@@ -83,9 +83,9 @@ static void on_done(LzExecution *execution, const LzDone *done) {
     lz_step_read_report(execution, done, outputs->report);
     if (outputs->reader && !lz_tar_reader_finish(outputs->reader, &error))
         lz_execution_blame(execution, LZ_FAULT_OURS, error->message);
-    progress->left_out = lz_report_left_out(outputs->report);
-    lz_verdict_set_left_out(execution->arena, &execution->verdict, progress->left_out.left_out_paths,
-                            progress->left_out.left_out_reasons);
+    progress->removal = lz_report_left_out(outputs->report);
+    lz_verdict_set_left_out(execution->arena, &execution->verdict, progress->removal.left_out_paths,
+                            progress->removal.left_out_reasons);
 }
 
 /* Not for a command that never started, as when it was refused. */
