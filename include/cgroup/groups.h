@@ -33,8 +33,11 @@ void lz_group_release(LzGroup *group);
 enum { LZ_MAX_GROUP_FDS = 4 };
 size_t lz_group_entry_fds(const LzGroup *group, int out[LZ_MAX_GROUP_FDS]);
 
-bool lz_group_is_empty(const LzGroup *group);
+bool lz_group_is_empty(LzGroup *group);
 bool lz_groups_are_empty(const LzGroups *groups);
+
+/* Whether a group that has been released still has processes. */
+bool lz_groups_have_background(LzGroups *groups);
 
 /* The group that a thread is in, or NULL. */
 LzGroup *lz_groups_find(const LzGroups *groups, pid_t thread);
@@ -48,7 +51,8 @@ typedef void LzGroupEmptied(void *data);
 void lz_group_kill(LzGroup *group, LzGroupEmptied *done, void *data);
 void lz_groups_kill_all(LzGroups *groups, LzGroupEmptied *done, void *data);
 
-/* groups_usage.c. Since the group was made. Forks that fail because of our kill are left out. */
+/* groups_usage.c. Since the group was made, and 0 where the kernel does not count. Forks that fail because of our kill
+ * are left out. */
 typedef struct {
     int64_t cpu_us, oom_kills, refused_forks;
 } LzGroupUsage;

@@ -1,4 +1,4 @@
-/* An agent's circuit breaker. Wardens count, and whoever starts a run asks. So it works with no manager.
+/* An agent's circuit breaker. Runs count, and whoever starts a run asks. So it works with no manager.
  *
  *   closed --- too many runs offend ---> open --- the cooldown ---> half open ----- a trial passes -----> closed
  *                                         ^------------------------------------- or offends */
@@ -28,7 +28,8 @@ typedef struct {
 
 typedef struct {
     const char *agent; /* With NULL there is no breaker. */
-    const char *id;    /* With NULL it is no trial, but counts like one if it offends. */
+    /* "ID/PROCESS" for a command of a lasting sandbox. With NULL it is no trial, but counts like one if it offends. */
+    const char *id;
     bool is_pod;
     const LzPolicy *policy;
     int64_t started; /* Or 0. */

@@ -1,5 +1,4 @@
-/* Which containers with a policy exist, under whatever --root. DATA/live/ID is a link to ROOT/ID, kept by its warden.
- */
+/* Which containers with a policy exist, under whatever --root. DATA/live/ID is a link to ROOT/ID, kept by its watch. */
 #pragma once
 
 #include "base/error.h"
@@ -12,5 +11,5 @@ void lz_live_drop(int data_fd, const char *id);
 /* The ids, to be freed. */
 char **lz_live_list(const char *data);
 
-/* Removes the links that killed wardens have left. */
+/* Removes the links that killed wardens and supervisors have left. */
 void lz_live_sweep(int data_fd);

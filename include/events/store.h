@@ -11,7 +11,7 @@ bool lz_store_open(const char *path, int *out_fd, GError **error);
 /* With held_fd, which starts as -1, the file stays locked through it. So a reader sees that its writer is alive. */
 bool lz_store_put(int data_fd, const LzVerdict *verdict, int *held_fd, GError **error);
 
-/* For a run that has no warden to do it: stores the verdict and the last event, as far as that can be done. */
+/* For a run that has no watch to do it: stores the verdict and the last event, as far as that can be done. */
 void lz_store_end(const char *path, const LzVerdict *verdict);
 
 /* The same for one that never began. */

@@ -63,13 +63,15 @@ struct cgroup_root {
     int hierarchy_id;
 };
 
-struct cgroup {
-    struct kernfs_node *kn;
-    struct cgroup_root *root;
-};
-
 struct cgroup_subsys_state {
     struct cgroup *cgroup;
+    struct cgroup_subsys_state *parent;
+};
+
+struct cgroup {
+    struct cgroup_subsys_state self;
+    struct kernfs_node *kn;
+    struct cgroup_root *root;
 };
 
 struct css_set {

@@ -1,177 +1,172 @@
-/* The warden's process. For src/warden only. */
+/* The inside of a watch. For src/warden only. */
 #pragma once
 
 #include "egress/proxy.h"
-#include "policy/calls.h"
-#include "warden/offences.h"
-#include "warden/view.h"
+#include "warden/caller.h"
+#include "warden/run_private.h"
 #include "warden/warden.h"
 
-#include <poll.h>
+#include <glib-unix.h>
 
-enum { LZ_AGENT_SIZE = 128 };
+/* The kernel announces no full tmpfs, and to watch the counters would take inotify instances, of which root has few. */
+#define LZ_LOOK_EVERY (G_TIME_SPAN_SECOND / 4)
 
-/* What only an owner can know, before a command and after it. */
+/* An fd of ours, and what waits for it in the main loop. */
 typedef struct {
-    LzLimits limits;
-    bool pooled;
-    bool is_timed;    /* Whether the owner keeps the deadline, so as to spare the sandbox. Ours then comes later. */
-    bool is_refused;  /* If so, nothing starts, and an end follows. */
-    int64_t asked_at; /* 0 unless the sandbox was made or taken for this command. */
-    char agent[LZ_AGENT_SIZE];
-} LzBeginning;
-
-typedef enum { LZ_END_ALL, LZ_END_COMMAND, LZ_END_IDLE, LZ_END_LIFETIME, LZ_END_UNUSED } LzEndKind;
+    int fd; /* -1 if there is none. */
+    guint id;
+    LzWatch *watch;
+} LzSource;
 
 typedef struct {
-    uint32_t reason; /* LZ_REASON_NONE, unless it ended the run itself. */
-    int32_t status;  /* As wait() gives it, or -1. */
-    bool truncated;
-    uint8_t kind; /* LzEndKind. After the end of only a command, another may begin. */
-    char hint[LZ_HINT_SIZE];
-    bool hit_memory : 1, hit_pids : 1; /* Inside an engine. */
-    bool lost_engine : 1;
-} LzEnding;
-
-/* In the container's directory. Each connection carries one request, and the answer is text. */
-#define LZ_WARDEN_SOCKET "warden.sock"
-typedef enum {
-    LZ_ASK_LISTENER,
-    LZ_ASK_WORKSPACE,
-    LZ_ASK_START,
-    LZ_ASK_END,
-    LZ_ASK_PROXY,
-    LZ_ASK_SOCKETS,
-    LZ_ASK_LEAD,
-    LZ_ASK_FOLLOW,
-    LZ_ASK_BEGIN,
-    LZ_ASK_QUESTIONS,
-    LZ_ASK_COUNT_CAPABILITIES,
-    LZ_ASK_COUNT_NAMESPACE,
-} LzWardenAsk; /* New ones go last: a warden may be older than who asks. */
+    GPtrArray *sources;         /* Of LzSource. */
+    guint pause;                /* The timer, while none of them is heard. */
+    int64_t period_end;         /* By the monotonic clock. */
+    int64_t spent, last_answer; /* Our CPU time: in this period, and in all at the last answer. */
+    LzPageTables page_tables;
+} LzListeners;
 
 typedef struct {
-    LzWardenAsk kind;
-    LzEnding ending;
-    LzBeginning beginning; /* Not sent with any other kind, so that the size stays what older wardens expect. */
-} LzWardenRequest;
-
-/* The first rows of what the warden polls. The listeners follow. */
-enum {
-    LZ_WATCH_SOCKET,
-    LZ_WATCH_INIT,
-    LZ_WATCH_OWNER,
-    LZ_WATCH_PROXY,
-    LZ_WATCH_DIALLER,
-    LZ_WATCH_FOLLOWERS,
-    LZ_WATCH_ASKER,
-    LZ_WATCH_QUESTIONS,
-    LZ_WATCH_FIXED = LZ_WATCH_QUESTIONS + LZ_MAX_QUESTIONS
-};
-
-typedef struct {
+    LzSource source; /* First, so that it leads back here. The question owns the fd. */
     LzQuestion question;
     LzEndpoint endpoint;
-} LzHeld;
+} LzHeldConnection;
+
+typedef struct {
+    LzSource reports, sockets, questions;
+    LzHeldConnection held[LZ_MAX_QUESTIONS];
+    int64_t ended; /* When it went before its time, or 0. */
+
+    /* For a pod: see followers.c. */
+    bool is_leaders; /* Whether the reports come from another warden. */
+    GPtrArray *followers;
+} LzProxyLink;
 
 enum { LZ_IP_FAMILIES = 2 };
 typedef struct {
-    bool is_watched;
     int fds[LZ_IP_FAMILIES];
     uint64_t unrouted; /* Packets, at the last reading. */
-    bool was_tried;    /* Since the one before. */
 } LzClosedNetwork;
 
+/* What the last look has found. */
+typedef struct {
+    int64_t time;
+    int64_t cpu_us;      /* -1 if it is not known. */
+    LzGroupUsage placed; /* The kills and refused forks that a command's group has counted while it ran. */
+    LzGroupUsage stray;  /* The others, but for those below. */
+    int64_t unplaced_forks;
+    bool workspace_is_full;
+} LzLook;
+
 struct LzWatch {
-    LzArena *arena; /* Of one command. */
-    const LzWarden *warden;
+    LzGuard guard; /* First, so that it leads back here. */
+    const LzTerms *terms;
     const LzPolicy *policy;
-    LzLimits limits; /* Those of the command. */
-    int64_t grace;
-    LzContainer *container;
-    GArray *polled;
+    const char *data;
+    LzContainer *container; /* NULL until it is opened. */
     int data_fd, verdict_fd, workspace_fd;
-    uint64_t oom_kills;
-    LzUsage before; /* When the command began. */
 
-    /* Monotonic times, or 0. */
-    int64_t started, ended, last_oom, proxy_ended, last_told;
-    LzReason cause; /* Why we killed it. */
-    bool froze;
-    bool rests;   /* Whether the verdict is only of one command. */
-    bool follows; /* Whether it hears of the proxy from another warden: see pod.c. */
-    GArray *followers;
-    LzHeld held[LZ_MAX_QUESTIONS];
+    LzVerdict first_verdict; /* How each run starts. */
+    LzRun *own;
+    GPtrArray *commands; /* The other runs, from their start to their conclusion, the oldest first. */
+    LzRun *shown;        /* Whose verdict is the stored one. NULL once that is a concluded command's. */
+    bool is_lasting;
+    bool is_unsaved;
 
+    LzGroups *groups;           /* Or NULL. */
+    GHashTable *escaped_groups; /* Those whose escape attempt has counted for the breaker. */
+    struct {
+        pid_t thread;
+        LzGroup *group;
+    } last_caller;
+
+    void (*kill_workload)(void *data);
+    void *kill_data;
+    bool has_frozen;
+    void (*on_start)(LzWatch *watch); /* Only a warden has it. */
+
+    LzSource socket;
+    GPtrArray *requests; /* Of LzSource: connections to that, which have yet to speak. */
+    LzListeners listeners;
+    LzProxyLink proxy;
     LzView view;
     LzClosedNetwork closed_network;
-
-    LzVerdict verdict;
-    char hint[LZ_HINT_SIZE];
-    char agent[LZ_AGENT_SIZE];
-    LzTallies told; /* How much of each count the journal has. */
-    unsigned events_left[LZ_CALL_ESCAPE + 1];
-    unsigned targets; /* How many different ones of egress the verdict names. */
-    bool unsaved;
-    LzOffences offences;
-    LzPairs hints;           /* By the name of what was denied. */
-    int64_t workspace_bytes; /* The most that was seen in use. */
+    guint look_timer; /* 0 while there is nothing to look at. */
+    LzLook look;
 };
 
-#define lz_watch_row(watch, index) (&g_array_index((watch)->polled, struct pollfd, index))
+/* source.c. ready gets the source as its data. The first takes the fd over, in place of any that it had. */
+void lz_source_open(LzSource *source, LzWatch *watch, int fd, GUnixFDSourceFunc ready);
+void lz_source_close(LzSource *source);
 
-/* watch.c */
+/* A list that closes and frees each source that is removed from it. */
+GPtrArray *lz_sources_new(void);
+void lz_sources_add(GPtrArray *sources, LzWatch *watch, int fd, GUnixFDSourceFunc ready);
+
+/* watch.c. The second takes the fd over. The third is for when its own run has ended. */
 bool lz_watch_open(LzGuard *guard, LzContainer *container, GError **error);
-void lz_watch_serve(LzGuard *guard);
-void lz_watch_poll_too(LzWatch *watch, int fd);
-void lz_watch_note_start(LzWatch *watch, int64_t asked_at);
-void lz_watch_conclude(LzWatch *watch, const LzEnding *ending);
+void lz_watch_take_workspace(LzWatch *watch, int fd);
+void lz_watch_close(LzWatch *watch);
 
-/* Does what on_escape says, and counts the attempt. A container that cannot be frozen is killed. */
-void lz_watch_escape(LzWatch *watch, const char *kind, const char *name);
+/* look.c. The second has it look periodically, for as long as there is a reason to. */
+void lz_watch_look(LzWatch *watch);
+void lz_watch_wake(LzWatch *watch);
+void lz_watch_update_view(LzWatch *watch);
+
+/* blame.c. The runs that something belongs to, to be freed. The last is the watch's own, and the first is to tell. */
+typedef enum {
+    LZ_IF_BUSY,    /* The commands that have just used the CPU. */
+    LZ_IF_WAITING, /* The same, but if there is neither such a one nor a background process, then all that run. */
+} LzSuspicion;
+GPtrArray *lz_watch_find_suspects(LzWatch *watch, LzSuspicion suspicion);
+
+/* NULL if that is not known, or does not matter. thread may be 0. */
+LzGroup *lz_watch_find_group(LzWatch *watch, pid_t thread);
+
+/* group is NULL if it is not known. command is NULL for what no running command did. */
+void lz_watch_count(LzWatch *watch, LzGroup *group, const LzAttempt *attempt);
+void lz_watch_hit(LzWatch *watch, const char *limit, LzSuspicion suspicion);
+void lz_watch_hit_by(LzWatch *watch, LzRun *command, const char *limit);
+
+/* escape.c. Does what on_escape says, and counts the attempt. A container that cannot be frozen is killed. */
+void lz_watch_escape(LzWatch *watch, pid_t thread, const char *kind, const char *name);
+
+/* cause is why, for the runs that are under way. */
+void lz_watch_kill(LzWatch *watch, LzReason cause);
 
 /* requests.c */
-void lz_watch_answer_request(LzWatch *watch);
+bool lz_watch_listen(LzWatch *watch, GError **error);
 
-/* traffic.c. The first counts one report, and is false if there was none. */
-bool lz_watch_hear_proxy(LzWatch *watch);
-void lz_watch_count_refusal(LzWatch *watch, LzRuling ruling, const LzEndpoint *endpoint);
-void lz_watch_drain_proxy(LzWatch *watch);
-void lz_watch_drop_proxy(LzWatch *watch);
-bool lz_watch_enter_network(LzWatch *watch);
-void lz_watch_give_socket(LzWatch *watch);
-
-/* pod.c. The first four are for the pause container's warden, and the others for those that follow it. */
-bool lz_watch_lead(LzWatch *watch, int *fd);
-void lz_watch_pass_on(LzWatch *watch, const LzProxyReport *report);
-void lz_watch_hear_followers(LzWatch *watch);
-void lz_watch_dismiss_followers(LzWatch *watch);
-void lz_watch_greet_leader(LzWatch *watch);
-void lz_watch_leave_leader(LzWatch *watch);
-
-/* questions.c */
-void lz_watch_attend_questions(LzWatch *watch);
-void lz_watch_withdraw_questions(LzWatch *watch);
-
-/* closed_network.c. The first is for when the container has its namespaces, and the second for each command's end. */
-void lz_watch_open_network_counters(LzWatch *watch);
-void lz_watch_read_network_counters(LzWatch *watch);
+/* listeners.c. Takes the fd over. */
+void lz_watch_add_listener(LzWatch *watch, int fd);
 
 /* calls.c. Answers one call that the listener has heard of. */
 void lz_watch_answer(LzWatch *watch, int listener);
 
-/* tally.c. The first starts a new verdict. */
-void lz_watch_reset(LzWatch *watch);
-void lz_watch_count(LzWatch *watch, LzCallClass class, const char *kind, const char *name);
-void lz_watch_deny(LzWatch *watch, const char *kind, const char *name, const char *advice); /* That may be NULL. */
-const char *lz_watch_explain(const LzWatch *watch, const char *name);
-void lz_watch_hit(LzWatch *watch, const char *limit);
-void lz_watch_look(LzWatch *watch);
-bool lz_watch_has_spare_events(const LzWatch *watch, LzCallClass class);
-void lz_watch_tell_rest(LzWatch *watch, bool is_due);
+/* traffic.c. The first takes our end over, even if it fails. The second counts a report, and is false without one. */
+bool lz_watch_take_proxy_socket(LzWatch *watch, LzProxySocket kind, int fd, GError **error);
+bool lz_watch_hear_proxy(LzWatch *watch);
+void lz_watch_count_refusal(LzWatch *watch, LzRuling ruling, const LzEndpoint *endpoint);
+void lz_watch_drain_proxy(LzWatch *watch);
+void lz_watch_drop_proxy(LzWatch *watch);
 
-/* hint.c. fatal_limit is the one that ended the run, or NULL. */
-void lz_watch_update_hint(LzWatch *watch, const char *fatal_limit, bool lost_engine);
+/* followers.c. The first three are for the pause container's warden, and the others for those that follow it. The first
+ * takes the fd over. */
+bool lz_watch_lead(LzWatch *watch, int fd);
+void lz_watch_pass_on(LzWatch *watch, const LzProxyReport *report);
+void lz_follower_free(void *follower);
+void lz_watch_greet_leader(LzWatch *watch);
+void lz_watch_leave_leader(LzWatch *watch);
 
-/* judge.c. Fills in the reason, the status and the hint. ending is NULL if there is no owner. */
-void lz_watch_judge(LzWatch *watch, const LzEnding *ending);
+/* questions.c. The second returns whether any is still open. The last withdraws those that only this run waits for. */
+gboolean lz_watch_hear_question(int fd, GIOCondition condition, void *source);
+bool lz_watch_expire_questions(LzWatch *watch);
+void lz_watch_withdraw_questions(LzRun *run);
+
+/* closed_network.c. The first is for when the container has its namespaces. */
+void lz_watch_open_network_counters(LzWatch *watch);
+void lz_watch_read_network_counters(LzWatch *watch);
+
+static inline LzRun *lz_run_at(const GPtrArray *runs, guint index) {
+    return g_ptr_array_index(runs, index);
+}

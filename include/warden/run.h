@@ -42,15 +42,15 @@ typedef struct {
     const char *time_limit; /* For LZ_REASON_TIMEOUT: "idle" or "lifetime". NULL stands for "timeout". */
     const char *hint;       /* In place of ours, or NULL. */
     bool truncated;
-    bool hit_memory, hit_pids; /* Inside an engine. */
+    bool hit_memory, hit_pids, hit_workspace; /* Inside an engine. */
     bool lost_engine;
     LzStrings left_out_paths, left_out_reasons; /* Of one length. */
 } LzEnding;
 
-/* Judges it, stores the verdict and writes the last event. The own run comes last. It may be concluded even if the
- * container could not be created. */
+/* judge.c. Judges it, stores the verdict and writes the last event. The own run comes last. It may be concluded even if
+ * the container could not be created. */
 void lz_run_conclude(LzRun *run, const LzEnding *ending);
 
-/* Up to date, with no reason until it is concluded. It holds until the main loop runs again, and from the conclusion on
- * until the run is freed. */
+/* run.c. Up to date, with no reason until it is concluded. It holds until the main loop runs again, and from the
+ * conclusion on until the run is freed. */
 const LzVerdict *lz_run_verdict(LzRun *run);

@@ -25,16 +25,17 @@ void lz_watch_free(LzWatch *watch);
 /* For LzOptions.guard, to watch from this process. The caller sets its record, and may set secure. */
 LzGuard *lz_watch_guard(LzWatch *watch);
 
-/* Called when on_escape wants the workload dead, before the offender gets its answer. It must send the signals at once,
- * as lz_groups_kill_all() does, and may not conclude or free a run. No command should start afterwards, and every run
- * that is under way gets the reason "escape". Without a handler the whole container is killed. */
+/* escape.c. Called when on_escape wants the workload dead, before the offender gets its answer. It must send the
+ * signals at once, as lz_groups_kill_all() does, and may not conclude or free a run. No command should start
+ * afterwards, and every run that is under way gets the reason "escape". Without a handler the whole container is
+ * killed. */
 void lz_watch_on_escape(LzWatch *watch, void (*kill_workload)(void *data), void *data);
 
 /* Whether on_escape has frozen the container, and nobody has thawed it. On v1 that stops process 1 too. At a deadline,
  * kill all of the workload, and give the reason "escape". */
 bool lz_watch_is_frozen(const LzWatch *watch);
 
-/* Borrows them. Only for the tiers whose processes are the host's, and before any has entered one. */
+/* watch.c. Borrows them. Only for the tiers whose processes are the host's, and before any has entered one. */
 void lz_watch_set_groups(LzWatch *watch, LzGroups *groups);
 
 typedef struct {

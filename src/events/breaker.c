@@ -141,7 +141,8 @@ void lz_breaker_count(LzArena *arena, LzBreaker *breaker, const LzBreakerRun *ru
 LzBreakerRun lz_breaker_run_of(LzArena *arena, const LzVerdict *verdict, const LzPolicy *policy) {
     const char *agent =
         verdict->namespace ? lz_arena_printf(arena, "namespace:%s", verdict->namespace) : verdict->agent;
-    return (LzBreakerRun){agent, verdict->id, verdict->namespace != NULL, .policy = policy};
+    const char *id = verdict->process ? lz_arena_printf(arena, "%s/%s", verdict->id, verdict->process) : verdict->id;
+    return (LzBreakerRun){agent, id, verdict->namespace != NULL, .policy = policy};
 }
 
 bool lz_breaker_minds(const LzBreakerRun *run, const char *offence) {

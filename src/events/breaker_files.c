@@ -85,7 +85,8 @@ static bool lock(Record *record, GError **error) {
     return true;
 }
 
-static void announce(const Record *record, const char *id, LzBreakerState state, const char *by) {
+static void announce(const Record *record, const char *run, LzBreakerState state, const char *by) {
+    g_autofree char *id = run ? g_strndup(run, strcspn(run, "/")) : NULL;
     const LzPair details[] = {
         {"state", lz_name_of(lz_breaker_state_names, state)}, {"cause", record->breaker.cause}, {"by", by}, {0}};
     lz_journal_note(record->data_fd, &(LzVerdict){.id = id, .agent = record->breaker.agent}, "breaker", details, NULL);

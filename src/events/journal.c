@@ -55,6 +55,7 @@ static LzWriter *begin(const LzVerdict *run, const char *event) {
     lz_writer_string(writer, "time", time);
     lz_writer_string(writer, "event", event);
     lz_writer_string(writer, "id", run->id);
+    lz_writer_string(writer, "process", run->process);
     lz_writer_string(writer, "policy", run->policy);
     lz_writer_string(writer, "namespace", run->namespace);
     lz_writer_string(writer, "agent", run->agent);

@@ -1,7 +1,7 @@
 /* DATA/pinned has hard links to files of the journal. One that has no other name has been dropped, by us or by a warden
  * of release 0.1, which keeps nothing.
  *
- * This runs in a warden, on a tenth of a CPU, so it searches lines rather than parse them. A quote in a string is
+ * This holds up a warden or a supervisor, so it searches lines rather than parse them. A quote in a string is
  * escaped, so no text of a workload's can pass for a key. */
 #include "events/kept.h"
 #include "base/file.h"
@@ -154,8 +154,10 @@ static void restore_verdict(int data_fd, const LzKeptLine *line) {
     g_autoptr(LzArena) arena = lz_arena_new();
     g_autofree char *text = g_strndup(start, (size_t) (line->text + line->size - start) - strlen("}\n"));
     LzVerdict verdict;
-    if (lz_verdict_parse(arena, text, &verdict, NULL))
-        lz_store_put(data_fd, &verdict, NULL, NULL);
+    if (!lz_verdict_parse(arena, text, &verdict, NULL))
+        return;
+    verdict.process = NULL; /* Or its sandbox would read as lost. */
+    lz_store_put(data_fd, &verdict, NULL, NULL);
 }
 
 /* From the newest line, since a lasting sandbox has the verdict of its last command. */

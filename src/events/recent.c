@@ -67,7 +67,7 @@ bool lz_recent_add(int data_fd, const char *agent, const LzRecentRun *run, int64
     return fd >= 0 && write_run(fd, &header, take_slot(&header), run, needed_until);
 }
 
-/* The commands of a lasting sandbox share its id, but each is decided before the next one starts. */
+/* A container's id may be used again, but only once its earlier run is decided. */
 static bool is_same(const LzRecentRun *known, const LzRecentRun *run) {
     return known->id_hash == run->id_hash
         && (known->outcome == LZ_RUN_UNDECIDED || (run->started && known->decided >= run->started));

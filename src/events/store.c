@@ -77,6 +77,14 @@ bool lz_store_find(LzArena *arena, const char *path, const char *start, LzVerdic
     return id && lz_store_get(arena, path, id, out, error);
 }
 
+static void lose(LzVerdict *verdict) {
+    bool is_of_sandbox = verdict->files_left_out.items != NULL;
+    if (verdict->process && verdict->reason != LZ_REASON_NONE) /* That command is not to count as a run again. */
+        verdict->started_at = NULL;
+    verdict->process = NULL;
+    lz_verdict_lose(verdict, is_of_sandbox ? LZ_SUPERVISOR_LOST : LZ_WARDEN_LOST);
+}
+
 bool lz_store_get(LzArena *arena, const char *path, const char *id, LzVerdict *out, GError **error) {
     const char *name = lz_arena_printf(arena, "%s/" VERDICTS "/%s", path, id);
     for (;;) {
@@ -90,8 +98,9 @@ bool lz_store_get(LzArena *arena, const char *path, const char *id, LzVerdict *o
         g_autofree char *text = lz_file_read_fd(fd, name, NULL, error);
         if (!text || !lz_verdict_parse(arena, text, out, error))
             return lz_wrap(error, "%s", name);
-        if (!held && out->reason == LZ_REASON_NONE)
-            lz_verdict_lose(out, out->files_left_out.items ? LZ_SUPERVISOR_LOST : LZ_WARDEN_LOST);
+        /* The verdict of a command gives way to its sandbox's at the end, unless the supervisor was killed. */
+        if (!held && (out->reason == LZ_REASON_NONE || out->process))
+            lose(out);
         return true;
     }
 }

@@ -73,7 +73,7 @@ void lz_verdict_set_policy(LzVerdict *verdict, const char *name, uint32_t tier) 
 
 void lz_verdict_lose(LzVerdict *verdict, const char *hint) {
     verdict->reason = LZ_REASON_LOST;
-    verdict->wall_ms = verdict->cpu_ms = verdict->peak_memory_bytes = -1;
+    verdict->exit_code = verdict->signal = verdict->wall_ms = verdict->cpu_ms = verdict->peak_memory_bytes = -1;
     verdict->limits_hit = verdict->limits_hit.count ? verdict->limits_hit : (LzStrings){0};
     verdict->escape_attempts = verdict->escape_attempts.count ? verdict->escape_attempts : (LzTallies){0};
     verdict->denied = verdict->denied.count ? verdict->denied : (LzTallies){0};

@@ -31,7 +31,7 @@ static void tell_journal(const LzAccuser *accuser, const char *id, LzSeen seen) 
     g_autoptr(LzArena) arena = lz_arena_new();
     LzTally news = {seen == LZ_SEEN_NAMESPACE ? "namespace" : "capabilities", LZ_OBSERVED, 1};
     LzVerdict run;
-    if (lz_store_get(arena, accuser->data, id, &run, NULL) && run.reason != LZ_REASON_NONE)
+    if (lz_store_get(arena, accuser->data, id, &run, NULL) && run.reason != LZ_REASON_NONE && !run.process)
         lz_journal_count(accuser->data_fd, &run, "escape", &news, NULL, NULL);
 }
 
@@ -41,7 +41,7 @@ bool lz_accuser_raise(LzAccuser *accuser, const LzRecord *escape, GError **error
     LzSeen seen = escape->kind == LZ_RECORD_NAMESPACE ? LZ_SEEN_NAMESPACE : LZ_SEEN_CAPABILITIES;
     g_autofree char *id = g_strndup(escape->target.id, sizeof escape->target.id);
     g_autoptr(LzContainer) container = lz_live_find(accuser->data, id, error);
-    if (container && lz_warden_accuse(container, seen, error))
+    if (container && lz_warden_accuse(container, seen, (pid_t) escape->pid, error))
         return true;
     tell_journal(accuser, id, seen);
     return lz_wrap(error, "an escape in '%s' is not in its verdict", id);

@@ -86,12 +86,20 @@ static __always_inline __u64 pids_controller(void) {
     return bpf_core_enum_value(enum cgroup_subsys_id, pids_cgrp_id);
 }
 
-static __always_inline __u64 cgroup_of(struct task_struct *task, bool is_v2) {
+static __always_inline struct cgroup *cgroup_of(struct task_struct *task, bool is_v2) {
     struct cgroup_subsys_state *state = NULL;
     if (is_v2)
-        return task->cgroups->dfl_cgrp->kn->id;
+        return BPF_CORE_READ(task, cgroups, dfl_cgrp);
     bpf_probe_read_kernel(&state, sizeof(void *), task->cgroups->subsys + pids_controller());
-    return BPF_CORE_READ(state, cgroup, kn, id);
+    return BPF_CORE_READ(state, cgroup);
+}
+
+/* A sandbox's commands are in groups, one level below its cgroup. */
+static __always_inline const LzTarget *target_of(struct task_struct *task, bool is_v2) {
+    struct cgroup *cgroup = cgroup_of(task, is_v2);
+    __u64 own = BPF_CORE_READ(cgroup, kn, id), above = BPF_CORE_READ(cgroup, self.parent, cgroup, kn, id);
+    const LzTarget *target = bpf_map_lookup_elem(&targets, &own);
+    return target ? target : bpf_map_lookup_elem(&targets, &above);
 }
 
 static __always_inline Standing standing_of(struct task_struct *task) {
@@ -122,13 +130,13 @@ static __always_inline Thread *new_thread(struct task_struct *task) {
     return thread;
 }
 
-/* lazaret loads the filter last, when it has done with namespaces and capabilities. The egress proxy is confined in
- * the same cgroup, but stays in our pid namespace. */
+/* lazaret loads the filter when it has done with namespaces. A child of lazaret-init still has capabilities when it
+ * enters the cgroup, but only gives them up. The egress proxy is confined there too, but stays in our pid namespace. */
 static __always_inline Thread *take_up(struct task_struct *task) {
     if (!task->seccomp.mode || !(task->atomic_flags & NO_NEW_PRIVS))
         return NULL;
     const LzProbeSettings *given = only_value(&settings);
-    const LzTarget *target = given ? bpf_map_lookup_elem(&targets, &(__u64){cgroup_of(task, given->cgroup_v2)}) : NULL;
+    const LzTarget *target = given ? target_of(task, given->cgroup_v2) : NULL;
     int level = target ? find_level(task, given->pid_namespace) : -1;
     Thread *thread = level >= 0 && (__u32) level < task->thread_pid->level ? new_thread(task) : NULL;
     if (!thread)

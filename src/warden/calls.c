@@ -1,4 +1,4 @@
-/* Every call that gets here is denied, but for the two of warden/view.h. What the warden finds out about one decides
+/* Every call that gets here is denied, but for the two of warden/view.h. What the watch finds out about one decides
  * only how it is counted. */
 #include "base/fd.h"
 #include "warden/caller.h"
@@ -56,7 +56,7 @@ static const LzCallRule *classify(const LzWatch *watch, const LzCaller *caller, 
 
 /* Our filter came first so that the call is counted. A profile that kills for it must still have its way. */
 static void kill_if_asked(const LzWatch *watch, const LzCaller *caller) {
-    uint32_t action = lz_filter_decide(watch->warden->guard.own_filter, &caller->call.data) & SECCOMP_RET_ACTION_FULL;
+    uint32_t action = lz_filter_decide(watch->guard.own_filter, &caller->call.data) & SECCOMP_RET_ACTION_FULL;
     bool kills = action == SECCOMP_RET_KILL_PROCESS || action == SECCOMP_RET_KILL_THREAD;
     lz_autofd int caller_fd = kills || action == SECCOMP_RET_TRAP ? lz_caller_open(caller) : -1;
     if (caller_fd >= 0)
@@ -65,10 +65,12 @@ static void kill_if_asked(const LzWatch *watch, const LzCaller *caller) {
 
 static void count_denial(LzWatch *watch, const LzCaller *caller, const char *name) {
     const LzCallRule *rule = classify(watch, caller, name);
+    pid_t thread = (pid_t) caller->call.pid;
     if (rule && rule->class == LZ_CALL_ESCAPE)
-        lz_watch_escape(watch, rule->note, name);
+        lz_watch_escape(watch, thread, rule->note, name);
     else
-        lz_watch_deny(watch, "syscall", name, rule ? rule->note : NULL);
+        lz_watch_count(watch, lz_watch_find_group(watch, thread),
+                       &(LzAttempt){LZ_CALL_DENIED, "syscall", name, rule ? rule->note : NULL});
     kill_if_asked(watch, caller);
 }
 
@@ -76,8 +78,8 @@ void lz_watch_answer(LzWatch *watch, int listener) {
     LzCaller caller = {.listener = listener};
     if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &caller.call) < 0)
         return;
-    if (watch->warden->terms->role == LZ_FOR_SANDBOX)
-        lz_caller_reach_memory(&caller, watch->container);
+    if (watch->terms->role == LZ_FOR_SANDBOX)
+        caller.page_tables = &watch->listeners.page_tables;
     const char *name = name_of(&caller.call.data);
     struct seccomp_notif_resp answer = {.id = caller.call.id};
     if (!lz_view_answer(&watch->view, &caller, name, &answer)) {

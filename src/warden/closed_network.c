@@ -32,23 +32,28 @@ static const struct {
 
 /* The open files keep the namespace, and so can be read when every process is dead. */
 void lz_watch_open_network_counters(LzWatch *watch) {
-    LzClosedNetwork *network = &watch->closed_network;
-    network->is_watched =
-        watch->policy->tier == LZ_TIER_PROCESS && !lz_policy_may_connect(watch->policy) && !watch->verdict.namespace;
-    for (size_t i = 0; i < LZ_IP_FAMILIES && network->is_watched; i++) {
+    if (watch->policy->tier != LZ_TIER_PROCESS || lz_policy_may_connect(watch->policy) || watch->own->verdict.namespace)
+        return;
+    for (size_t i = 0; i < LZ_IP_FAMILIES; i++) {
         g_autofree char *path = g_strdup_printf("/proc/%d/net/%s", watch->container->state.init.pid, families[i].file);
-        network->fds[i] = open(path, O_RDONLY | O_CLOEXEC);
+        lz_fd_clear(&watch->closed_network.fds[i]);
+        watch->closed_network.fds[i] = open(path, O_RDONLY | O_CLOEXEC);
     }
 }
 
 void lz_watch_read_network_counters(LzWatch *watch) {
     LzClosedNetwork *network = &watch->closed_network;
     uint64_t unrouted = 0;
-    for (size_t i = 0; i < LZ_IP_FAMILIES && network->is_watched; i++) {
-        g_autofree char *text =
-            lseek(network->fds[i], 0, SEEK_SET) == 0 ? lz_file_read_fd(network->fds[i], "", NULL, NULL) : NULL;
+    for (size_t i = 0; i < LZ_IP_FAMILIES; i++) {
+        if (network->fds[i] < 0 || lseek(network->fds[i], 0, SEEK_SET) != 0)
+            continue;
+        g_autofree char *text = lz_file_read_fd(network->fds[i], "", NULL, NULL);
         unrouted += text ? families[i].find_count(text) : 0;
     }
-    network->was_tried = unrouted > network->unrouted;
+    if (unrouted <= network->unrouted)
+        return;
     network->unrouted = unrouted;
+    g_autoptr(GPtrArray) runs = lz_watch_find_suspects(watch, LZ_IF_BUSY);
+    for (guint i = 0; i < runs->len; i++)
+        lz_run_at(runs, i)->tried_closed_network = true;
 }

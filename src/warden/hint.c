@@ -10,7 +10,7 @@ enum { FULL_SIZE = 640, NAMED_SIZE = LZ_HINT_SIZE - 32 };
 
 typedef struct {
     LzArena *arena;
-    const LzWatch *watch;
+    const LzRun *run;
     LzPairs list; /* A short name, and the sentence. */
 } Causes;
 
@@ -19,11 +19,14 @@ static void add(Causes *causes, const char *name, const char *sentence) {
 }
 
 /* An OCI caller may have set a lower limit than the policy's, or changed it since. */
-static LzLimits limits_in_force(const LzWatch *watch) {
-    LzLimits limits = watch->limits;
-    if (watch->policy->tier != LZ_TIER_PROCESS) /* The cgroup's include the engine's room. */
+static LzLimits limits_in_force(const LzRun *run) {
+    LzLimits limits = run->limits;
+    if (run->watch->terms->role == LZ_FOR_SANDBOX)
+        limits.workspace = lz_limits_workspace(&limits).bytes;
+    if (!run->watch->container
+        || run->watch->policy->tier != LZ_TIER_PROCESS) /* The cgroup's include the engine's room. */
         return limits;
-    LzUsage usage = lz_cgroup_usage(&watch->container->state.cgroup);
+    LzUsage usage = lz_cgroup_usage(&run->watch->container->state.cgroup);
     limits.memory = usage.memory_limit > 0 ? usage.memory_limit : limits.memory;
     limits.pids = usage.pids_limit > 0 ? usage.pids_limit : limits.pids;
     return limits;
@@ -42,11 +45,11 @@ static void add_limit(Causes *causes, const char *key) {
         {"upload", "a connection was cut: the sandbox may send ", " in all; send less, or raise egress.upload"},
         {"output", "the output was cut at its limit of ", "; print less, or write to a file"},
     };
-    LzLimits limits = limits_in_force(causes->watch);
+    LzLimits limits = limits_in_force(causes->run);
     size_t i = 0;
     while (!g_str_equal(sentences[i].key, key))
         i++;
-    bool is_files = g_str_equal(key, "memory") && causes->watch->workspace_bytes > limits.memory / 2;
+    bool is_files = g_str_equal(key, "memory") && causes->run->workspace_bytes > limits.memory / 2;
     g_autofree char *value = lz_limits_format(&limits, key);
     add(causes, lz_arena_printf(causes->arena, "the limit '%s'", key),
         lz_arena_printf(causes->arena, "%s%s%s", sentences[i].before, value,
@@ -54,7 +57,9 @@ static void add_limit(Causes *causes, const char *key) {
 }
 
 static void add_escapes(Causes *causes) {
-    const LzVerdict *verdict = &causes->watch->verdict;
+    const LzVerdict *verdict = &causes->run->verdict;
+    if (verdict->reason == LZ_REASON_ESCAPE && verdict->escape_attempts.count == 0)
+        add(causes, "an escape attempt", "the sandbox was stopped, since another of its processes tried to escape");
     LZ_EACH (attempt, verdict->escape_attempts) {
         bool stopped = verdict->reason == LZ_REASON_ESCAPE && attempt == verdict->escape_attempts.items;
         if (g_str_equal(attempt->name, LZ_OBSERVED))
@@ -69,26 +74,27 @@ static void add_escapes(Causes *causes) {
 }
 
 static void add_network(Causes *causes) {
-    const LzWatch *watch = causes->watch;
+    const LzRun *run = causes->run;
     /* It also goes when a whole cgroup is killed, a moment before the first process is seen to. */
-    if (watch->proxy_ended && (watch->verdict.exit_code >= 0 || watch->ended - watch->proxy_ended > G_TIME_SPAN_SECOND))
+    int64_t proxy_ended = run->started ? run->watch->proxy.ended : 0;
+    if (proxy_ended && (run->verdict.exit_code >= 0 || run->stopped - proxy_ended > G_TIME_SPAN_SECOND))
         add(causes, "the proxy's end", "the egress proxy was killed, and from then on no connection could be made");
     /* npm and browsers call home whatever their job is, and do it well without. */
-    if (watch->closed_network.was_tried && watch->verdict.exit_code != 0)
+    if (run->tried_closed_network && run->verdict.exit_code != 0)
         add(causes, "the network",
             lz_arena_printf(causes->arena, "the network is closed; to reach a host, add HOST:PORT to egress.allow%s",
-                            watch->warden->terms->role == LZ_FOR_SANDBOX ? " or pass --allow HOST:PORT" : ""));
+                            run->watch->terms->role == LZ_FOR_SANDBOX ? " or pass --allow HOST:PORT" : ""));
 }
 
 /* The latest first, as a program mostly stops soon after the one that it cannot do without. */
 static void add_denials(Causes *causes) {
-    LzPairs hints = causes->watch->hints;
+    LzPairs hints = causes->run->hints;
     for (size_t i = hints.count; i-- > 0;)
         add(causes, hints.items[i].key, hints.items[i].value);
 }
 
 static void add_signal(Causes *causes, bool lost_engine) {
-    const LzVerdict *verdict = &causes->watch->verdict;
+    const LzVerdict *verdict = &causes->run->verdict;
     if (verdict->reason == LZ_REASON_SIGNALED && lost_engine)
         add(causes, "the engine's end", "the engine crashed or was killed, and the command with it");
     else if (verdict->reason == LZ_REASON_SIGNALED)
@@ -110,19 +116,19 @@ static void join(LzPairs causes, char out[LZ_HINT_SIZE]) {
     g_strlcpy(out, text->str, LZ_HINT_SIZE);
 }
 
-void lz_watch_update_hint(LzWatch *watch, const char *fatal_limit, bool lost_engine) {
+void lz_run_update_hint(LzRun *run, const char *fatal_limit, bool lost_engine) {
     g_autoptr(LzArena) arena = lz_arena_new();
-    Causes causes = {arena, watch, {0}};
+    Causes causes = {arena, run, {0}};
     if (fatal_limit)
         add_limit(&causes, fatal_limit);
     add_signal(&causes, lost_engine);
     add_escapes(&causes);
-    LZ_EACH (limit, watch->verdict.limits_hit)
+    LZ_EACH (limit, run->verdict.limits_hit)
         if (g_strcmp0(*limit, fatal_limit) != 0)
             add_limit(&causes, *limit);
     add_network(&causes);
     add_denials(&causes);
     if (causes.list.count)
-        join(causes.list, watch->hint);
-    watch->verdict.hint = causes.list.count ? watch->hint : NULL;
+        join(causes.list, run->hint);
+    run->verdict.hint = causes.list.count ? run->hint : NULL;
 }

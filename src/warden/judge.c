@@ -1,7 +1,9 @@
-/* Why the run ended. */
+/* Why a run ended, and the last of its records. */
+#include "events/store.h"
 #include "warden/private.h"
 
 #include <signal.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 /* The kernel does not say whom it killed for memory. One who died this soon afterwards is taken to be the one. */
@@ -11,60 +13,98 @@ static bool was_killed(int status) {
     return status < 0 || (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
 }
 
-static LzReason find_reason(const LzWatch *watch, const LzEnding *ending) {
-    int status = ending ? ending->status : -1;
-    bool follows_oom = watch->last_oom && watch->ended - watch->last_oom < OOM_ECHO;
-    if (watch->cause == LZ_REASON_ESCAPE || (watch->cause && was_killed(status)))
-        return watch->cause;
-    if (ending && ending->reason)
-        return ending->reason;
-    if (!watch->started)
-        return LZ_REASON_CANCELLED;
+static bool died_for_memory(const LzRun *run, int status) {
+    if (!run->last_oom || run->stopped - run->last_oom >= OOM_ECHO)
+        return false;
     /* A shell whose child was killed exits with 137. In gVisor a process that has been killed may first see a call
      * fail. */
-    if (follows_oom
-        && (was_killed(status) || status == W_EXITCODE(128 + SIGKILL, 0)
-            || (status && watch->policy->tier == LZ_TIER_GVISOR)))
+    return was_killed(status) || status == W_EXITCODE(128 + SIGKILL, 0)
+        || (status && run->watch->policy->tier == LZ_TIER_GVISOR);
+}
+
+static LzReason find_reason(const LzRun *run, const LzEnding *ending) {
+    int status = ending->status;
+    if (run->cause == LZ_REASON_ESCAPE || (run->cause && was_killed(status)))
+        return run->cause;
+    if (ending->reason)
+        return ending->reason;
+    if (!run->started)
+        return LZ_REASON_CANCELLED;
+    if (died_for_memory(run, status))
         return LZ_REASON_OOM;
     return status >= 0 && WIFSIGNALED(status) ? LZ_REASON_SIGNALED : LZ_REASON_EXITED;
 }
 
 static const char *name_time_limit(const LzEnding *ending) {
-    LzEndKind kind = ending ? ending->kind : LZ_END_ALL;
-    return kind == LZ_END_IDLE ? "idle" : kind == LZ_END_LIFETIME ? "lifetime" : "timeout";
+    return ending->time_limit ? g_intern_string(ending->time_limit) : "timeout";
 }
 
-static void set_hint(LzWatch *watch, const LzEnding *ending) {
+static void set_hint(LzRun *run, const LzEnding *ending) {
     const char *const limit_of[LZ_REASON_SETUP_FAILED + 1] = {
         [LZ_REASON_TIMEOUT] = name_time_limit(ending), [LZ_REASON_OOM] = "memory", [LZ_REASON_OUTPUT] = "output"};
-    LzVerdict *verdict = &watch->verdict;
-    if (ending && *ending->hint && verdict->reason != watch->cause)
-        verdict->hint = lz_arena_keep(watch->arena, g_strndup(ending->hint, sizeof ending->hint));
-    else if (verdict->reason == LZ_REASON_LOST)
-        verdict->hint = LZ_SUPERVISOR_LOST;
+    LzVerdict *verdict = &run->verdict;
+    if (ending->hint && *ending->hint && verdict->reason != run->cause)
+        verdict->hint = lz_arena_keep(run->arena, g_strndup(ending->hint, LZ_HINT_SIZE - 1));
     else
-        lz_watch_update_hint(watch, limit_of[verdict->reason], ending && ending->lost_engine);
+        lz_run_update_hint(run, limit_of[verdict->reason], ending->lost_engine);
 }
 
-void lz_watch_judge(LzWatch *watch, const LzEnding *ending) {
-    LzVerdict *verdict = &watch->verdict;
-    int status = ending ? ending->status : -1;
-    if (ending && ending->hit_memory) {
-        watch->last_oom = watch->ended;
-        lz_watch_hit(watch, "memory");
+/* If it has the limit already, some run has told of it: such as a command that the lifetime has ended. */
+static void hit(LzRun *run, const char *limit) {
+    if (!lz_strings_have(run->verdict.limits_hit, limit))
+        lz_watch_hit_by(run->watch, run, limit);
+}
+
+void lz_run_judge(LzRun *run, const LzEnding *ending) {
+    LzVerdict *verdict = &run->verdict;
+    int status = ending->status;
+    if (ending->hit_memory) {
+        run->last_oom = run->stopped;
+        hit(run, "memory");
     }
-    if (ending && ending->hit_pids)
-        lz_watch_hit(watch, "pids");
-    LzReason reason = find_reason(watch, ending);
-    if (reason == LZ_REASON_TIMEOUT)
-        lz_watch_hit(watch, name_time_limit(ending));
-    if (ending && ending->truncated)
-        lz_watch_hit(watch, "output");
-    if (reason == LZ_REASON_SETUP_FAILED && !watch->started) /* An engine that did not start has enforced nothing. */
-        verdict->enforced.count = 0;
-    verdict->reason = reason;
-    verdict->truncated = ending && ending->truncated;
+    if (ending->hit_pids)
+        hit(run, "pids");
+    verdict->reason = find_reason(run, ending);
     verdict->exit_code = status >= 0 && WIFEXITED(status) ? WEXITSTATUS(status) : -1;
     verdict->signal = status >= 0 && WIFSIGNALED(status) ? WTERMSIG(status) : -1;
-    set_hint(watch, ending);
+    if (ending->hit_workspace || (run->ended_on_full_workspace && verdict->exit_code > 0))
+        hit(run, "workspace");
+    if (verdict->reason == LZ_REASON_TIMEOUT)
+        hit(run, name_time_limit(ending));
+    if (ending->truncated)
+        hit(run, "output");
+    verdict->truncated = lz_strings_have(verdict->limits_hit, "output");
+    if (verdict->reason == LZ_REASON_SETUP_FAILED && !run->started) /* Nothing has been enforced on it. */
+        verdict->enforced.count = 0;
+    if (verdict->files_left_out.items)
+        lz_verdict_set_left_out(run->arena, verdict, ending->left_out_paths, ending->left_out_reasons);
+    set_hint(run, ending);
+}
+
+static void hear_last_reports(LzWatch *watch) {
+    lz_watch_leave_leader(watch);
+    shutdown(watch->proxy.reports.fd, SHUT_RDWR); /* What is queued can still be read. */
+    lz_watch_drain_proxy(watch);
+}
+
+void lz_run_conclude(LzRun *run, const LzEnding *ending) {
+    LzWatch *watch = run->watch;
+    if (run->state == LZ_RUN_CONCLUDED)
+        return;
+    if (watch->data_fd < 0) /* The container was never made. */
+        lz_store_open(watch->data, &watch->data_fd, NULL);
+    lz_run_stop(run);
+    if (run == watch->own)
+        hear_last_reports(watch);
+    lz_run_judge(run, ending);
+    lz_run_settle_journal(run);
+    lz_run_end_trial(run);
+    run->state = LZ_RUN_CONCLUDED;
+    g_ptr_array_remove(watch->commands, run);
+    if (run == watch->own)
+        lz_watch_close(watch);
+    watch->shown = NULL;
+    watch->is_unsaved = false;
+    lz_store_put(watch->data_fd, &run->verdict, &watch->verdict_fd, NULL);
+    lz_journal_end(watch->data_fd, &run->verdict, NULL);
 }

@@ -2,68 +2,115 @@
 #include "base/fd.h"
 #include "warden/private.h"
 
-#include <string.h>
 #include <sys/socket.h>
 
-static struct pollfd *row_of(const LzWatch *watch, const LzHeld *held) {
-    return lz_watch_row(watch, LZ_WATCH_QUESTIONS + (held - watch->held));
+#define EACH_HELD(held, watch)                                                                                         \
+    for (LzHeldConnection * (held) = (watch)->proxy.held; (held) < (watch)->proxy.held + LZ_MAX_QUESTIONS; (held)++)
+
+static unsigned bit_of(const LzWatch *watch, const LzHeldConnection *held) {
+    return 1U << (held - watch->proxy.held);
 }
 
 static void tell_dialler(const LzWatch *watch, const LzEndpoint *endpoint, LzAnswer answer) {
-    lz_fd_send(lz_watch_row(watch, LZ_WATCH_ASKER)->fd, &(LzConsent){answer, *endpoint}, sizeof(LzConsent), -1);
+    lz_fd_send(watch->proxy.questions.fd, &(LzConsent){answer, *endpoint}, sizeof(LzConsent), -1);
+}
+
+/* A command that has waited for a person has long been idle, and a denial is still its own. */
+static void wake_askers(LzWatch *watch, const LzHeldConnection *held) {
+    for (guint i = 0; i < watch->commands->len; i++) {
+        LzRun *run = lz_run_at(watch->commands, i);
+        if (run->questions & bit_of(watch, held))
+            run->last_busy = g_get_monotonic_time();
+        run->questions &= ~bit_of(watch, held);
+    }
 }
 
 /* With nobody to slow it down, a workload could flood the journal. */
-static void settle(LzWatch *watch, LzHeld *held, LzAnswer otherwise) {
-    *row_of(watch, held) = (struct pollfd){-1, POLLIN, 0};
-    held->question.spares_journal = !lz_watch_has_spare_events(watch, LZ_CALL_DENIED);
+static void settle(LzWatch *watch, LzHeldConnection *held, LzAnswer otherwise) {
+    g_clear_handle_id(&held->source.id, g_source_remove);
+    wake_askers(watch, held);
+    held->question.spares_journal = !lz_run_has_spare_events(watch->own, LZ_CALL_DENIED);
     LzAnswer answer = lz_question_close(&held->question, otherwise);
-    watch->events_left[LZ_CALL_DENIED] -= answer > LZ_DENY && !held->question.spares_journal;
+    watch->own->journal.events_left[LZ_CALL_DENIED] -= answer > LZ_DENY && !held->question.spares_journal;
     tell_dialler(watch, &held->endpoint, answer);
 }
 
-static void ask(LzWatch *watch, LzHeld *held, const LzEndpoint *endpoint) {
+static gboolean hear_approver(int fd, GIOCondition condition, void *data) {
+    LzHeldConnection *held = data;
+    settle(held->source.watch, held, LZ_NO_APPROVER);
+    return G_SOURCE_REMOVE;
+}
+
+static void ask(LzWatch *watch, LzHeldConnection *held, const LzEndpoint *endpoint) {
     g_autofree char *target = lz_endpoint_format(endpoint);
-    *held = (LzHeld){{watch->data_fd, &watch->verdict, .kind = "connection"}, *endpoint};
+    *held = (LzHeldConnection){{.fd = -1}, {watch->data_fd, &watch->own->verdict, .kind = "connection"}, *endpoint};
     g_strlcpy(held->question.target, target, sizeof held->question.target);
     LzWriter *writer = lz_question_begin(&held->question, watch->policy->approval_timeout);
     lz_writer_string(writer, "target", target);
     lz_autofd int json_fd = lz_question_finish(writer);
-    if (lz_question_send(&held->question, watch->container->dir_fd, json_fd))
-        row_of(watch, held)->fd = held->question.connection_fd;
-    else
-        settle(watch, held, LZ_NO_APPROVER);
+    if (!lz_question_send(&held->question, watch->container->dir_fd, json_fd))
+        return settle(watch, held, LZ_NO_APPROVER);
+    lz_source_open(&held->source, watch, held->question.connection_fd, hear_approver);
+    g_autoptr(GPtrArray) askers = lz_watch_find_suspects(watch, LZ_IF_WAITING);
+    for (guint i = 0; i < askers->len; i++)
+        lz_run_at(askers, i)->questions |= bit_of(watch, held);
+    lz_watch_wake(watch);
 }
 
-static void hear_dialler(LzWatch *watch) {
+static LzHeldConnection *find_room(LzWatch *watch) {
+    EACH_HELD(held, watch) {
+        if (!held->source.id)
+            return held;
+    }
+    return NULL;
+}
+
+gboolean lz_watch_hear_question(int fd, GIOCondition condition, void *source) {
+    LzWatch *watch = ((LzSource *) source)->watch;
+    LzHeldConnection *held = find_room(watch);
     LzEndpoint heard, endpoint;
-    LzHeld *held = watch->held;
-    if (recv(lz_watch_row(watch, LZ_WATCH_ASKER)->fd, &heard, sizeof heard, MSG_DONTWAIT) != sizeof heard
-        || !lz_endpoint_check(&heard, &endpoint))
-        return lz_fd_clear(&lz_watch_row(watch, LZ_WATCH_ASKER)->fd);
-    while (held < watch->held + LZ_MAX_QUESTIONS && row_of(watch, held)->fd >= 0)
-        held++;
-    if (!watch->started || watch->ended || held == watch->held + LZ_MAX_QUESTIONS)
+    if (recv(fd, &heard, sizeof heard, MSG_DONTWAIT) != sizeof heard || !lz_endpoint_check(&heard, &endpoint))
+        lz_source_close(source);
+    else if (watch->own->state != LZ_RUN_RUNNING || !held)
         tell_dialler(watch, &endpoint, LZ_WITHDRAWN);
     else
         ask(watch, held, &endpoint);
+    return G_SOURCE_CONTINUE;
 }
 
-void lz_watch_attend_questions(LzWatch *watch) {
-    for (LzHeld *held = watch->held; held < watch->held + LZ_MAX_QUESTIONS; held++)
-        if (row_of(watch, held)->revents)
-            settle(watch, held, LZ_NO_APPROVER);
-        else if (row_of(watch, held)->fd >= 0 && g_get_monotonic_time() >= held->question.deadline)
+bool lz_watch_expire_questions(LzWatch *watch) {
+    bool any_is_open = false;
+    EACH_HELD(held, watch) {
+        if (held->source.id && g_get_monotonic_time() >= held->question.deadline)
             settle(watch, held, LZ_TOO_LATE);
-    if (lz_watch_row(watch, LZ_WATCH_ASKER)->revents)
-        hear_dialler(watch);
+        any_is_open |= held->source.id != 0;
+    }
+    return any_is_open;
+}
+
+/* What a command leaves in its group may still be waiting. */
+static unsigned find_needless(const LzRun *run) {
+    const LzWatch *watch = run->watch;
+    if (run == watch->own)
+        return ~0U;
+    unsigned questions = run->questions;
+    for (guint i = 0; i < watch->commands->len; i++) {
+        const LzRun *other = lz_run_at(watch->commands, i);
+        if (other != run && other->state == LZ_RUN_RUNNING)
+            questions &= ~other->questions;
+    }
+    return questions && run->group && !lz_group_is_empty(run->group) ? 0 : questions;
 }
 
 /* The dialler's own report would come too late for this verdict. */
-void lz_watch_withdraw_questions(LzWatch *watch) {
-    for (LzHeld *held = watch->held; held < watch->held + LZ_MAX_QUESTIONS; held++)
-        if (row_of(watch, held)->fd >= 0) {
-            lz_watch_count_refusal(watch, LZ_EGRESS_UNANSWERED, &held->endpoint);
-            settle(watch, held, LZ_WITHDRAWN);
-        }
+void lz_watch_withdraw_questions(LzRun *run) {
+    LzWatch *watch = run->watch;
+    unsigned needless = find_needless(run);
+    EACH_HELD(held, watch) {
+        if (!held->source.id || !(needless & bit_of(watch, held)))
+            continue;
+        wake_askers(watch, held);
+        lz_watch_count_refusal(watch, LZ_EGRESS_UNANSWERED, &held->endpoint);
+        settle(watch, held, LZ_WITHDRAWN);
+    }
 }

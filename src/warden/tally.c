@@ -4,75 +4,60 @@
 #include "events/store.h"
 #include "warden/private.h"
 
-#include <sys/vfs.h>
+#define SETTLE_EVERY (30 * G_TIME_SPAN_SECOND)
 
-enum { EVENTS_PER_CLASS = 64 };
+enum { EVENTS_PER_CLASS = 64, MAX_TARGETS = 64 };
 
 static const char *const event_names[] = {[LZ_CALL_DENIED] = "denied", [LZ_CALL_ESCAPE] = "escape"};
 
-void lz_watch_reset(LzWatch *watch) {
-    g_clear_pointer(&watch->arena, lz_arena_free);
-    watch->arena = lz_arena_new();
-    watch->verdict = watch->warden->verdict;
-    watch->verdict.agent = *watch->agent ? watch->agent : watch->verdict.agent;
-    watch->told = (LzTallies){0};
-    watch->hints = (LzPairs){0};
-    watch->started = watch->last_oom = watch->workspace_bytes = watch->targets = 0;
-    watch->events_left[LZ_CALL_DENIED] = watch->events_left[LZ_CALL_ESCAPE] = EVENTS_PER_CLASS;
-    watch->unsaved = watch->closed_network.was_tried = false;
-    watch->offences = (LzOffences){0};
-}
-
-static LzTallies *tallies_of(LzWatch *watch, LzCallClass class) {
-    return class == LZ_CALL_ESCAPE ? &watch->verdict.escape_attempts : &watch->verdict.denied;
-}
-
-/* The table of calls bounds how many there can be. */
-static LzTally *find(LzWatch *watch, LzTallies *tallies, const char *kind, const char *name) {
-    LZ_EACH (tally, *tallies)
-        if (g_str_equal(tally->name, name) && g_str_equal(tally->kind, kind))
-            return tally;
-    lz_list_append(watch->arena, *tallies, ((LzTally){kind, name, 0}));
-    return &tallies->items[tallies->count - 1];
-}
-
-/* The journal has these once, from the pause container. */
-static bool is_hearsay(const LzWatch *watch, const char *kind) {
-    return watch->follows && g_strv_contains((const char *[]){"egress", "metadata", "upload", NULL}, kind);
+void lz_run_renew_events(LzRun *run) {
+    run->journal.events_left[LZ_CALL_DENIED] = run->journal.events_left[LZ_CALL_ESCAPE] = EVENTS_PER_CLASS;
 }
 
 /* The others are kept for what is new. */
-bool lz_watch_has_spare_events(const LzWatch *watch, LzCallClass class) {
-    return watch->events_left[class] > EVENTS_PER_CLASS / 2;
+bool lz_run_has_spare_events(const LzRun *run, LzCallClass class) {
+    return run->journal.events_left[class] > EVENTS_PER_CLASS / 2;
 }
 
-static void tell(LzWatch *watch, LzCallClass class, const LzTally *tally, uint64_t growth) {
-    LzTally *told = find(watch, &watch->told, tally->kind, tally->name);
-    if (is_hearsay(watch, tally->kind) || tally->count == told->count || tally->count < told->count * growth)
+/* The table of calls and MAX_TARGETS bound how many there can be. */
+static LzTally *find(LzRun *run, LzTallies *tallies, const char *kind, const char *name) {
+    LZ_EACH (tally, *tallies)
+        if (g_str_equal(tally->name, name) && g_str_equal(tally->kind, kind))
+            return tally;
+    lz_list_append(run->arena, *tallies, ((LzTally){kind, name, 0}));
+    return &tallies->items[tallies->count - 1];
+}
+
+static void tell(LzRun *run, LzCallClass class, const LzTally *due, uint64_t growth) {
+    LzJournalAccount *journal = &run->journal;
+    LzTally *told = find(run, &journal->told[class], due->kind, due->name);
+    if (due->count == told->count || due->count < told->count * growth)
         return;
-    watch->events_left[class] -= watch->events_left[class] > 0;
-    LzTally news = {tally->kind, tally->name, tally->count - told->count};
-    const char *hint = class == LZ_CALL_DENIED ? lz_watch_explain(watch, tally->name) : NULL;
-    if (lz_journal_count(watch->data_fd, &watch->verdict, event_names[class], &news, hint, NULL))
-        told->count = tally->count;
+    journal->events_left[class] -= journal->events_left[class] > 0;
+    LzTally news = {due->kind, due->name, due->count - told->count};
+    const char *hint = class == LZ_CALL_DENIED ? lz_pairs_get(run->hints, due->name) : NULL;
+    if (lz_journal_count(run->watch->data_fd, &run->verdict, event_names[class], &news, hint, NULL))
+        told->count = due->count;
 }
 
-void lz_watch_count(LzWatch *watch, LzCallClass class, const char *kind, const char *name) {
-    LzTally *tally = find(watch, tallies_of(watch, class), kind, name);
-    tally->count++;
-    watch->unsaved = true;
-    if (watch->events_left[class] > 0)
-        tell(watch, class, tally, 10);
-    if (!is_hearsay(watch, kind))
-        lz_watch_offend(watch, event_names[class]);
+/* The workload chooses the targets of egress, and so could make the verdict as long as it liked. */
+static LzAttempt keep_target(LzRun *run, LzAttempt attempt) {
+    LZ_EACH (tally, run->verdict.denied)
+        if (g_str_equal(tally->name, attempt.name))
+            return (LzAttempt){attempt.class, attempt.kind, tally->name, attempt.advice};
+    if (run->targets == MAX_TARGETS)
+        return (LzAttempt){attempt.class, attempt.kind, "others", NULL};
+    run->targets++;
+    attempt.name = lz_arena_keep(run->arena, g_strdup(attempt.name));
+    return attempt;
 }
 
 /* The hints are kept in the order of their last use. */
-static void note_hint(LzWatch *watch, const char *name, const char *advice) {
-    LzPairs *hints = &watch->hints;
-    if (!lz_watch_explain(watch, name))
-        lz_list_append(watch->arena, *hints,
-                       ((LzPair){name, lz_arena_printf(watch->arena, "%s was denied: %s", name, advice)}));
+static void note_hint(LzRun *run, const char *name, const char *advice) {
+    LzPairs *hints = &run->hints;
+    if (!lz_pairs_get(*hints, name))
+        lz_list_append(run->arena, *hints,
+                       ((LzPair){name, lz_arena_printf(run->arena, "%s was denied: %s", name, advice)}));
     for (size_t i = 0; i + 1 < hints->count; i++)
         if (g_str_equal(hints->items[i].key, name)) {
             LzPair hint = hints->items[i];
@@ -81,61 +66,58 @@ static void note_hint(LzWatch *watch, const char *name, const char *advice) {
         }
 }
 
-void lz_watch_deny(LzWatch *watch, const char *kind, const char *name, const char *advice) {
-    note_hint(watch, name, advice ? advice : "the policy does not allow it");
-    lz_watch_count(watch, LZ_CALL_DENIED, kind, name);
+void lz_run_count(LzRun *run, const LzAttempt *given, LzTelling telling) {
+    LzAttempt attempt = g_str_equal(given->kind, "egress") ? keep_target(run, *given) : *given;
+    LzCallClass class = attempt.class;
+    LzTallies *tallies = class == LZ_CALL_ESCAPE ? &run->verdict.escape_attempts : &run->verdict.denied;
+    if (class == LZ_CALL_DENIED)
+        note_hint(run, attempt.name, attempt.advice ? attempt.advice : "the policy does not allow it");
+    find(run, tallies, attempt.kind, attempt.name)->count++;
+    run->has_news = true;
+    if (telling == LZ_KEEP_QUIET)
+        return;
+    LzTally *due = find(run, &run->journal.due[class], attempt.kind, attempt.name);
+    due->count++;
+    if (run->journal.events_left[class] > 0)
+        tell(run, class, due, 10);
+    lz_run_offend(run, event_names[class]);
 }
 
-const char *lz_watch_explain(const LzWatch *watch, const char *name) {
-    return lz_pairs_get(watch->hints, name);
+void lz_run_hit(LzRun *run, const char *limit, LzTelling telling) {
+    if (run->state == LZ_RUN_CONCLUDED)
+        return;
+    if (!lz_strings_have(run->verdict.limits_hit, limit)) {
+        lz_list_append(run->arena, run->verdict.limits_hit, limit);
+        run->has_news = true;
+    }
+    if (telling == LZ_KEEP_QUIET || lz_strings_have(run->journal.told_limits, limit))
+        return;
+    lz_list_append(run->arena, run->journal.told_limits, limit);
+    lz_journal_count(run->watch->data_fd, &run->verdict, "limit", &(LzTally){limit, NULL, 1}, NULL, NULL);
+    lz_run_offend_by_limit(run, limit);
 }
 
-void lz_watch_tell_rest(LzWatch *watch, bool is_due) {
+bool lz_run_owes_events(LzRun *run) {
     for (LzCallClass class = LZ_CALL_DENIED; class <= LZ_CALL_ESCAPE; class ++)
-        LZ_EACH (tally, *tallies_of(watch, class))
-            if (is_due || lz_watch_has_spare_events(watch, class))
-                tell(watch, class, tally, 1);
-    if (is_due)
-        lz_watch_tell_offence(watch);
+        LZ_EACH (due, run->journal.due[class])
+            if (due->count > find(run, &run->journal.told[class], due->kind, due->name)->count)
+                return true;
+    return run->offences.uncounted != NULL;
 }
 
-void lz_watch_hit(LzWatch *watch, const char *limit) {
-    if (lz_strings_have(watch->verdict.limits_hit, limit))
-        return;
-    lz_list_append(watch->arena, watch->verdict.limits_hit, limit);
-    watch->unsaved = true;
-    if (is_hearsay(watch, limit))
-        return;
-    lz_journal_count(watch->data_fd, &watch->verdict, "limit", &(LzTally){limit, NULL, 1}, NULL, NULL);
-    lz_watch_offend_by_limit(watch, limit);
+void lz_run_settle_journal(LzRun *run) {
+    for (LzCallClass class = LZ_CALL_DENIED; class <= LZ_CALL_ESCAPE; class ++)
+        LZ_EACH (due, run->journal.due[class])
+            tell(run, class, due, 1);
+    run->journal.last_settled = g_get_monotonic_time();
+    lz_run_tell_offence(run);
 }
 
-static void look_at_workspace(LzWatch *watch) {
-    struct statfs fs;
-    if (watch->workspace_fd < 0 || fstatfs(watch->workspace_fd, &fs) < 0)
-        return;
-    watch->workspace_bytes = MAX(watch->workspace_bytes, (int64_t) (fs.f_blocks - fs.f_bfree) * fs.f_bsize);
-    if (fs.f_bfree == 0 || fs.f_ffree == 0)
-        lz_watch_hit(watch, "workspace");
-}
-
-void lz_watch_look(LzWatch *watch) {
-    const LzCgroup *cgroup = &watch->container->state.cgroup;
-    LzUsage usage = lz_cgroup_usage(cgroup);
-    LzVerdict *verdict = &watch->verdict;
-    uint64_t oom_kills = lz_cgroup_oom_kills(cgroup);
-    lz_watch_tell_start(watch);
-    if (oom_kills > watch->oom_kills) {
-        watch->oom_kills = oom_kills;
-        watch->last_oom = g_get_monotonic_time();
-        lz_watch_hit(watch, "memory");
-    }
-    if (usage.refused_forks > MAX(watch->before.refused_forks, 0))
-        lz_watch_hit(watch, "pids");
-    look_at_workspace(watch);
-    if (watch->ended && watch->started) {
-        verdict->wall_ms = (watch->ended - watch->started) / 1000;
-        verdict->cpu_ms = usage.cpu_us < 0 ? -1 : (usage.cpu_us - watch->before.cpu_us) / 1000;
-        verdict->peak_memory_bytes = usage.peak_memory;
-    }
+void lz_run_update_journal(LzRun *run) {
+    if (g_get_monotonic_time() > run->journal.last_settled + SETTLE_EVERY)
+        lz_run_settle_journal(run);
+    for (LzCallClass class = LZ_CALL_DENIED; class <= LZ_CALL_ESCAPE && !run->has_news; class ++)
+        LZ_EACH (due, run->journal.due[class])
+            if (lz_run_has_spare_events(run, class))
+                tell(run, class, due, 1);
 }

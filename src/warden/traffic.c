@@ -1,45 +1,34 @@
-/* The warden's dealings with the egress proxy. That parses what the workload sends, so it is not trusted either. */
+/* A watch's dealings with the egress proxy. That parses what the workload sends, so it is not trusted either. */
 #include "base/fd.h"
 #include "warden/private.h"
 
-#include <string.h>
 #include <sys/socket.h>
 
-enum { MAX_TARGETS = 64, MAX_QUEUED = 1024 };
-
-/* The workload chooses them, and so could make the verdict as long as it liked. */
-static const char *keep_target(LzWatch *watch, const char *target) {
-    LZ_EACH (tally, watch->verdict.denied)
-        if (g_str_equal(tally->name, target))
-            return tally->name;
-    if (watch->targets == MAX_TARGETS)
-        return NULL;
-    watch->targets++;
-    return lz_arena_printf(watch->arena, "%s", target);
-}
+enum { MAX_QUEUED = 1024 };
 
 void lz_watch_count_refusal(LzWatch *watch, LzRuling ruling, const LzEndpoint *endpoint) {
-    LzRole role = watch->warden->terms->role;
     g_autofree char *target = lz_endpoint_format(endpoint);
-    g_autofree char *advice = lz_egress_advise(ruling, target, role == LZ_FOR_SANDBOX);
-    const char *kept = keep_target(watch, target);
+    g_autofree char *advice = lz_egress_advise(ruling, target, watch->terms->role == LZ_FOR_SANDBOX);
     if (ruling == LZ_EGRESS_METADATA)
-        lz_watch_escape(watch, "metadata", "connect");
+        lz_watch_escape(watch, 0, "metadata", "connect");
     if (ruling == LZ_EGRESS_UPLOAD)
-        lz_watch_hit(watch, "upload");
-    lz_watch_deny(watch, "egress", kept ? kept : "others", kept ? advice : NULL);
+        lz_watch_hit(watch, "upload", LZ_IF_WAITING);
+    lz_watch_count(watch, NULL, &(LzAttempt){LZ_CALL_DENIED, "egress", target, advice});
 }
 
 void lz_watch_drop_proxy(LzWatch *watch) {
-    watch->proxy_ended = watch->ended || watch->cause ? 0 : g_get_monotonic_time();
-    lz_fd_clear(&lz_watch_row(watch, LZ_WATCH_PROXY)->fd);
-    lz_fd_clear(&lz_watch_row(watch, LZ_WATCH_DIALLER)->fd);
-    lz_watch_dismiss_followers(watch);
+    bool is_due = watch->own->state >= LZ_RUN_STOPPED || watch->own->cause;
+    watch->proxy.ended = is_due ? 0 : g_get_monotonic_time();
+    lz_source_close(&watch->proxy.reports);
+    lz_source_close(&watch->proxy.sockets);
+    g_ptr_array_set_size(watch->proxy.followers, 0);
 }
 
 bool lz_watch_hear_proxy(LzWatch *watch) {
     LzProxyReport report;
-    ssize_t size = recv(lz_watch_row(watch, LZ_WATCH_PROXY)->fd, &report, sizeof report, MSG_DONTWAIT);
+    if (watch->proxy.reports.fd < 0)
+        return false;
+    ssize_t size = recv(watch->proxy.reports.fd, &report, sizeof report, MSG_DONTWAIT);
     if (size == 0)
         lz_watch_drop_proxy(watch);
     if (size != sizeof report || report.ruling == LZ_EGRESS_ALLOWED || report.ruling >= LZ_EGRESS_RULINGS)
@@ -47,7 +36,7 @@ bool lz_watch_hear_proxy(LzWatch *watch) {
     LzEndpoint endpoint;
     if (!lz_endpoint_check(&report.endpoint, &endpoint))
         return true;
-    if (watch->started || !watch->follows)
+    if (watch->own->started || !watch->proxy.is_leaders)
         lz_watch_count_refusal(watch, report.ruling, &endpoint);
     lz_watch_pass_on(watch, &report);
     return true;
@@ -59,19 +48,56 @@ void lz_watch_drain_proxy(LzWatch *watch) {
         continue;
 }
 
-/* The warden has no other use for a network. */
-bool lz_watch_enter_network(LzWatch *watch) {
-    return setns(watch->container->pidfd, CLONE_NEWNET | (geteuid() == 0 ? 0 : CLONE_NEWUSER)) == 0;
+static gboolean hear_report(int fd, GIOCondition condition, void *source) {
+    lz_watch_hear_proxy(((LzSource *) source)->watch);
+    return G_SOURCE_CONTINUE;
 }
 
-void lz_watch_give_socket(LzWatch *watch) {
-    int *dialler_fd = &lz_watch_row(watch, LZ_WATCH_DIALLER)->fd;
+static gboolean give_socket(int dialler_fd, GIOCondition condition, void *source) {
     uint8_t family = 0;
-    bool asked = read(*dialler_fd, &family, 1) == 1;
+    bool asked = read(dialler_fd, &family, 1) == 1;
     lz_autofd int fd =
         asked ? socket(family == AF_INET ? AF_INET : AF_INET6, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0) : -1;
     if (setsockopt(fd, SOL_SOCKET, SO_MARK, &(int){LZ_PROXY_MARK}, sizeof(int)) < 0)
         lz_fd_clear(&fd);
-    if (!asked || !lz_fd_send(*dialler_fd, &family, 1, fd))
-        lz_fd_clear(dialler_fd);
+    if (!asked || !lz_fd_send(dialler_fd, &family, 1, fd))
+        lz_source_close(source);
+    return G_SOURCE_CONTINUE;
+}
+
+/* A warden has no other use for a network. */
+static bool enter_network(const LzWatch *watch, GError **error) {
+    if (watch->terms->role == LZ_FOR_SANDBOX)
+        return lz_fail(error, 0, "a sandbox's network has no interface");
+    return setns(watch->container->pidfd, CLONE_NEWNET | (geteuid() == 0 ? 0 : CLONE_NEWUSER)) == 0
+        || lz_fail(error, errno, "enter the container's network");
+}
+
+bool lz_watch_take_proxy_socket(LzWatch *watch, LzProxySocket kind, int given_fd, GError **error) {
+    const struct {
+        LzSource *source;
+        GUnixFDSourceFunc ready;
+    } sockets[] = {
+        [LZ_PROXY_REPORTS] = {&watch->proxy.reports, hear_report},
+        [LZ_PROXY_SOCKETS] = {&watch->proxy.sockets, give_socket},
+        [LZ_PROXY_QUESTIONS] = {&watch->proxy.questions, lz_watch_hear_question},
+    };
+    lz_autofd int fd = given_fd;
+    if (kind == LZ_PROXY_SOCKETS && !enter_network(watch, error))
+        return false;
+    if (fcntl(fd, F_SETFL, O_NONBLOCK) < 0) /* A proxy that does not read must not hold up a deadline. */
+        return lz_fail(error, errno, "set up the proxy's socket");
+    lz_source_open(sockets[kind].source, watch, g_steal_fd(&fd), sockets[kind].ready);
+    return true;
+}
+
+bool lz_watch_connect(LzWatch *watch, LzProxySocket kind, int *out_fd, GError **error) {
+    int ends[2];
+    if (!lz_fd_pair(ends, error))
+        return false;
+    lz_autofd int its_fd = ends[1];
+    if (!lz_watch_take_proxy_socket(watch, kind, ends[0], error))
+        return false;
+    *out_fd = g_steal_fd(&its_fd);
+    return true;
 }

@@ -60,7 +60,7 @@ bool lz_view_set_limits(LzView *view, const LzLimits *limits, GError **error) {
 }
 
 bool lz_view_open(LzView *view, int dir_fd, unsigned turn, const LzLimits *limits, GError **error) {
-    *view = (LzView){.turn = turn};
+    *view = (LzView){.fds = {-1, -1, -1, -1}, .turn = turn};
     for (LzViewFile file = 0; file < LZ_VIEW_FILES; file++) {
         const char *name = strrchr(lz_view_paths[file], '/') + 1;
         view->fds[file] = openat(dir_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);

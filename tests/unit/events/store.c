@@ -27,6 +27,21 @@ TEST(run_is_lost_once_its_writer_is_gone) {
     ck_assert_ptr_null(verdict.escape_attempts.items);
 }
 
+TEST(lasting_sandbox_is_lost_if_a_command_had_its_last_verdict) {
+    int held_fd = -1;
+    LzVerdict stored = lz_verdict_new_for_sandbox(arena, "box");
+    stored.process = "1";
+    stored.reason = LZ_REASON_EXITED;
+    stored.exit_code = 0;
+    assert_ok(lz_store_open("data", &data_fd, &error) && lz_store_put(data_fd, &stored, &held_fd, &error));
+    assert_ok(get("box"));
+    ck_assert_uint_eq(verdict.reason, LZ_REASON_EXITED);
+    close(held_fd);
+    assert_ok(get("box"));
+    ck_assert(verdict.reason == LZ_REASON_LOST && verdict.exit_code == -1 && !verdict.process);
+    ck_assert_str_eq(verdict.hint, LZ_SUPERVISOR_LOST);
+}
+
 TEST(final_verdict_outlives_its_writer_and_is_private) {
     struct stat st;
     put("box", LZ_REASON_OOM, NULL);

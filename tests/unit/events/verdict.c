@@ -74,6 +74,31 @@ TEST(lost_verdict_keeps_what_was_counted_and_claims_no_more) {
     ck_assert(verdict.escape_attempts.count == 1 && verdict.limits_hit.count == 2);
 }
 
+TEST(only_a_sandbox_has_files_left_out_and_it_keeps_the_empty_list) {
+    verdict = lz_verdict_new_for_sandbox(arena, "box");
+    verdict.process = "7";
+    assert_ok(parse(keep(lz_verdict_format(&verdict))));
+    ck_assert_ptr_nonnull(strstr(compact(), "'id':'box','process':'7',"));
+    ck_assert_ptr_nonnull(strstr(compact(), "'files_left_out':[],"));
+}
+
+TEST(name_that_is_left_out_is_shown_safely) {
+    verdict = lz_verdict_new(arena, "box");
+    lz_verdict_set_left_out(arena, &verdict, LZ_STRINGS("caf\xe9/\u00e9\x1b[2J\xc2\x9b\xe2\x82"), LZ_STRINGS("a pipe"));
+    ck_assert_str_eq(verdict.files_left_out.items->path, "caf\\xe9/\u00e9\\x1b[2J\\xc2\\x9b\\xe2\\x82");
+    ck_assert_str_eq(verdict.files_left_out.items->why, "a pipe");
+}
+
+TEST(list_of_what_is_left_out_is_bounded_and_counts_the_rest) {
+    LzStrings names = {0};
+    for (int i = 0; i < 150; i++)
+        lz_list_append(arena, names, keep(g_strnfill(4000, 'a')));
+    verdict = lz_verdict_new(arena, "box");
+    lz_verdict_set_left_out(arena, &verdict, names, names);
+    ck_assert_uint_lt(strlen(compact()), 64 << 10);
+    ck_assert_ptr_nonnull(strstr(compact(), "aaa...'},{'path':'','why':'and 50 more'}]"));
+}
+
 TEST(hint_is_always_utf8) {
     verdict = lz_verdict_new(arena, "box");
     verdict.hint = "open '\xff'";

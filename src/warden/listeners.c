@@ -1,0 +1,63 @@
+/* The seccomp listeners. They get a tenth of a CPU, so that a flood of denied calls slows the workload down, and
+ * neither the machine nor whatever else this process does. Each turn of the loop takes one call from each. */
+#include "warden/private.h"
+
+#include <time.h>
+
+#define PERIOD (100 * G_TIME_SPAN_MILLISECOND)
+#define SHARE (PERIOD / 10)
+
+static gboolean hear_call(int fd, GIOCondition condition, void *data);
+
+static int64_t cpu_time(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * G_USEC_PER_SEC + time.tv_nsec / 1000;
+}
+
+static gboolean resume(void *data) {
+    LzListeners *listeners = data;
+    listeners->pause = 0;
+    for (guint i = 0; i < listeners->sources->len; i++) {
+        LzSource *source = g_ptr_array_index(listeners->sources, i);
+        if (!source->id)
+            source->id = g_unix_fd_add(source->fd, G_IO_IN, hear_call, source);
+    }
+    return G_SOURCE_REMOVE;
+}
+
+static void charge(LzListeners *listeners, int64_t cost) {
+    int64_t now = g_get_monotonic_time();
+    if (now >= listeners->period_end) {
+        listeners->period_end = now + PERIOD;
+        listeners->spent = 0;
+    }
+    listeners->spent += cost;
+    if (listeners->spent < SHARE || listeners->pause)
+        return;
+    for (guint i = 0; i < listeners->sources->len; i++)
+        g_clear_handle_id(&((LzSource *) g_ptr_array_index(listeners->sources, i))->id, g_source_remove);
+    listeners->pause = g_timeout_add((guint) ((listeners->period_end - now) / 1000 + 1), resume, listeners);
+}
+
+static gboolean hear_call(int fd, GIOCondition condition, void *data) {
+    LzSource *source = data;
+    LzListeners *listeners = &source->watch->listeners;
+    if (!(condition & G_IO_IN)) { /* Its last process has ended, or we were interrupted. */
+        if (condition & G_IO_HUP)
+            g_ptr_array_remove_fast(listeners->sources, source);
+        return G_SOURCE_CONTINUE;
+    }
+    int64_t before = cpu_time();
+    lz_watch_answer(source->watch, fd);
+    int64_t after = cpu_time();
+    /* The turn of the loop that led here counts too, but not the other work that may have been done in it. */
+    int64_t turn = MIN(before - listeners->last_answer, 4 * (after - before));
+    listeners->last_answer = after;
+    charge(listeners, after - before + turn);
+    return G_SOURCE_CONTINUE;
+}
+
+void lz_watch_add_listener(LzWatch *watch, int fd) {
+    lz_sources_add(watch->listeners.sources, watch, fd, hear_call);
+}
