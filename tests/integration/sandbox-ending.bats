@@ -7,17 +7,16 @@ load sandbox
 # The detached process would outlive anything short of the sandbox's destruction.
 WORK='echo saved >early; setsid sleep 1000 & trap "" INT TERM HUP; echo ready; sleep 1000'
 
-# Sets $OWNER and $WARDEN for the newest sandbox.
-find_keepers() {
-    OWNER=$(pgrep -x -P "$JOB" lazaret-owner)
-    WARDEN=$(pgrep -x -P "$OWNER" lazaret-warden)
+# Sets $SUPERVISOR for the newest sandbox. The kernel keeps 15 characters of a name.
+find_supervisor() {
+    SUPERVISOR=$(pgrep -x -P "$JOB" lazaret-supervi)
 }
 
-# All are stopped first, so that none sees another die.
-kill_all_three() {
-    find_keepers
-    kill -STOP "$JOB" "$OWNER" "$WARDEN"
-    kill -KILL "$JOB" "$OWNER" "$WARDEN"
+# Both are stopped first, so that neither sees the other die.
+kill_both() {
+    find_supervisor
+    kill -STOP "$JOB" "$SUPERVISOR"
+    kill -KILL "$JOB" "$SUPERVISOR"
     job_exits 137
     wait_until is_dead "$PID"
 }
@@ -87,15 +86,21 @@ kill_all_three() {
     job_exits 0
 }
 
-@test "on a terminal one Ctrl-C is the command's, and three in a row cancel" {
-    on_terminal "exec ${SANDBOX[*]} bash -c 'trap \"echo caught\" INT; echo ready; while :; do sleep 1000 & wait; done'"
-    wait_until has_printed ready screen
-    printf '\3' >keyboard
-    wait_until has_printed caught screen
-    [[ ! -s verdict.json ]]
-    printf '\3\3\3' >keyboard
-    job_exits 130
-    verdict_is '.reason == "cancelled"'
+@test "a terminal that is asked for has the policy's lifetime as its time limit, and one that is detected its timeout" {
+    write_policy default <<<'limits: {timeout: 500ms, lifetime: 3s}'
+    run -0 sandbox --tty sleep 1 </dev/null
+    run -124 sandbox --tty sleep 1000 </dev/null
+    run -124 sandbox --tty --timeout 100ms sleep 1 </dev/null
+    on_terminal "exec ${SANDBOX[*]} sleep 2"
+    job_exits 124
+}
+
+@test "a verdict on our own stdout follows the output, and is not overwritten" {
+    (placed sandbox run --result /dev/stdout -- seq 200000 && echo next) >log
+    [[ $(head -n 200000 log | tail -n 1) == 200000 && $(tail -n 1 log) == next ]]
+    sed '1,200000d; $d' log | json_is '.reason == "exited"'
+    (placed sandbox run --result /dev/fd/5 -- true && echo next >&5) 5>log
+    sed '$d' log | json_is '.reason == "exited"'
 }
 
 @test "SIGINT, SIGTERM and SIGHUP cancel the run, and the outputs come back" {
@@ -130,30 +135,41 @@ kill_all_three() {
     [[ $(<early) == saved ]]
 }
 
-@test "a kill -9 of the owner ends the run as lost" {
+@test "a kill -9 of the supervisor ends the run as lost, with the unknown as null" {
     start_sandbox "$WORK"
-    find_keepers
-    kill -KILL "$OWNER"
+    find_supervisor
+    kill -KILL "$SUPERVISOR"
     job_exits 125
     has_printed "the process that ran the sandbox was killed"
-    verdict_is '[.reason, .exit_code] == ["lost", null]'
+    verdict_is '.reason == "lost" and ([.exit_code, .wall_ms, .limits_hit, .escape_attempts, .denied] | all(. == null))'
+    placed sandbox why "$ID" | cmp - verdict.json
     journal_is 'map(select(.event == "end").verdict.reason) == ["lost"]'
 }
 
-@test "a kill -9 of the warden ends the run as lost, with the unknown as null, and the outputs come back" {
-    start_sandbox --out early "$WORK"
-    find_keepers
-    kill -KILL "$WARDEN"
-    job_exits 125
-    has_printed "the warden was killed"
-    verdict_is '.reason == "lost" and ([.exit_code, .wall_ms, .limits_hit, .escape_attempts, .denied] | all(. == null))'
-    placed sandbox why "$ID" | cmp - verdict.json
-    [[ $(<early) == saved ]]
+@test "the deadline holds while the supervisor is stopped" {
+    start_sandbox --timeout 2s "$WORK"
+    find_supervisor
+    kill -STOP "$SUPERVISOR"
+    LAZARET_PATIENCE=$((LAZARET_PATIENCE + 7)) wait_until is_dead "$PID"
+    kill -CONT "$SUPERVISOR"
+    job_exits 124
 }
 
-@test "after a kill -9 of all three the sandbox dies, and the next run sweeps up" {
+@test "a later signal stops the wait for a supervisor that does not answer" {
     start_sandbox "$WORK"
-    kill_all_three
+    find_supervisor
+    kill -STOP "$SUPERVISOR"
+    signal_ends_job() { kill -TERM "$JOB"; is_dead "$JOB"; }
+    wait_until signal_ends_job
+    job_exits 143
+    kill -CONT "$SUPERVISOR"
+    wait_until no_strays
+    verdict_is '.reason == "cancelled"'
+}
+
+@test "after a kill -9 of the caller and the supervisor the sandbox dies, and the next run sweeps up" {
+    start_sandbox "$WORK"
+    kill_both
     wait_until no_strays
     [[ -e $ROOT/$ID ]]
     run -0 placed sandbox why "$ID"
@@ -169,8 +185,8 @@ kill_all_three() {
     start_sandbox "$WORK"
     first_job=$JOB first_pid=$PID
     start_sandbox "$WORK"
-    kill_all_three
-    JOB=$first_job PID=$first_pid kill_all_three
+    kill_both
+    JOB=$first_job PID=$first_pid kill_both
     sandbox true
     run -0 lazaret list --format json
     output_json 'map(.status) == ["running"]'
@@ -208,7 +224,7 @@ kill_all_three() {
     journal_is 'map(select(.event == "end").verdict.exit_code) | sort == [range(8)]'
 }
 
-@test "a command that makes the owner its tracer still ends, and gets its signals" {
+@test "a command that makes its parent its tracer still ends, and gets its signals" {
     cp "$LAZARET_TOOLS/trace-me" .
     run -7 sandbox --in trace-me -- ./trace-me
     verdict_is '.reason == "exited" and .exit_code == 7'

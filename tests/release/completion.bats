@@ -50,6 +50,7 @@ offers() {
     offers 'lazaret --policies policies sandbox run --policy=m' mine
     offers 'lazaret policy check strict no' notes.txt
     offers 'lazaret sandbox run --in no' notes.txt
+    offers 'lazaret sandbox run --mount ' policies
     offers 'lazaret run --bundle ' policies
     offers 'lazaret sandbox run --timeout '
     offers 'lazaret update --cpu-idle ' 0 1
@@ -63,6 +64,9 @@ offers() {
     offers "lazaret sandbox rm other ${id:0:6}" "$id"
     offers "lazaret sandbox why ${id:0:6}" "$id"
     offers "lazaret sandbox cp notes.txt ${id:0:6}" "$id:"
+    process=$(lazaret sandbox exec --detach "$id" true)
+    offers "lazaret sandbox logs -f $id " "$process"
+    offers "lazaret sandbox kill $id $process TE" TERM
     offers "lazaret delete --force ${id:0:6}" "$id"
     offers "lazaret --root /run/other delete ${id:0:6}"
     lazaret sandbox rm "$id"
