@@ -35,7 +35,7 @@ load manager
 }
 
 @test "input and tighter limits bind at the claim, and the deadline counts from then" {
-    write_policy default <<<'{pool: {size: 1}, limits: {timeout: 1s}}'
+    write_policy default <<<'{pool: {size: 1}, limits: {timeout: 1s, workspace: 8M}}'
     serve
     wait_until has_sandboxes 1
     sleep 1.5
@@ -47,6 +47,14 @@ load manager
     answer_is '.reason == "timeout" and (.limits_hit | contains(["pids"])) and (.hint | contains("300ms"))'
     post 'df --output=size -k . | tail -n 1' '{limits: {workspace: "1M"}}'
     answer_is '.pooled == false and (.stdout | test("^ *1024\n"))'
+}
+
+@test "a run starts cold if its memory limit would make the workspace smaller" {
+    write_policy default <<<'pool: {size: 1}'
+    serve
+    wait_until metric_is 'sandbox_pool_depth{policy="default"}' 1 2>/dev/null
+    post 'head -c 100M /dev/zero >big' '{limits: {memory: "64M"}}'
+    answer_is '.pooled == false and .reason == "exited" and (.stderr | contains("No space left"))'
 }
 
 @test "a lasting sandbox comes from the pool too" {
@@ -76,14 +84,14 @@ with concurrent.futures.ThreadPoolExecutor(4) as pool:
 
 @test "pool.command has done its work before the run, whose usage counts from the claim" {
     command='["python3", "-c", "import sys, time\nheld = b\"x\" * 2**25\nwhile time.process_time() < 0.6: pass\nprint(sys.stdin.read(), open(\"note\").read())"]'
-    write_policy default <<<"pool: {size: 1, command: $command}"
+    write_policy default <<<"{pool: {size: 1, command: $command}, limits: {workspace: 8M}}"
     body() { jq -nc "{command: $command, stdin: \"piped\", files: {note: (\"filed\" | @base64)}} + ${1:-null}"; }
     serve
     until_pooled "$(body)"
     answer_is '.stdout == "piped filed\n" and .cpu_ms < 400'
     wait_until pgrep -f '^python3 -c' -r S >/dev/null
     sleep 1
-    for extra in '{env: {A: "b"}}' '{limits: {memory: "44M"}}' '{command: ["echo", "piped", "filed"]}'; do
+    for extra in '{env: {A: "b"}}' '{cwd: "."}' '{merge_stderr: true}' '{limits: {memory: "44M"}}' '{command: ["echo", "piped", "filed"]}'; do
         expect 200 POST /v1/runs "$(body "$extra")"
         answer_is '.pooled == false and .stdout == "piped filed\n"'
     done
@@ -97,7 +105,7 @@ with concurrent.futures.ThreadPoolExecutor(4) as pool:
 class Mine: pass
 unflushed = open("out", "w"); unflushed.write("written")
 atexit.register(print, "bye")
-print(__name__, sys.argv, sys.path[0], sys.stdin.read(), pickle.loads(pickle.dumps(Mine())).__class__, dir()[:2])
+print(__name__, sys.argv, vars(sys)["path"][0], sys.stdin.read(), pickle.loads(pickle.dumps(Mine())).__class__, dir()[:2])
 import helper'
     for command in '["python3", "job.py", "a b"]' '["python3", "-c", $program, ""]' '["python3", "-m", "job", "x"]' \
         '["python3", "-u", "job.py"]' '["python3", "-c", "def broken("]' '["python3", "-c", "raise SystemExit(7)"]'; do
@@ -108,8 +116,43 @@ import helper'
         until_pooled "$(jq -c '.policy = "python"' <<<"$body")"
         answer_is --argjson cold "$cold" '[.exit_code, .stdout, .stderr, .files] == $cold' || fail "$cold"
     done
-    until_pooled '{"policy": "python", "command": ["python3", "-c", "import sys; print(\"pandas\" in sys.modules)"]}'
+    until_pooled '{"policy": "python", "command": ["python3", "-c", "print(\"/pandas/\" in open(\"/proc/self/maps\").read())"]}'
     answer_is '.stdout == "True\n"'
+}
+
+# Usage: is_as_cold COMMAND_JSON FILES_JSON STDOUT. The files are text.
+is_as_cold() {
+    local body cold
+    body=$(jq -nc "{command: $1, files: ($2 | map_values(@base64))}")
+    expect 200 POST /v1/runs "$body"
+    answer_is --arg said "$3" '.stdout == $said + "\n"'
+    cold=$(jq -c '[.exit_code, .signal, .stdout, .stderr]' <<<"$output")
+    until_pooled "$(jq -c '.policy = "python"' <<<"$body")"
+    answer_is --argjson cold "$cold" '[.exit_code, .signal, .stdout, .stderr] == $cold' || fail "$cold"
+}
+
+@test "under the policy python a run's own module takes the place of one that was imported ahead" {
+    serve
+    mine='"print(\"mine\")"'
+    is_as_cold '["python3", "-c", "import six"]' "{\"six.py\": $mine}" mine
+    is_as_cold '["python3", "-c", "import json"]' "{\"json/__init__.py\": $mine}" mine
+    is_as_cold '["python3", "app/job.py"]' "{\"app/job.py\": \"import six\", \"app/six.py\": $mine}" mine
+    is_as_cold '["python3", "-m", "six"]' "{\"six.py\": $mine}" mine
+    is_as_cold '["python3", "-c", "import os; os.rename(\"a\", \"six.py\"); import six"]' "{a: $mine}" mine
+}
+
+@test "under the policy python a program sees and ends as it does in a fresh interpreter" {
+    serve
+    code() { is_as_cold "$(jq -nc --arg code "$1" '["python3", "-c", $code]')" '{}' "$2"; }
+    code $'class A:\n def __del__(self): print("last")\na = A()' last
+    code $'def g():\n try: yield\n finally: print("last")\nx = g(); next(x)' last
+    code $'import typing\nclass A:\n def f(self): pass\ntyping.List[A]; out = open("/dev/stdout", "w"); out.write("kept\\n")' kept
+    code 'import sys; print("pandas" in sys.modules)' False
+    code 'import traceback; print(len(traceback.extract_stack()))' 1
+    code 'import concurrent; print(hasattr(concurrent, "futures"))' False
+    code $'print("deep")\ndef f(): f()\nf()' deep
+    is_as_cold '["python3", "./job.py"]' '{"job.py": "print(__file__, type(__builtins__), type(__loader__).__name__)"}' \
+        "/workspace/./job.py <class 'module'> SourceFileLoader"
 }
 
 @test "a pool whose program exits is reported, is not made again and again, and runs start cold" {

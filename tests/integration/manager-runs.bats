@@ -80,7 +80,99 @@ load manager
     serve
     post 'ln -s /etc/passwd link; ln -s /etc dir; mkfifo fifo; echo kept >plain; truncate -s 1T sparse' \
         '{outputs: ["link", "dir/passwd", "fifo", "sparse", "."]}'
-    answer_is '(.files | keys) == ["plain"] and (.files_error | contains("sparse"))'
+    answer_is '(.files | keys) == ["plain"] and (.files_error | contains("limit"))
+        and (.files_left_out | map(.path) | contains(["link", "fifo", "sparse"]))'
+}
+
+@test "outputs come back however many they are, and one that cannot is named, also in the stored verdict" {
+    serve
+    post 'mkdir out; cd out; for n in $(seq 1500); do echo $n >$n; done; echo odd >$(printf "a\377")' '{outputs: ["out"]}'
+    answer_is '(.files | length) == 1500 and .files["out/1500"] == ("1500\n" | @base64)
+        and (.files_left_out | map(.path)) == ["out/a\\xff"] and has("files_error")'
+    expect 200 GET "/v1/runs/$(jq -r .id <<<"$output")"
+    answer_is '(.files_left_out | length) == 1'
+    post 'head -c 100M /dev/zero >big; echo small >small' '{outputs: ["big", "small"]}'
+    answer_is '(.files | keys) == ["small"] and (.files_left_out | map(.path)) == ["big"] and has("files_error")'
+    post 'echo whole >a' '{outputs: ["a", "."]}'
+    answer_is '.files_left_out == [] and (has("files_error") | not)'
+    [[ $(grep -o '"a":' answer | wc -l) == 1 ]]
+}
+
+@test "outputs come back from a command that was killed" {
+    serve
+    post 'echo so far >log; sleep 60' '{outputs: ["log"], limits: {timeout: 1}}'
+    answer_is '.reason == "timeout" and .files == {log: ("so far\n" | @base64)}'
+}
+
+@test "a run has a working directory, and may have both streams as one" {
+    serve
+    post 'pwd; cat note; echo two >&2; echo three' '{cwd: "sub", merge_stderr: true, files: {"sub/note": ("one\n" | @base64)}}'
+    answer_is '.stdout == "/workspace/sub\none\ntwo\nthree\n" and .stderr == ""'
+    post pwd '{cwd: "/tmp"}'
+    answer_is '.stdout == "/tmp\n"'
+    post pwd '{cwd: "absent"}'
+    answer_is '.exit_code > 0 and .stdout == "" and (.hint | contains("absent"))'
+    problem 400 'cwd: ' POST /v1/runs "$(request : '{cwd: ""}')"
+    problem 400 'unknown key' POST /v1/runs "$(request : '{terminal: {rows: 1, columns: 1}}')"
+}
+
+@test "output that the manager gathers stops at 64 MiB, and a stream only at the policy's limit" {
+    write_policy default <<<'limits: {output: 100Mi}'
+    serve
+    problem 403 'the most that is allowed is 64Mi' POST /v1/runs "$(request : '{limits: {output: "65Mi"}}')"
+    create
+    fetch() { "${CURL[@]}" --unix-socket "$SOCKET" --data-binary "$(request "yes $(printf %099d 0) | head -c 70M" "$2")" "http://localhost$1"; }
+    for route in /v1/runs "$BOX/exec"; do
+        [[ $(fetch "$route" null | jq -c '[.reason, (.stdout | length)]') == '["output",67108864]' ]]
+    done
+    [[ $(fetch "$BOX/exec" '{stream: true}' | jq -j '.stdout, .reason // ""' | wc -c) == $((70 * 1024 * 1024 + 6)) ]]
+}
+
+@test "a run that does not read its input still ends" {
+    serve
+    head -c 5M /dev/zero | base64 | jq -Rs '{command: ["echo", "ended"], stdin_base64: .}' >body
+    expect 200 POST /v1/runs @body
+    answer_is '.stdout == "ended\n"'
+}
+
+@test "a lasting sandbox that has ended says why, and only to its own agent" {
+    chmod go+x "$SCRATCH"
+    serve --socket-group nogroup
+    create '{"limits": {"idle": "300ms"}}'
+    wait_until has_sandboxes 0
+    problem 404 "ended with the reason 'timeout'" POST "$BOX/exec" "$(request :)"
+    answer_is '.detail | contains("after 300ms without use")'
+    run -0 setpriv --reuid 4001 --regid 65534 --clear-groups "${CURL[@]}" --unix-socket "$SOCKET" "http://localhost$BOX"
+    answer_is --arg id "$ID" '.status == 404 and .detail == "there is no sandbox \u0027\($id)\u0027"'
+}
+
+@test "a lasting sandbox whose files do not fit is not left behind" {
+    serve
+    problem 413 'does not fit' POST /v1/sandboxes "$(jq -nc '{limits: {workspace: "64k"}, files: {big: ("x" * 70000 | @base64)}}')"
+    wait_until has_sandboxes 0
+}
+
+@test "a supervisor of another version of the protocol is left alone, and named" {
+    mkdir -p "$ROOT/future" "$DATA/live"
+    ln -s "$ROOT/future" "$DATA/live/future"
+    background /usr/bin/python3 -c 'import socket, struct, sys
+with socket.socket(socket.AF_UNIX) as listener:
+    listener.bind(sys.argv[1])
+    listener.listen()
+    print("listening", flush=True)
+    peer = listener.accept()[0]
+    STATUS, version = 12, struct.pack("=q", 99)
+    peer.sendall(struct.pack("=IIHH", len(version), 0, STATUS, 0) + version)
+    print("heard", peer.makefile("rb").read())' "$ROOT/future/supervisor.sock" >box.out
+    local future=$JOB
+    wait_until has_printed listening
+    serve
+    JOB=$future job_exits 0
+    has_printed "heard b''"
+    grep "'future' is left untouched.*version 99" serve.out
+    expect 200 GET /v1/sandboxes
+    output_is '[]'
+    rm -r "$ROOT/future" "$DATA/live/future"
 }
 
 @test "no request names a host path or loosens a policy" {
@@ -233,27 +325,27 @@ for sent in [whole[:size] for size in (0, 9, 60, 99)] + [whole * 2, b"\0\r\n\r\n
     journal_is 'all(.event != "start")'
 }
 
-@test "a sandbox that cannot be made, or whose owner is killed, still has a verdict" {
+@test "a sandbox that cannot be made, or whose supervisor is killed, still has a verdict" {
     write_policy broken <<<'mounts: [{source: /absent}]'
     serve
     post : '{policy: "broken"}'
     answer_is '.reason == "setup_failed" and (.hint | contains("/absent"))'
     problem 500 /absent POST /v1/sandboxes '{"policy": "broken"}'
-    wait_until has_no_process -x lazaret-owner
+    wait_until has_no_process -x lazaret-supervi
     post_aside run /v1/runs "$(request 'exec sleep 1005')"
     wait_until is_running 1005
-    kill -KILL "$(pgrep -x lazaret-owner)"
+    kill -KILL "$(pgrep -x lazaret-supervi)"
     job_exits 0
     [[ $(jq -r .reason run.json) == lost ]]
     wait_until has_sandboxes 0
 }
 
-@test "the nursery is started again if it is killed" {
+@test "the launcher is started again if it is killed" {
     serve
     post :
-    nursery=$(pgrep -P "$MANAGER")
-    kill -KILL "$nursery"
-    wait_until is_dead "$nursery"
+    launcher=$(pgrep -P "$MANAGER")
+    kill -KILL "$launcher"
+    wait_until is_dead "$launcher"
     post 'echo again'
     answer_is '.stdout == "again\n"'
 }

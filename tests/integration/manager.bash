@@ -9,7 +9,7 @@ setup() {
     [[ -z ${ASAN_OPTIONS-} ]] || export ASAN_OPTIONS=$ASAN_OPTIONS:intercept_tls_get_addr=0
 }
 
-# An owner clears up after itself, so the usual teardown must find nothing.
+# A supervisor clears up after itself, so the usual teardown must find nothing.
 teardown() {
     local status=0
     if [[ -n ${MANAGER-} ]] && ! is_dead "$MANAGER"; then

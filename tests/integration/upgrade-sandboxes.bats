@@ -181,45 +181,34 @@ END
     expect 409 POST /v1/runs "$(request 'exit 4' '{id: "once"}')"
 }
 
-@test "the manager takes back a lasting sandbox, with its files, its limits, its proxy and its agent" {
+@test "the manager names a lasting sandbox of 0.1 and leaves it untouched, and its files can still be fetched" {
     install_previous
-    write_policy default <<<'{egress: {allow: ["allowed.test:80"]}, breaker: {failures: 3, window: 1h, cooldown: 1h}}'
+    write_policy default <<<'egress: {allow: ["allowed.test:80"]}'
     serve
-    create '{"agent": "kept", "env": {"GREETING": "hello"}, "limits": {"memory": "48M", "timeout": "20s"}}'
+    create '{"agent": "kept"}'
     in_lasting "echo survived >note; $ESCAPE"
-    expect 200 GET /v1/sandboxes
-    sandboxes=$output
+    placed sandbox cp "$ID:." before
+    [[ $(<before/note) == survived ]]
     stop_manager
 
     upgrade
+    serve
+    grep "lasting sandbox '$ID' is left untouched.*0\.1" serve.out
+    expect 200 GET /v1/sandboxes
+    output_is '[]'
+    problem 404 'there is no sandbox' POST "$BOX/exec" "$(request :)"
+    post "$ESCAPE" '{agent: "kept"}'
+    metric_is 'sandbox_escape_attempts_total{kind="mount",policy="default"}' 2
+    stop_manager
     is_previous lazaret-owner lazaret-agent
     is_previous lazaret-warden lazaret-agent
     is_previous lazaret-proxy lazaret-proxy
-    serve
-    expect 200 GET /v1/sandboxes
-    still_holds "$sandboxes" "$output"
-    expect 204 PUT "$BOX/files/sent" bytes
-    in_lasting 'cat note sent -; echo " $GREETING" | tee made' '{stdin: " typed"}'
-    answer_is '.stdout == "survived\nbytes typed hello\n" and .exit_code == 0 and .escape_attempts == []'
-    expect 200 GET "$BOX/files/made"
-    output_is " hello"
-    run -3 placed sandbox exec "$ID" -- sh -c 'cat note; exit 3' </dev/null
-    output_is survived
-    in_lasting 'curl --silent other.test'
-    answer_is '.denied == [{kind: "egress", target: "other.test:80", count: 1}]'
-    problem 403 'the most that is allowed is 20s' POST "$BOX/exec" "$(request : '{limits: {timeout: "21s"}}')"
-    # A run of this build counts in between, so each release has to read what the other wrote.
-    post "$ESCAPE" '{agent: "kept"}'
-    in_lasting "$ESCAPE; sleep 60" '{limits: {timeout: 2}}'
-    answer_is '.reason == "timeout" and .escape_attempts == [{kind: "mount", syscall: "pivot_root", count: 1}]'
-    metric_is 'sandbox_escape_attempts_total{kind="mount",policy="default"}' 3
-    breakers_are '[["uid:0/kept", "open", 3, "escape"]]'
-    problem 503 "'uid:0/kept' is open" POST "$BOX/exec" "$(request :)"
-    lazaret breaker reset kept
-    in_lasting 'exec python3 -c "b\"x\" * 2**26"'
-    answer_is '.reason == "oom"'
-    placed sandbox rm "$ID"
-    stop_manager
+
+    mkdir after
+    tar -C "/proc/$(lazaret state "$ID" | jq .pid)/root/workspace" -c . | tar -C after -x --no-same-owner --no-same-permissions
+    [[ $(<after/note) == survived ]]
+    lazaret delete --force "$ID"
+    wait_until has_no_process -x lazaret-owner
     assert_nothing_left
 }
 
@@ -260,7 +249,8 @@ END
     [[ $(for id in "$lasting" "$running" "$ID"; do host_id_of "$id"; done | sort | xargs) == "3000000 3000001 3000002" ]]
     sandbox_refused 'all 3 host ids from 3000000 up are in use'
     serve
-    placed sandbox rm "$lasting"
+    lazaret delete --force "$lasting"
+    wait_until has_no_process -f "^lazaret-owner.*$lasting"
     create
     [[ $(host_id_of "$ID") == "$freed" ]]
     for id in $(lazaret list --quiet); do lazaret delete --force "$id"; done
