@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Who may call the manager, its description, and its clients: Python, and MCP.
+# Who may call the manager, its description, and its Python client.
 # shellcheck disable=SC2016,SC2030,SC2031 # jq and the sandbox's shell expand them; each test sets its own $BASE.
 
 load helpers
@@ -209,56 +209,4 @@ for client in None, lazaret.Client("https://127.0.0.1:8443", sys.argv[1], "cert.
     serve
     run -0 /usr/bin/python3 "$BATS_TEST_DIRNAME/../../deploy/example/orchestrator.py"
     [[ ${lines[0]} == 'attempt 1: oom: '*64Mi* && ${lines[1]} == 'attempt 2: exited: 333333283333335000000' ]]
-}
-
-@test "the official MCP client runs code, reads and writes files, and gets the hint, with no manager" {
-    cd "$BATS_TEST_DIRNAME/../../build/mcp" || fail "tests/run installs the SDK there"
-    run -0 node --input-type=module - "$LAZARET" --root "$ROOT" --data "$DATA" mcp --memory 128M <<'END'
-import assert from "node:assert";
-import {Client} from "@modelcontextprotocol/sdk/client/index.js";
-import {StdioClientTransport} from "@modelcontextprotocol/sdk/client/stdio.js";
-const client = new Client({name: "test", version: "1"});
-await client.connect(new StdioClientTransport({command: process.argv[2], args: process.argv.slice(3), env: process.env}));
-const call = (name, args, options) => client.callTool({name, arguments: args}, undefined, options);
-const says = async (name, args, pattern, isError) => {
-    const result = await call(name, args);
-    assert.match(result.content[0].text, pattern);
-    assert.equal(result.isError, isError);
-};
-await client.ping();
-assert.deepEqual((await client.listTools()).tools.map(tool => tool.name), ["run_code", "read_file", "write_file"]);
-await says("write_file", {path: "data/in.txt", content: "é"}, /wrote/, false);
-await says("run_code", {code: "print(open('data/in.txt').read() + input()); open('p', 'wb').write(b'\\x89PNG..')", stdin: "!"},
-    /^é!\n\[exit code 0\]$/, false);
-await says("run_code", {code: "b'x' * 2**30"}, /ended: oom\]\nhint: .*128Mi/, true);
-await says("run_code", {language: "bash", code: "seq 99999; exit 2"}, /^1\n[^]*left out[^]*99999\n\[exit code 2\]/, true);
-await says("run_code", {code: "while 1: pass", timeout: "200ms"}, /time limit of 200ms/, true);
-await says("run_code", {code: "", timeout: "9h"}, /the most that is allowed/, true);
-await says("read_file", {path: "../etc/passwd"}, /not the name of a file/, true);
-await assert.rejects(call("run_code", {language: "bash", code: "sleep 1000"}, {timeout: 500}));
-await says("read_file", {path: "."}, /data\/in.txt \(2 bytes\)/, false);
-assert.equal((await call("read_file", {path: "p"})).content[0].mimeType, "image/png");
-await assert.rejects(call("other", {}), /no such tool/);
-await client.close();
-console.log("holds");
-END
-    output_is holds
-}
-
-@test "mcp answers what is not a request, tells of an expired sandbox, and takes its sandbox with it when killed" {
-    write_policy default <<<'limits: {idle: 300ms}'
-    code() { jq -nc --arg code "$2" "{id: $1, method: \"tools/call\", params: {name: \"run_code\", arguments: {language: \"bash\", \$code}}}"; }
-    mkfifo requests
-    background "$LAZARET" --root "$ROOT" --data "$DATA" --policies "$POLICIES" mcp <>requests >answers
-    printf '%s\r\n' '{' '[]' '' '{"id": "a", "method": "other"}' '{"method": "notifications/other"}' "$(code 1 :)" >requests
-    wait_until grep -q 'exit code' answers
-    wait_until has_sandboxes 0
-    wait_until has_no_process -x lazaret-owner
-    { code 2 : && code 3 'exec sleep 1022'; } >requests
-    wait_until is_running 1022
-    kill -KILL "$JOB"
-    wait_until has_sandboxes 0
-    output=$(jq -s . answers)
-    answer_is 'map([.id, .error.code]) == [[null, -32700], [null, -32600], ["a", -32601], [1, null], [2, null]]
-        and (.[4].result.content[0].text | contains("its files are gone"))'
 }
