@@ -59,7 +59,7 @@ executable(
     cc.find_library('yajl_s', static: true),
     math,
   ],
-  link_args: hardening + without_nss + ['-static-pie', '-Wl,--defsym=lz_files_serve=_exit'],
+  link_args: hardening + without_nss + ['-static-pie'],
   override_options: ['b_sanitize=none'],
   c_args: '-fno-sanitize=all',
   install: true,

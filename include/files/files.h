@@ -43,9 +43,9 @@ LzStart lz_files_delete(LzArena *arena, const char *path);
 LzStart lz_files_unpack(LzArena *arena, const char *directory);
 
 /* GET archive/PATH: a tar stream whose entries start with the path's last name, or with "." if that is "." or there is
- * none. A link that is named is followed. If it fails at once it sends nothing. What is left out is also in a last pax
- * global header, so the route only passes the bytes on, and breaks off if the worker fails. Files that would take the
- * total past max_bytes are left out: give lz_files_room() of the sandbox's limits. */
+ * none. A link that is named is followed. If it fails at once it sends nothing. What is left out is also in a comment
+ * after the stream's end, so the route only passes the bytes on, and breaks off if the worker fails. Files that would
+ * take the total past max_bytes are left out: give lz_files_room() of the sandbox's limits. */
 LzStart lz_files_pack(LzArena *arena, const char *path, int64_t max_bytes);
 
 /* --out: a tar stream of names that lz_files_name() gave, each under its whole name. No link is followed and no mount

@@ -32,11 +32,12 @@ void lz_tar_add_padding(GByteArray *out, int64_t size);
 /* All three, for lz_files_write_each(). */
 void lz_tar_add_file(GByteArray *out, const char *path, LzBytes content);
 
-/* A pax global header with a comment, which other tars ignore. */
-void lz_tar_add_comment(GByteArray *out, LzBytes text);
-
 /* A stream without this has been cut. */
 void lz_tar_add_end(GByteArray *out);
+
+/* A pax global header with a comment. It goes after the end, where other tars do not look: Python's takes it for damage
+ * if no entry follows. */
+void lz_tar_add_comment(GByteArray *out, const char *text);
 
 /* tar_reader.c. The stream may be hostile. What a handler is given is valid until it returns. The last two may be NULL.
  */

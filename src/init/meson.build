@@ -10,4 +10,4 @@ init_sources = files(
   'process.c',
   'requests.c',
   'streams.c',
-) + base_sources + protocol_sources
+) + base_sources + protocol_sources + files_sources

@@ -1,0 +1,122 @@
+/* Writes a file as an editor would. The content goes to a draft first, which then takes the file's place. If that would
+ * lose something, such as the file's owner or its other names, the draft is copied into the file. */
+#include "files/operations.h"
+#include "files/walk.h"
+
+#include <string.h>
+
+typedef struct {
+    bool workspace_only;
+    char *path;
+    LzPlace place;
+    LzDraft draft;
+    int old_fd; /* The file that is there, if it is to keep its inode. */
+    int mode;   /* That of the file that is there, or -1. */
+} Write;
+
+static void clear_write(Write *write) {
+    lz_draft_clear(&write->draft);
+    lz_place_clear(&write->place);
+    lz_fd_clear(&write->old_fd);
+    g_clear_pointer(&write->path, g_free);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Write, clear_write)
+
+static Write new_write(const LzFileRequest *request) {
+    return (Write){request->workspace_only, NULL, LZ_NO_PLACE, LZ_NO_DRAFT, -1, -1};
+}
+
+static bool fail(const Write *write, GError **error) {
+    return lz_place_fail_to_write(write->place.dir_fd, write->path, error);
+}
+
+static bool look_at_old(Write *write, const struct stat *old, GError **error) {
+    const LzPlace *place = &write->place;
+    struct stat dir, opened;
+    if (S_ISDIR(old->st_mode))
+        return lz_files_fail(error, EISDIR, "write '%s'", write->path);
+    if (!S_ISREG(old->st_mode))
+        return lz_fail(error, LZ_FILES_INVALID, "write '%s': it is not a regular file", write->path);
+    if (fstat(place->dir_fd, &dir) < 0)
+        return fail(write, error);
+    bool is_mount = lz_walk_is_mount(place->dir_fd, dir.st_dev, old);
+    if (is_mount && write->workspace_only)
+        return lz_fail(error, LZ_FILES_FORBIDDEN, "write '%s': it is a mount", write->path);
+    lz_autofd int fd = lz_io_open_file(place->dir_fd, place->name, O_WRONLY, &opened);
+    if (fd < 0 && errno != ETXTBSY) /* A program that runs can still be replaced. */
+        return fail(write, error);
+    write->mode = (int) (old->st_mode & 0777);
+    if (is_mount || old->st_nlink > 1 || old->st_uid != geteuid() || old->st_gid != getegid()
+        || faccessat(place->dir_fd, ".", W_OK, 0) < 0)
+        write->old_fd = g_steal_fd(&fd);
+    return true;
+}
+
+static bool start(Write *write, const char *path, GError **error) {
+    LzPlaceRules rules = {.follows = true, .makes_parents = true, .workspace_only = write->workspace_only};
+    struct stat old;
+    write->path = g_strdup(path);
+    write->mode = -1;
+    if (g_str_has_suffix(path, "/"))
+        return lz_fail(error, LZ_FILES_INVALID, "'%s' is not the name of a file", path);
+    if (!lz_place_find(path, rules, &write->place, error))
+        return false;
+    bool exists = fstatat(write->place.dir_fd, write->place.name, &old, AT_SYMLINK_NOFOLLOW) == 0;
+    if (!exists && errno != ENOENT)
+        return fail(write, error);
+    if (exists && !look_at_old(write, &old, error))
+        return false;
+    if (lz_draft_open(&write->draft, write->place.dir_fd))
+        return true;
+    /* The file may be writable though its directory is not. */
+    lz_autofd int tmp_fd = write->old_fd < 0 ? -1 : open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return (tmp_fd >= 0 && lz_draft_open(&write->draft, tmp_fd)) || fail(write, error);
+}
+
+static bool take(void *data, LzBytes piece, GError **error) {
+    const Write *write = data;
+    return lz_fd_write_all(write->draft.fd, piece.data, piece.size) || fail(write, error);
+}
+
+/* The API knows no modes. */
+static mode_t guess_mode(int fd) {
+    char start[5] = "";
+    bool is_program = pread(fd, start, 4, 0) > 0 && (g_str_has_prefix(start, "#!") || g_str_equal(start, "\177ELF"));
+    return is_program ? 0755 : 0644;
+}
+
+static bool commit(Write *write) {
+    if (write->old_fd >= 0)
+        return lz_draft_move_into(&write->draft, write->old_fd);
+    mode_t mode = write->mode < 0 ? guess_mode(write->draft.fd) : (mode_t) write->mode;
+    return lz_draft_name(&write->draft) && fchmod(write->draft.fd, mode) == 0
+        && lz_draft_commit(&write->draft, write->place.name);
+}
+
+static bool finish(void *data, GError **error) {
+    Write *write = data;
+    bool succeeded = commit(write) || fail(write, error);
+    clear_write(write);
+    return succeeded;
+}
+
+bool lz_serve_write(const LzFileRequest *request, LzReport *report, GError **error) {
+    g_auto(Write) write = new_write(request);
+    return start(&write, request->path, error) && lz_io_take_input(take, &write, error) && finish(&write, error);
+}
+
+static bool on_entry(void *write, const LzTarEntry *entry, GError **error) {
+    if (entry->type != LZ_TAR_FILE)
+        return lz_fail(error, LZ_FILES_INVALID, "'%s' is not the name of a file", entry->path);
+    return start(write, entry->path, error);
+}
+
+static bool push(void *reader, LzBytes piece, GError **error) {
+    return lz_tar_reader_push(reader, piece, error);
+}
+
+bool lz_serve_write_each(const LzFileRequest *request, LzReport *report, GError **error) {
+    g_auto(Write) write = new_write(request);
+    g_autoptr(LzTarReader) reader = lz_tar_reader_new(&(LzTarHandlers){on_entry, take, finish, NULL}, &write);
+    return lz_io_take_input(push, reader, error) && lz_tar_reader_finish(reader, error);
+}
