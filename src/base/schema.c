@@ -71,9 +71,11 @@ static const LzField *find_nearest(const LzField *fields, const char *key) {
 }
 
 static bool check_key(LzReader *reader, const LzField *fields, const LzJson *member) {
-    const char *key = member->key, *nearest = find_nearest(fields, key)->key;
-    if (g_str_equal(nearest, key))
-        return true;
+    const char *key = member->key;
+    for (const LzField *field = fields; field->key; field++)
+        if (g_str_equal(field->key, key))
+            return true;
+    const char *nearest = find_nearest(fields, key)->key;
     for (const LzField *field = fields; field->key; field++) /* It may lack only its indentation. */
         if (field->type->read == lz_schema_object && g_str_equal(find_nearest(field->type->detail, key)->key, key))
             nearest = lz_arena_printf(reader->arena, "%s.%s", field->key, key);

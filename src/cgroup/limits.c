@@ -36,12 +36,12 @@ void lz_settings_for_both(const LzResources *resources, LzSettings *settings) {
     }
 }
 
-/* Notes in undo what the file held. */
+/* Notes in undo, if that has items, what the file held. */
 static bool write_value(const LzCgroup *cgroup, const char *file, const char *value, LzSettings *undo, GError **error) {
     const LzCgroupDir *dir = lz_cgroup_dir_of(cgroup, file);
     if (!dir)
         return lz_fail(error, ENOENT, "write '%s'", file);
-    g_autofree char *old = undo ? lz_cgroup_read(dir, file) : NULL;
+    g_autofree char *old = undo && undo->items ? lz_cgroup_read(dir, file) : NULL;
     if (!lz_cgroup_write(dir, file, *value ? value : "\n", error))
         return false;
     if (old && !strchr(old, '\n'))
@@ -104,11 +104,12 @@ bool lz_settings_list(const LzCgroup *cgroup, const LzResources *resources, LzSe
                       : lz_settings_for_v1(resources, settings, error);
 }
 
-static bool apply(const LzCgroup *cgroup, const LzResources *resources, bool tell_systemd, GError **error) {
+static bool apply(const LzCgroup *cgroup, const LzResources *resources, bool is_update, GError **error) {
     g_autoptr(LzArena) arena = lz_arena_new();
     g_autoptr(GArray) wanted = g_array_new(false, false, sizeof(LzSetting));
     g_autoptr(GArray) previous = g_array_new(false, false, sizeof(LzSetting));
-    LzSettings settings = {arena, wanted}, undo = {arena, previous};
+    LzSettings settings = {arena, wanted}, undo = {arena, is_update ? previous : NULL};
+    bool tell_systemd = is_update && cgroup->unit.name;
     if (lz_settings_list(cgroup, resources, &settings, error) && check_usage(cgroup, &resources->memory, error)
         && apply_all(cgroup, wanted, &undo, error) && (!tell_systemd || lz_systemd_update(cgroup, wanted, error)))
         return true;
@@ -123,5 +124,5 @@ bool lz_settings_apply(const LzCgroup *cgroup, const LzResources *resources, GEr
 }
 
 bool lz_cgroup_update(const LzCgroup *cgroup, const LzResources *resources, GError **error) {
-    return apply(cgroup, resources, cgroup->unit.name != NULL, error);
+    return apply(cgroup, resources, true, error);
 }

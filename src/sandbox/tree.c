@@ -53,12 +53,15 @@ static const char *const our_own[] = {"/dev", "/proc", "/sys", "/tmp", "/workspa
 
 typedef enum { HIDE, SHOW, LOOK_INSIDE } Choice;
 
+/* A "*" can only be at the end. */
 static Choice choose_of_host(const char *const *patterns, const char *path) {
-    for (const char *const *pattern = patterns; *pattern; pattern++) {
-        size_t fixed = strcspn(*pattern, "*"); /* It can only be at the end. */
-        if (strncmp(*pattern, path, fixed) == 0 && ((*pattern)[fixed] || !path[fixed]))
+    for (; *patterns; patterns++) {
+        const char *pattern = *patterns, *rest = path;
+        for (; *rest && *rest == *pattern; rest++)
+            pattern++;
+        if (*pattern == '*' || (!*pattern && !*rest))
             return SHOW;
-        if (g_str_has_prefix(*pattern, path) && (*pattern)[strlen(path)] == '/')
+        if (!*rest && *pattern == '/')
             return LOOK_INSIDE;
     }
     return HIDE;
