@@ -13,9 +13,10 @@
 #include "events/question.h"
 #include "policy/egress.h"
 
-/* What it is started with. The policy's text is on stdin. It writes LZ_PROXY_READY to stdout, or else why it is not
- * ready, and then closes that. The last two fds are the dialler's. On one it asks the warden for a socket,
- * with one byte that is the family. On the other it sends an LzEndpoint that is unlisted, and gets an LzConsent. */
+/* What it is started with. The policy's text is on stdin. Its stdout is a socket, on which it waits for
+ * LZ_PROXY_READY before it enters the network. It answers with the same, or else with why it is not ready. The last two
+ * fds are the dialler's. On one it asks the warden for a socket, with one byte that is the family. On the other it
+ * sends an LzEndpoint that is unlisted, and gets an LzConsent. */
 #define LZ_PROXY_READY "+"
 enum { LZ_PROXY_WARDEN_FD = 3, LZ_PROXY_INIT_FD, LZ_PROXY_SOCKETS_FD, LZ_PROXY_QUESTIONS_FD, LZ_PROXY_FDS };
 

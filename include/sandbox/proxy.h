@@ -18,9 +18,16 @@ typedef struct {
 void lz_proxy_start_clear(LzProxyStart *start);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LzProxyStart, lz_proxy_start_clear)
 
-/* Waits until it is ready. It is our child, and exits soon after the container's first process. out_pid may be set on
- * failure too. */
-bool lz_proxy_start(LzContainer *container, const LzProxyStart *start, pid_t *out_pid, GError **error);
+/* It is our child, and exits soon after the container's first process. */
+typedef struct {
+    pid_t pid;   /* It may be set on failure too. */
+    int said_fd; /* Starts as -1. */
+} LzProxy;
+
+/* The three steps of its start. The first may come before the container has its network, and the second may not. */
+bool lz_proxy_spawn(LzContainer *container, const LzProxyStart *start, LzProxy *proxy, GError **error);
+void lz_proxy_let_in(const LzProxy *proxy);
+bool lz_proxy_await_ready(LzProxy *proxy, GError **error);
 
 /* Only closes the container's network. */
 bool lz_proxy_load_rules(LzContainer *container, GError **error);

@@ -61,6 +61,13 @@ static bool enter_network(int pidfd, GError **error) {
         || lz_fail(error, errno, "enter the container's network");
 }
 
+/* Until then the container's first process may still be in the machine's. */
+static bool await_network(GError **error) {
+    char byte = 0;
+    return (read(STDOUT_FILENO, &byte, 1) == 1 && byte == *LZ_PROXY_READY)
+        || lz_fail(error, 0, "the container was given up");
+}
+
 static void let_go_of_stdio(void) {
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         close(stream);
@@ -87,7 +94,8 @@ static bool be_relay(Proxy *proxy, int dialler_fd, GError **error) {
     close(LZ_PROXY_SOCKETS_FD);
     close(LZ_PROXY_QUESTIONS_FD);
     /* clang-format off */
-    bool ready = enter_network(LZ_PROXY_INIT_FD, error)
+    bool ready = await_network(error)
+        && enter_network(LZ_PROXY_INIT_FD, error)
         && lz_capture_open(proxy->orders.wired, &proxy->capture, error)
         && lz_proxy_prepare_relay(&proxy->policy, &proxy->capture, dialler_fd, error)
         && lz_confine_drop_privileges(proxy->orders.uid, proxy->orders.gid, error)

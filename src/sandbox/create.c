@@ -4,8 +4,8 @@
 #include "policy/tiers.h"
 #include "runtime/runtime.h"
 #include "sandbox/browsers.h"
+#include "sandbox/egress.h"
 #include "sandbox/layout.h"
-#include "sandbox/proxy.h"
 #include "sandbox/terms.h"
 #include "warden/announce.h"
 
@@ -118,28 +118,14 @@ static bool start_init(LzSandbox *sandbox, GError **error) {
     return lz_runtime_start(sandbox->container, NULL, NULL, error);
 }
 
-/* An ordinary user can take the leased ids only in the sandbox's user namespace. */
-static bool start_proxy(LzSandbox *sandbox, LzWatch *watch, GError **error) {
-    LzContainer *container = sandbox->container;
-    const LzPolicy *policy = &sandbox->terms.policy;
-    LzProxyOrders orders = {.uid = LZ_SANDBOX_ID, .gid = LZ_SANDBOX_ID};
-    LzCgroup cgroup;
-    if (geteuid() == 0)
-        orders = (LzProxyOrders){.uid = sandbox->lease.uid, .gid = sandbox->lease.gid};
-    g_auto(LzProxyStart) start = {policy, orders, &cgroup, LZ_NO_PROXY_FDS};
-    bool started = lz_cgroup_make_leaf(container->arena, &container->state.cgroup, "proxy", &cgroup, error)
-        && lz_watch_connect(watch, LZ_PROXY_REPORTS, &start.reports_fd, error)
-        && (!policy->egress.asks || lz_watch_connect(watch, LZ_PROXY_QUESTIONS, &start.questions_fd, error))
-        && lz_proxy_start(container, &start, &sandbox->proxy, error);
-    return started || lz_wrap(error, "egress: start lazaret-proxy");
-}
-
 bool lz_sandbox_create(LzSandbox *sandbox, LzWatch *watch, GError **error) {
     const LzContainer *container = sandbox->container;
+    bool has_proxy = lz_policy_may_connect(&sandbox->terms.policy);
+    g_auto(LzEgressStart) egress = lz_egress_start_new(sandbox, watch);
     /* clang-format off */
     return lz_lease_take(sandbox->data, container->root, container->id, &sandbox->lease, error)
-        && create_init(sandbox, lz_watch_guard(watch), error)
+        && create_init(sandbox, has_proxy ? &egress.guard : lz_watch_guard(watch), error)
         && start_init(sandbox, error)
-        && (!lz_policy_may_connect(&sandbox->terms.policy) || start_proxy(sandbox, watch, error));
+        && (!has_proxy || lz_egress_start_finish(&egress, error));
     /* clang-format on */
 }

@@ -1,4 +1,5 @@
 #include "sandbox/network.h"
+#include "base/fd.h"
 #include "linux/namespaces.h"
 #include "linux/self.h"
 #include "sandbox/browsers.h"
@@ -50,11 +51,17 @@ static bool start_wired(LzContainer *container, const LzWiring *wiring, GError *
     const LzPolicy *policy = &wiring->terms->policy;
     LzProxyOrders orders = {id, id, true, wiring->pod->namespace, has_cluster ? cluster : NULL, 0};
     g_auto(LzProxyStart) start = {policy, orders, &container->state.cgroup, LZ_NO_PROXY_FDS};
-    pid_t pid = 0;
-    return lz_warden_connect(container, LZ_PROXY_REPORTS, &start.reports_fd, error)
+    LzProxy proxy = {.said_fd = -1};
+    bool spawned = lz_warden_connect(container, LZ_PROXY_REPORTS, &start.reports_fd, error)
         && lz_warden_connect(container, LZ_PROXY_SOCKETS, &start.sockets_fd, error)
         && (!policy->egress.asks || lz_warden_connect(container, LZ_PROXY_QUESTIONS, &start.questions_fd, error))
-        && lz_proxy_start(container, &start, &pid, error);
+        && lz_proxy_spawn(container, &start, &proxy, error);
+    if (!spawned) {
+        lz_fd_clear(&proxy.said_fd);
+        return false;
+    }
+    lz_proxy_let_in(&proxy);
+    return lz_proxy_await_ready(&proxy, error);
 }
 
 bool lz_network_confine(LzContainer *container, const LzWiring *wiring, GError **error) {

@@ -1,10 +1,13 @@
 #include "sandbox/proxy.h"
-#include "base/file.h"
+#include "base/fd.h"
 #include "base/process.h"
 #include "linux/self.h"
 #include "runtime/runtime.h"
 
 #include <string.h>
+#include <sys/socket.h>
+
+enum { LAST_WORDS_SIZE = 2048 };
 
 static LzStrings build_argv(LzArena *arena, const LzProxyOrders *orders, GError **error) {
     const char *program = lz_arena_keep(arena, lz_self_sibling("lazaret-proxy", error));
@@ -23,30 +26,22 @@ static LzStrings build_argv(LzArena *arena, const LzProxyOrders *orders, GError 
     return program ? argv : (LzStrings){0};
 }
 
-static bool await_ready(int fd, GError **error) {
-    g_autofree char *said = lz_file_read_fd(fd, "its output", NULL, error);
-    return said
-        && (g_str_equal(said, LZ_PROXY_READY)
-            || lz_fail(error, 0, "%.*s", (int) (*said ? strcspn(said, "\n") : 64),
-                       *said ? said : "it ended before it was ready"));
-}
-
 void lz_proxy_start_clear(LzProxyStart *start) {
     lz_fd_clear(&start->reports_fd);
     lz_fd_clear(&start->sockets_fd);
     lz_fd_clear(&start->questions_fd);
 }
 
-bool lz_proxy_start(LzContainer *container, const LzProxyStart *start, pid_t *out_pid, GError **error) {
+bool lz_proxy_spawn(LzContainer *container, const LzProxyStart *start, LzProxy *proxy, GError **error) {
     int output[2];
     LzStrings argv = build_argv(container->arena, &start->orders, error);
     if (!argv.count)
         return false;
     g_autofree char *text = lz_policy_format(start->policy);
     lz_autofd int policy_fd = lz_fd_from_text(text);
-    if (policy_fd < 0 || pipe2(output, O_CLOEXEC) < 0)
+    if (policy_fd < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, output) < 0)
         return lz_fail(error, errno, "make its files");
-    lz_autofd int said_fd = output[0];
+    proxy->said_fd = output[0];
     const int fds[LZ_PROXY_FDS] = {policy_fd,
                                    output[1],
                                    output[1],
@@ -54,9 +49,22 @@ bool lz_proxy_start(LzContainer *container, const LzProxyStart *start, pid_t *ou
                                    container->pidfd,
                                    start->sockets_fd >= 0 ? start->sockets_fd : policy_fd,
                                    start->questions_fd >= 0 ? start->questions_fd : policy_fd};
-    bool started = lz_runtime_assist(start->cgroup, argv, fds, LZ_PROXY_FDS, out_pid, error);
+    bool started = lz_runtime_assist(start->cgroup, argv, fds, LZ_PROXY_FDS, &proxy->pid, error);
     close(output[1]);
-    return started && await_ready(said_fd, error);
+    return started;
+}
+
+/* If it has ended, the next step finds out why. */
+void lz_proxy_let_in(const LzProxy *proxy) {
+    send(proxy->said_fd, LZ_PROXY_READY, 1, MSG_NOSIGNAL);
+}
+
+bool lz_proxy_await_ready(LzProxy *proxy, GError **error) {
+    char said[LAST_WORDS_SIZE] = "";
+    lz_autofd int fd = g_steal_fd(&proxy->said_fd);
+    if (TEMP_FAILURE_RETRY(read(fd, said, sizeof said - 1)) <= 0)
+        return lz_fail(error, 0, "it ended before it was ready");
+    return g_str_equal(said, LZ_PROXY_READY) || lz_fail(error, 0, "%.*s", (int) strcspn(said, "\n"), said);
 }
 
 bool lz_proxy_load_rules(LzContainer *container, GError **error) {

@@ -1,0 +1,60 @@
+#include "sandbox/egress.h"
+#include "base/fd.h"
+
+#define CONTEXT "egress: start lazaret-proxy"
+
+/* An ordinary user can take the leased ids only in the sandbox's user namespace. */
+static LzProxyOrders choose_ids(const LzLease *lease) {
+    if (geteuid() == 0)
+        return (LzProxyOrders){.uid = lease->uid, .gid = lease->gid};
+    return (LzProxyOrders){.uid = LZ_SANDBOX_ID, .gid = LZ_SANDBOX_ID};
+}
+
+static bool spawn(LzEgressStart *start, LzContainer *container, GError **error) {
+    LzSandbox *sandbox = start->sandbox;
+    const LzPolicy *policy = &sandbox->terms.policy;
+    LzCgroup cgroup;
+    g_auto(LzProxyStart) wanted = {policy, choose_ids(&sandbox->lease), &cgroup, LZ_NO_PROXY_FDS};
+    bool spawned = lz_cgroup_make_leaf(container->arena, &container->state.cgroup, "proxy", &cgroup, error)
+        && lz_watch_connect(start->watch, LZ_PROXY_REPORTS, &wanted.reports_fd, error)
+        && (!policy->egress.asks || lz_watch_connect(start->watch, LZ_PROXY_QUESTIONS, &wanted.questions_fd, error))
+        && lz_proxy_spawn(container, &wanted, &start->proxy, error);
+    sandbox->proxy = start->proxy.pid;
+    return spawned || lz_wrap(error, CONTEXT);
+}
+
+static bool open_guard(LzGuard *guard, LzContainer *container, GError **error) {
+    LzEgressStart *start = (LzEgressStart *) guard;
+    LzGuard *behind = lz_watch_guard(start->watch);
+    behind->own_filter = guard->own_filter;
+    return behind->open(behind, container, error) && spawn(start, container, error);
+}
+
+/* The workspace is mounted after the namespaces are made. An ordinary user can enter those only after the execve(). */
+static bool take_fd(LzGuard *guard, const LzContainer *container, LzGuardFd kind, int fd, GError **error) {
+    LzEgressStart *start = (LzEgressStart *) guard;
+    LzGuard *behind = lz_watch_guard(start->watch);
+    if (kind == LZ_GUARD_WORKSPACE && geteuid() == 0)
+        lz_proxy_let_in(&start->proxy);
+    return behind->take(behind, container, kind, fd, error);
+}
+
+static bool secure(LzGuard *guard, LzContainer *container, GError **error) {
+    LzGuard *behind = lz_watch_guard(((LzEgressStart *) guard)->watch);
+    return !behind->secure || behind->secure(behind, container, error);
+}
+
+LzEgressStart lz_egress_start_new(LzSandbox *sandbox, LzWatch *watch) {
+    LzGuard guard = {.name = lz_watch_guard(watch)->name, .open = open_guard, .take = take_fd, .secure = secure};
+    return (LzEgressStart){guard, sandbox, watch, {.said_fd = -1}};
+}
+
+void lz_egress_start_clear(LzEgressStart *start) {
+    lz_fd_clear(&start->proxy.said_fd);
+}
+
+bool lz_egress_start_finish(LzEgressStart *start, GError **error) {
+    if (geteuid() != 0)
+        lz_proxy_let_in(&start->proxy);
+    return lz_proxy_await_ready(&start->proxy, error) || lz_wrap(error, CONTEXT);
+}
