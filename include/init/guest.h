@@ -25,6 +25,9 @@ bool lz_guest_open(char **arguments, GError **error);
 /* Whom commands run as. */
 uid_t lz_guest_user(void);
 
+/* Makes a pipe or a terminal that user's. gVisor lacks the ways that do so on the host. */
+bool lz_guest_give_to_user(int fd, GError **error);
+
 /* groups.c. In process 1, at FORK. */
 bool lz_guest_make_group(uint32_t channel, GError **error);
 
@@ -34,6 +37,9 @@ bool lz_guest_enter_group(uint32_t channel, GError **error);
 /* Kills the whole tree, with what it forks meanwhile, even after its release. This may finish in the main loop.
  * Channel 0 is every process but process 1, and is done at once. */
 void lz_guest_kill_group(uint32_t channel);
+
+/* gVisor's terminals signal neither a new size nor a hang-up. There this does, to the session that leader leads. */
+void lz_guest_signal_for_terminal(uint32_t channel, pid_t leader, int signal);
 
 /* Its channel has ended. Background processes may live on in it. */
 void lz_guest_release_group(uint32_t channel);

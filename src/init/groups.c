@@ -77,11 +77,19 @@ bool lz_guest_enter_group(uint32_t channel, GError **error) {
     return write_file(lz_guest_find_group(channel), "cgroup.procs", "0", error);
 }
 
-static void kill_members(const LzGuestGroup *group) {
+/* With a session of 0, all of them. */
+static void signal_members(const LzGuestGroup *group, pid_t session, int signal) {
     g_autofree char *text = read_file(group, "cgroup.procs");
     char *rest = text;
-    for (long pid = 0; rest && (pid = strtol(rest, &rest, 10)) > 0;)
-        kill((pid_t) pid, SIGKILL);
+    for (pid_t pid = 0; rest && (pid = (pid_t) strtol(rest, &rest, 10)) > 0;)
+        if (!session || getsid(pid) == session)
+            kill(pid, signal);
+}
+
+void lz_guest_signal_for_terminal(uint32_t channel, pid_t leader, int signal) {
+    const LzGuestGroup *group = lz_guest_find_group(channel);
+    if (group && lz_guest_groups.guest.tier == LZ_TIER_GVISOR)
+        signal_members(group, leader, signal);
 }
 
 static gboolean kill_again(void *data) {
@@ -90,7 +98,7 @@ static gboolean kill_again(void *data) {
         group->kill_timer = 0;
         return G_SOURCE_REMOVE;
     }
-    kill_members(group);
+    signal_members(group, 0, SIGKILL);
     return G_SOURCE_CONTINUE;
 }
 
@@ -100,7 +108,7 @@ static bool kill_tree(LzGuestGroup *group) {
         return write_file(group, "cgroup.kill", "1", NULL);
     if (!write_file(group, "pids.max", "0", NULL))
         return false;
-    kill_members(group);
+    signal_members(group, 0, SIGKILL);
     if (!group->kill_timer)
         group->kill_timer = g_timeout_add(KILL_AGAIN_MS, kill_again, group);
     return true;

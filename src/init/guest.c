@@ -1,5 +1,6 @@
 /* Process 1's first steps in a guest, where it starts as root. lz_guest_open() lists them. */
 #include "init/guest.h"
+#include "base/fd.h"
 #include "base/text.h"
 #include "init/groups.h"
 #include "policy/apply.h"
@@ -21,6 +22,10 @@ static bool is_gvisor(void) {
 /* A rootless runsc can make files on a writable mount only for uid 0. It has no capability. */
 uid_t lz_guest_user(void) {
     return is_gvisor() ? 0 : MICROVM_USER;
+}
+
+bool lz_guest_give_to_user(int fd, GError **error) {
+    return fchown(fd, lz_guest_user(), (gid_t) -1) == 0 || lz_fail(error, errno, "give the user a stream");
 }
 
 static bool parse(char **arguments, LzGuest *out, GError **error) {
@@ -71,7 +76,8 @@ static bool own_devices(GError **error) {
 
 /* Our children change only their uid, so we have their group. gVisor has the host's clock. */
 static bool leave_root(GError **error) {
-    uint32_t kept = 1U << CAP_SETUID | 1U << CAP_KILL | 1U << CAP_SETPCAP | (is_gvisor() ? 0 : 1U << CAP_SYS_TIME);
+    uint32_t kept = 1U << CAP_CHOWN | 1U << CAP_SETUID | 1U << CAP_KILL | 1U << CAP_SETPCAP
+        | (is_gvisor() ? 0 : 1U << CAP_SYS_TIME);
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
     struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {{.effective = kept, .permitted = kept}};
     gid_t gid = lz_guest_user();
@@ -86,6 +92,13 @@ static bool leave_root(GError **error) {
     return has_left || lz_fail(error, errno, "give up root in the guest");
 }
 
+/* gVisor lets anyone open what /proc/1/fd names, but for sockets. */
+static bool leave_log(GError **error) {
+    lz_autofd int fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    return (fd >= 0 && dup2(fd, STDOUT_FILENO) >= 0 && dup2(fd, STDERR_FILENO) >= 0)
+        || lz_fail(error, errno, "let go of the log");
+}
+
 bool lz_guest_open(char **arguments, GError **error) {
     LzGuestGroups *groups = &lz_guest_groups;
     groups->all = g_ptr_array_new();
@@ -95,6 +108,7 @@ bool lz_guest_open(char **arguments, GError **error) {
         && mount_workspace(&groups->guest, error)
         && own_devices(error)
         && lz_guest_open_cgroups(&groups->guest, &groups->fd, error)
-        && leave_root(error);
+        && leave_root(error)
+        && leave_log(error);
     /* clang-format on */
 }

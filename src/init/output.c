@@ -2,9 +2,11 @@
  * may be a server, which is not to be waited for, or a tee with the last line yet to pass on. So the output lasts for
  * as long as the rest of the command's session is at work, within bounds. */
 #include "base/fd.h"
+#include "init/guest.h"
 #include "init/process.h"
 
 #include <dirent.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +33,8 @@ void lz_init_close_output(LzInitProcess *process, LzMessageType type) {
     if (process->terminal_fd >= 0) {
         g_clear_pointer(&process->input, lz_sink_free);
         lz_fd_clear(&process->terminal_fd);
+        if (process->init->is_guest)
+            lz_guest_signal_for_terminal(process->sender.channel, process->pid, SIGHUP);
     }
     on_output_end(process);
 }

@@ -71,6 +71,8 @@ static void send_signal(LzInitProcess *process, const LzFrame *frame) {
 
 static void resize(LzInitProcess *process, const LzFrame *frame) {
     lz_init_resize(process, frame->message.size);
+    if (process->init->is_guest && process->terminal_fd >= 0)
+        lz_guest_signal_for_terminal(frame->channel, process->pid, SIGWINCH);
 }
 
 static void close_output(LzInitProcess *process, const LzFrame *frame) {

@@ -1,5 +1,6 @@
 /* A process's pipes, or its terminal. */
 #include "base/fd.h"
+#include "init/guest.h"
 #include "init/init.h"
 #include "init/process.h"
 
@@ -10,12 +11,14 @@
 #include <termios.h>
 
 /* Anyone may open it, as /dev/stdout needs. No name leads to one. */
-static bool make_pipe(int *out_reader, int *out_writer, GError **error) {
+static bool make_pipe(const LzInit *init, int *out_reader, int *out_writer, GError **error) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return lz_fail(error, errno, "make a pipe");
     *out_reader = ends[0];
     *out_writer = ends[1];
+    if (init->is_guest)
+        return lz_guest_give_to_user(ends[0], error);
     return fchmod(ends[0], 0666) == 0 || lz_fail(error, errno, "open up a pipe");
 }
 
@@ -29,7 +32,7 @@ static bool pipe_in(LzInitProcess *process, int *its_fd, LzConnection *creditor,
     lz_autofd int fd = -1;
     if (*its_fd >= 0)
         return true;
-    if (!make_pipe(its_fd, &fd, error))
+    if (!make_pipe(process->init, its_fd, &fd, error))
         return false;
     *out = lz_sink_new(g_steal_fd(&fd), creditor, process->sender.channel, creditor ? on_input_closed : NULL, process);
     return true;
@@ -39,7 +42,7 @@ static bool pipe_out(LzInitProcess *process, int *its_fd, LzMessageType type, GE
     lz_autofd int fd = -1;
     if (*its_fd >= 0)
         return true;
-    if (!make_pipe(&fd, its_fd, error))
+    if (!make_pipe(process->init, &fd, its_fd, error))
         return false;
     lz_init_open_output(process, g_steal_fd(&fd), type);
     return true;
@@ -71,7 +74,7 @@ static bool open_terminal_pair(LzInitProcess *process, int *out_fd, GError **err
     bool opened = *out_fd >= 0 || lz_fail(error, errno, "open a terminal");
     if (setreuid((uid_t) -1, (uid_t) -1) < 0)
         _exit(1);
-    return opened;
+    return opened && (!process->init->is_guest || lz_guest_give_to_user(*out_fd, error));
 }
 
 static bool open_terminal(LzInitProcess *process, LzSize size, int fds[LZ_PROCESS_FDS], GError **error) {

@@ -38,7 +38,7 @@ static void write_mount(LzWriter *writer, const char *type, const char *source, 
     lz_writer_object_end(writer);
 }
 
-/* lazaret-init needs these to set the guest up, and keeps three. No command has any. */
+/* lazaret-init needs these to set the guest up, and keeps four. No command has any. */
 static void write_capabilities(LzWriter *writer) {
     LzStrings names = LZ_STRINGS("CAP_CHOWN", "CAP_KILL", "CAP_SETGID", "CAP_SETPCAP", "CAP_SETUID", "CAP_SYS_ADMIN");
     lz_writer_object(writer, "capabilities");

@@ -72,7 +72,7 @@ for _ in range(2):
     wait_until process_has_printed '50 132'
     type_keys $'\003'
     wait_until prints 0 'pgrep -cf "W[I]NCH"'
-    type_keys $'echo $((7 * 8)) >/dev/tty; exit 3\n'
+    type_keys $'echo $((7 * 8)); exit 3\n'
     expect 200 GET "$PROCESS?wait=true"
     answer_is '.exit_code == 3'
     process_has_printed 56
@@ -89,12 +89,13 @@ for _ in range(2):
 
 @test "process 1 is out of the workload's reach" {
     open_sandbox
-    prints "$(printf '%s denied\n' limits signal memory socket trace terminals)" '
+    prints "$(printf '%s denied\n' limits signal memory socket log trace terminals)" '
         try() { "${@:2}" &>/dev/null && echo "$1 allowed" || echo "$1 denied"; }
         try limits prlimit --pid 1 --nofile=4:4
         try signal kill -0 1
         try memory sh -c ": </proc/1/mem"
-        try socket readlink -v /proc/1/fd/0
+        try socket sh -c ": </proc/1/fd/0"
+        try log sh -c "echo x >/proc/1/fd/2 && ! test -c /proc/1/fd/2"
         try trace python3 -Sc "import ctypes; exit(ctypes.CDLL(None).ptrace(16, 1, 0, 0))"
         try terminals rm /dev/ptmx'
     in_lasting 'kill -9 -1; kill -STOP 1'
