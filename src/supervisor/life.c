@@ -110,6 +110,11 @@ void lz_supervisor_end(LzSupervisor *supervisor, LzReason reason, const char *ti
     supervisor->state = LZ_SANDBOX_ENDING;
     if (!lz_supervisor_has_ending(supervisor))
         supervisor->ending = (LzEnding){reason, -1, .time_limit = time_limit};
+    for (const GList *each = supervisor->requests.head; each; each = each->next) {
+        LzRequest *request = each->data; /* Its death may be reported before end_requests() has come to it. */
+        if (request->state < LZ_REQUEST_EXITED && !request->ending.reason)
+            request->ending = (LzEnding){reason, -1, .time_limit = time_limit};
+    }
     if (!supervisor->is_clearing)
         lz_supervisor_clear(supervisor);
 }
@@ -146,18 +151,14 @@ void lz_supervisor_lose_init(LzSupervisor *supervisor, const GError *error) {
     lz_children_lose(supervisor);
 }
 
-/* A request that is killed with the sandbox is told why. */
 static void end_requests(LzSupervisor *supervisor) {
-    const LzEnding *ending = &supervisor->ending;
     g_autoptr(GList) requests = g_list_copy(supervisor->requests.head);
     for (const GList *each = requests; each; each = each->next) {
         LzRequest *request = each->data;
-        if (request->state == LZ_REQUEST_QUEUED) {
+        if (request->state == LZ_REQUEST_QUEUED)
             lz_request_refuse(request, LZ_CAUSE_ENDED, "the sandbox has ended");
-        } else if (!request->child || !request->child->killed_at) {
-            request->ending.time_limit = ending->time_limit;
-            lz_request_kill(request, ending->reason);
-        }
+        else
+            lz_request_kill(request, request->ending.reason);
     }
 }
 
