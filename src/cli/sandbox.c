@@ -1,5 +1,6 @@
 #include "cli/remote.h"
 #include "events/store.h"
+#include "supervisor/launcher.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -21,6 +22,13 @@ static const LzCommand command_why = {
     .max_args = 1,
     .run = why,
 };
+
+static bool serve_as_launcher(LzCall *call, GError **error) {
+    return lz_launcher_serve(call->root, lz_places_read(call).data, error);
+}
+
+/* For the manager, and so without a summary. */
+static const LzCommand command_launcher = {.name = "sandbox launcher", .usage = "", .run = serve_as_launcher};
 
 static const LzCommand command_trace = {
     .name = "sandbox trace",
@@ -47,6 +55,7 @@ const LzCommand lz_command_sandbox = {
             &lz_command_sandbox_rm,
             &command_why,
             &command_trace,
+            &command_launcher,
             NULL,
         },
     .shared_flags = lz_place_flags,

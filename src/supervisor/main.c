@@ -65,6 +65,8 @@ static void tell_verdict(LzSupervisor *supervisor) {
 static void take_apart(LzSupervisor *supervisor) {
     g_autoptr(GError) error = NULL;
     LzSandbox *sandbox = supervisor->sandbox;
+    if (supervisor->watch)
+        lz_run_stop(lz_watch_own_run(supervisor->watch));
     if (sandbox && sandbox->proxy && !lz_sandbox_stop(sandbox, &error))
         report(supervisor, &error);
     tell_verdict(supervisor);

@@ -10,6 +10,7 @@ static void take_exit(LzRequest *request, const LzExit *exit) {
     ending->status = (int) exit->status;
     ending->hit_memory = exit->hit_memory;
     ending->hit_pids = exit->hit_pids;
+    ending->hit_workspace = exit->hit_workspace;
     ending->lost_engine = !request->supervisor->init && lz_supervisor_has_guest(request->supervisor);
     if (!exit->error || ending->reason)
         return;
