@@ -18,6 +18,7 @@
 typedef struct LzSupervisor LzSupervisor;
 typedef struct LzRequest LzRequest;
 typedef struct LzChild LzChild;
+typedef struct LzModule LzModule;
 
 /* ---- The sandbox ---- */
 
@@ -219,6 +220,7 @@ struct LzRequest {
 
     LzQuestion question;
     guint question_watch;
+    LzModule *module; /* While it is being prepared. */
 };
 
 static inline bool lz_request_is_command(const LzRequest *request) {
@@ -308,6 +310,7 @@ void lz_approval_close(LzRequest *request, LzAnswer otherwise);
 
 /* wasm.c. In place of lz_request_launch(), for a command of that tier. start has its whole environment. */
 void lz_wasm_launch(LzRequest *request, const LzStart *start);
+void lz_wasm_close(LzRequest *request);
 
 /* ---- Children of process 1 ---- */
 

@@ -24,6 +24,7 @@ static void retire(LzRequest *request) {
     LzSupervisor *supervisor = request->supervisor;
     request->state = LZ_REQUEST_ENDED;
     request->deadline = LZ_NEVER;
+    lz_wasm_close(request);
     g_queue_remove(&supervisor->requests, request);
     supervisor->wants_spare = true;
 }

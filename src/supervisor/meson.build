@@ -17,4 +17,5 @@ sources = files(
   'spare.c',
   'streams.c',
   'turns.c',
+  'wasm.c',
 )

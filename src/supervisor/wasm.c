@@ -5,6 +5,7 @@
  *
  * Hashing and storing go a piece at a time, so that the loop is never held up. */
 #include "tier/wasm.h"
+#include "base/fd.h"
 #include "files/files.h"
 #include "policy/apply.h"
 #include "supervisor/supervisor.h"
@@ -47,7 +48,7 @@ static const LzEngine *engine_of(const LzRequest *request) {
 
 static void give_up(LzRequest *request, GError *error) {
     if (error->code == UNFIT || error->code == MISSING) {
-        lz_wrap(&error, "exec %s", *request->start.command.items);
+        lz_error_prefix(&error, "exec %s", *request->start.command.items);
         lz_request_finish_as(request, LZ_REASON_NONE, W_EXITCODE(-error->code, 0), error->message);
     } else {
         lz_request_finish_as(request, LZ_REASON_SETUP_FAILED, -1, error->message);
@@ -84,7 +85,6 @@ static const char *name_own_entry(const LzRequest *request) {
 
 static gboolean store_piece(void *data) {
     LzRequest *request = data;
-    LzSupervisor *supervisor = request->supervisor;
     LzModule *module = request->module;
     GError *error = NULL;
     bool is_stored = false;
@@ -95,7 +95,6 @@ static gboolean store_piece(void *data) {
         give_up(request, error);
     else
         run(request);
-    lz_supervisor_advance(supervisor);
     return G_SOURCE_REMOVE;
 }
 
@@ -165,7 +164,6 @@ static bool take_piece(LzModule *module, GError **error) {
 
 static gboolean hash_piece(void *data) {
     LzRequest *request = data;
-    LzSupervisor *supervisor = request->supervisor;
     LzModule *module = request->module;
     GError *error = NULL;
     if (take_piece(module, &error) && module->hashed < module->size)
@@ -177,7 +175,6 @@ static gboolean hash_piece(void *data) {
         run(request);
     else
         compile(request);
-    lz_supervisor_advance(supervisor);
     return G_SOURCE_REMOVE;
 }
 
