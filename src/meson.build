@@ -29,7 +29,7 @@ endif
 # One library per folder, which may call only those before it. Linking each whole, without the later ones, holds that.
 below = []
 libraries = [glib, yajl, seccomp, cap, apparmor, yaml, math, llhttp]
-foreach folder : ['base', 'oci', 'linux', 'cgroup', 'runtime', 'policy', 'events', 'warden', 'protocol', 'files', 'tier', 'sandbox', 'pod', 'client', 'cli']
+foreach folder : ['base', 'oci', 'linux', 'cgroup', 'runtime', 'policy', 'events', 'warden', 'protocol', 'files', 'tier', 'sandbox', 'pod', 'supervisor', 'client', 'cli']
   subdir(folder)
   sources += folder == 'cli' ? [version_header] : []
   library = static_library(folder, sources, include_directories: [include, '.'], dependencies: libraries, pic: false)
