@@ -1,6 +1,6 @@
 #include "base/log.h"
 #include "cli/command.h"
-#include "cli/report.h"
+#include "cli/listing.h"
 
 #include <string.h>
 
@@ -27,7 +27,7 @@ static char *format_json(const char *root, char **ids) {
     for (char **id = ids; *id; id++) {
         g_autoptr(LzContainer) container = find_or_warn(root, *id);
         if (container)
-            lz_report_write(container, writer);
+            lz_listing_write(container, writer);
     }
     lz_writer_array_end(writer);
     return lz_writer_finish(writer);
@@ -61,7 +61,7 @@ static char *format_table(const char *root, char **ids) {
         g_ptr_array_add(cells, g_strdup(lz_status_name(status)));
         g_ptr_array_add(cells, lz_log_escape(container->state.bundle));
         g_ptr_array_add(cells, g_strdup(container->state.created));
-        g_ptr_array_add(cells, lz_report_owner(container));
+        g_ptr_array_add(cells, lz_listing_owner(container));
     }
     return align(cells);
 }

@@ -1,12 +1,12 @@
 #include "cli/command.h"
-#include "cli/report.h"
+#include "cli/listing.h"
 
 static bool run(LzCall *call, GError **error) {
     g_autoptr(LzContainer) container = lz_container_find(call->root, call->args.items[0], error);
     if (!container)
         return false;
     LzWriter *writer = lz_writer_new(LZ_PRETTY);
-    lz_report_write(container, writer);
+    lz_listing_write(container, writer);
     return lz_print(lz_writer_finish(writer), error);
 }
 

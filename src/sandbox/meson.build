@@ -1,6 +1,7 @@
 sources = files(
   'approval.c',
   'browsers.c',
+  'create.c',
   'image.c',
   'layout.c',
   'lease.c',

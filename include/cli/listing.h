@@ -3,7 +3,7 @@
 
 #include "runtime/container.h"
 
-void lz_report_write(const LzContainer *container, LzWriter *writer);
+void lz_listing_write(const LzContainer *container, LzWriter *writer);
 
 /* The name of the user who made it, to be freed. */
-char *lz_report_owner(const LzContainer *container);
+char *lz_listing_owner(const LzContainer *container);
