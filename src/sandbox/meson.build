@@ -2,6 +2,7 @@ sources = files(
   'approval.c',
   'browsers.c',
   'create.c',
+  'egress.c',
   'image.c',
   'layout.c',
   'lease.c',
