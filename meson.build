@@ -45,7 +45,13 @@ executable('lazaret-agent', 'src/cli/main_agent.c', dependencies: runtime, link_
 
 executable('lazaret-proxy', 'src/egress/main.c', dependencies: egress, link_args: hardening + ['-pie'], install: true)
 
-#executable('lazaret-manager', 'src/cli/main_manager.c', dependencies: manager, link_args: hardening + ['-pie'], install: true)
+executable(
+  'lazaret-manager', 'src/cli/main_manager.c', 'src/cli/mcp.c', 'src/cli/serve.c', version_header,
+  include_directories: 'src',
+  dependencies: manager,
+  link_args: hardening + ['-pie'],
+  install: true,
+)
 
 executable('lazaret-observer', 'src/cli/main_observer.c', dependencies: observer, link_args: hardening + ['-pie'], install: true)
 

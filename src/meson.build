@@ -57,7 +57,15 @@ egress = declare_dependency(
 manager_libraries = [dependency('libmicrohttpd', version: '>=0.9.75'), dependency('gnutls')]
 foreach folder : ['daemon', 'mcp', 'api']
   subdir(folder)
-  library = static_library(folder, sources, include_directories: [include, '.'], dependencies: libraries + manager_libraries, pic: false, build_by_default: false)
+  library = static_library(folder, sources, include_directories: [include, '.'], dependencies: libraries + manager_libraries, pic: false)
+  executable(
+    f'check-@folder@',
+    link_whole: library,
+    link_with: below,
+    dependencies: libraries + manager_libraries,
+    link_args: '-Wl,--defsym=main=0',
+    link_language: 'c',
+  )
   below = [library] + below
 endforeach
 manager = declare_dependency(link_with: below, include_directories: include, dependencies: libraries + manager_libraries)

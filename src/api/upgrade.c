@@ -1,4 +1,5 @@
-/* Leaving HTTP for a stream in both directions. With TLS the library stays in between, behind a socket pair. */
+/* Leaving HTTP for a stream in both directions. With TLS the library stays in between, behind a socket pair. Its
+ * version 0.9.75 then forwards four bytes at a time, which is enough for a terminal and too slow for bulk. */
 #include "api/server.h"
 
 #include <fcntl.h>
