@@ -8,8 +8,6 @@ enum { LONGEST_PAUSE_MS = 64 };
 
 static void bar_forks(LzGroup *group) {
     const LzCgroupDir *dir = group->members.dirs.items;
-    if (group->cgroup.v2 || group->pids_limit)
-        return;
     g_autofree char *limit = lz_cgroup_read(dir, "pids.max");
     lz_group_usage(group);
     if (limit && lz_cgroup_write(dir, "pids.max", "0", NULL))
@@ -27,10 +25,17 @@ static bool allow_forks(LzGroup *group) {
 }
 
 /* What fails is tried again with the next round. */
-static void send_signals(LzGroup *group) {
+static void send_to_all(LzGroup *group, int signal) {
     g_autoptr(GError) failure = NULL;
-    bar_forks(group);
-    lz_cgroup_signal(&group->members, SIGKILL, &failure);
+    lz_cgroup_signal(&group->members, signal, &failure);
+}
+
+static void send_signals(LzGroup *group) {
+    if (!group->cgroup.v2 && !group->pids_limit) {
+        bar_forks(group);
+        send_to_all(group, SIGSTOP); /* Or a shell might see its child die, and go on to its next line. */
+    }
+    send_to_all(group, SIGKILL);
 }
 
 static gboolean look_again(LzKill *kill, GSourceFunc look, void *data) {

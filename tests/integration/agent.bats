@@ -335,6 +335,27 @@ use_allow_list() {
     [[ $(readlink "/proc/$warden/cwd") == / ]]
 }
 
+# bats test_tags=cgroup
+@test "the warden has a tenth of a CPU, in a cgroup and a session of its own" {
+    local container_group warden
+    detach box run --detach
+    container_group=$(cgroup_dir cpu)
+    warden=$(pgrep -x lazaret-warden)
+    [[ $(PID=$warden cgroup_dir cpu)/ != "$container_group"/* ]]
+    [[ $(PID=$warden cgroup_value cpu.cfs_quota_us cpu.max) == "$(by_layout 10000 "10000 100000")" ]]
+    [[ $(PID=$warden cgroup_value cpu.cfs_period_us cpu.max) == *100000 ]]
+    [[ $(cut -d ' ' -f 6 "/proc/$warden/stat") == "$warden" ]]
+}
+
+# bats test_tags=footprint
+@test "the warden has at most 1 MB of private memory, also after many attempts" {
+    detach box run --detach
+    lazaret exec box sh -c 'for i in $(seq 200); do pivot_root / / 2>/dev/null; done; true'
+    # Clean pages are the program's, and count as private only while no other warden runs.
+    run -0 awk '$1 == "Private_Dirty:" { print $2 }' "/proc/$(pgrep -x lazaret-warden)/smaps_rollup"
+    ((output > 0 && output * 1024 <= 1000000))
+}
+
 @test "create fails if the warden cannot keep its records" {
     touch "$DATA"
     refused "data directory"

@@ -205,26 +205,31 @@ ALL_ABIS='"architectures": ["SCMP_ARCH_X86_64", "SCMP_ARCH_X86", "SCMP_ARCH_X32"
     verdict_is '.reason == "timeout" and .escape_attempts[0].count > 0'
 }
 
-# bats test_tags=cgroup
-@test "the warden has a tenth of a CPU, in a cgroup and a session of its own" {
-    start_sandbox 'echo ready; exec sleep 10000'
-    local sandbox_group warden
-    sandbox_group=$(cgroup_dir cpu)
-    warden=$(pgrep -x lazaret-warden)
-    [[ $(PID=$warden cgroup_dir cpu)/ != "$sandbox_group"/* ]]
-    [[ $(PID=$warden cgroup_value cpu.cfs_quota_us cpu.max) == "$(by_layout 10000 "10000 100000")" ]]
-    [[ $(PID=$warden cgroup_value cpu.cfs_period_us cpu.max) == *100000 ]]
-    [[ $(cut -d ' ' -f 6 "/proc/$warden/stat") == "$warden" ]]
+# Prints the clock's ticks since boot, and those that the supervisor of process 1 $PID has used.
+supervisor_ticks() {
+    local supervisor
+    supervisor=$(cut -d ' ' -f 4 "/proc/$PID/stat")
+    awk 'NR == 1 { printf "%d ", $1 * 100 } NR == 2 { print $14 + $15 }' /proc/uptime "/proc/$supervisor/stat"
+}
+
+# The bound is loose, and a slow machine only helps it. Without the pauses a flood takes half of a CPU or more.
+@test "a flood gets about a tenth of a CPU from the supervisor" {
+    local began used_before now used
+    start_sandbox --in "$LAZARET_TOOLS/calls" 'echo ready; for _ in 1 2; do ./calls --times=1000000000 mount & done; wait'
+    read -r began used_before < <(supervisor_ticks)
+    sleep 2
+    read -r now used < <(supervisor_ticks)
+    ((used > used_before && (used - used_before) * 4 < now - began)) || fail "$((used - used_before)) of $((now - began))"
     kill -TERM "$JOB"
     wait_until is_dead "$JOB"
 }
 
 # bats test_tags=footprint
-@test "the warden has at most 1 MB of private memory, also after a flood" {
+@test "the supervisor has at most 1 MB of private memory, also after a flood" {
     start_sandbox --in "$LAZARET_TOOLS/calls" './calls --times=2000 mount bpf chroot; echo ready; exec sleep 10000'
-    # Clean pages are the program's, and count as private only while no other warden runs.
-    run -0 awk '$1 == "Private_Dirty:" { print $2 }' "/proc/$(pgrep -x lazaret-warden)/smaps_rollup"
-    ((output > 0 && output * 1024 <= 1000000))
+    # Clean pages are the program's, and count as private only while no other supervisor runs.
+    run -0 awk '$1 == "Private_Dirty:" { print $2 }' "/proc/$(cut -d ' ' -f 4 "/proc/$PID/stat")/smaps_rollup"
+    ((output > 0 && output * 1024 <= 1000000)) || fail "$output KiB"
     kill -TERM "$JOB"
     wait_until is_dead "$JOB"
 }

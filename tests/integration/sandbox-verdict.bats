@@ -26,7 +26,7 @@ is_frozen() {
     [[ -z $output ]]
     verdict_is 'del(.id, .started_at, .wall_ms, .cpu_ms, .peak_memory_bytes, .enforced) == {version: 1,
         policy: "default", tier: "process", pooled: false, reason: "exited", exit_code: 0, signal: null,
-        truncated: false, limits_hit: [], escape_attempts: [], denied: [], hint: null}'
+        truncated: false, limits_hit: [], escape_attempts: [], denied: [], files_left_out: [], hint: null}'
     verdict_is '(.id | test("^[0-9a-f]{16}$")) and (.started_at | test("^\\d{4}-\\d\\d-\\d\\dT[0-9:.]+Z$"))'
     verdict_is '.wall_ms >= 100 and .cpu_ms > 0 and .peak_memory_bytes >= 20 * 1048576'
 }

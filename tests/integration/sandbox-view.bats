@@ -77,7 +77,7 @@ for result in (lambda: libc.sysinfo(None), lambda: libc.sched_getaffinity(0, 3, 
     output_is "-1 EFAULT" "-1 EINVAL"
 }
 
-@test "answers into page after page neither kill the warden nor lose the verdict" {
+@test "answers into page after page neither kill the supervisor nor lose the verdict" {
     cat >scatter.py <<-'END'
 	import ctypes, mmap
 	libc = ctypes.CDLL(None)
@@ -92,6 +92,24 @@ for result in (lambda: libc.sysinfo(None), lambda: libc.sched_getaffinity(0, 3, 
 	END
     run -137 sandbox --memory 32M --in scatter.py -- python3 scatter.py
     verdict_is '.reason == "oom"'
+}
+
+@test "the supervisor stops making page tables for a workload, which then gets the kernel's answer" {
+    cat >scatter.py <<-'END'
+	import ctypes, mmap
+	libc = ctypes.CDLL(None)
+	libc.mmap.restype = ctypes.c_void_p
+	STEP, CALLS, NORESERVE, TOTAL_RAM = 1 << 30, 4000, 0x4000, 32
+	start = libc.mmap(None, ctypes.c_size_t(STEP * CALLS), mmap.PROT_READ | mmap.PROT_WRITE,
+	                  mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | NORESERVE, -1, ctypes.c_long(0))
+	answered = 0
+	for page in range(start, start + STEP * CALLS, STEP):
+	    assert libc.sysinfo(ctypes.c_void_p(page)) == 0
+	    answered += ctypes.c_ulong.from_address(page + TOTAL_RAM).value == 200 << 20
+	print(answered)
+	END
+    run -0 sandbox --memory 200M --in scatter.py -- python3 scatter.py
+    ((output > 0 && output <= 2048)) || fail "$output" # Each answer takes two pages, of 16 MiB in all.
 }
 
 @test "an installed profile gets the same answers, unless it denies the call" {

@@ -5,8 +5,9 @@
 load helpers
 load sandbox
 load manager
+load lasting
 
-# io_uring_setup, which every policy denies without waking the warden.
+# io_uring_setup, which every policy denies without waking the supervisor.
 FLOOD='HOME=/ python3 -Ic "import ctypes; call = ctypes.CDLL(None).syscall; [call(425) for _ in range(30000)]"'
 
 # Usage: start_trace ID|--all [FILE]
@@ -115,6 +116,21 @@ END
     stop_trace
     trace_is --arg id "$(jq -r .id <<<"$output")" 'map(select(.id == $id).target) == ["/bin/echo pooled"]
         and targets("escape_seen") == []'
+}
+
+@test "the commands of a lasting sandbox are followed, and an escape is only its own command's" {
+    allow_unshare report
+    serve
+    start_trace --all
+    create '{"policy": "loose"}'
+    start_process 'while :; do :; done'
+    in_lasting '/bin/echo first'
+    in_lasting 'unshare -U sleep 1'
+    answer_is '.escape_attempts | map(.kind) | sort == ["capabilities", "namespace"]'
+    expect 200 GET "$PROCESS"
+    answer_is '.escape_attempts == []'
+    stop_trace
+    trace_is '(targets("exec") | index("/bin/echo first")) and (targets("escape_seen") | length) == 2'
 }
 
 @test "a browser's namespaces are shown but are no escape, and what runs in them is followed" {

@@ -6,25 +6,26 @@ load sandbox
 load manager
 load upgrade
 
-# Leaves this build's manager, with a lasting sandbox that the previous release made.
-upgrade_under_sandbox() {
+# Leaves this build's manager.
+serve_after_upgrade() {
     install_previous
-    serve
-    create
-    stop_manager
     upgrade
     serve
-    is_previous lazaret-warden lazaret-agent
+}
+
+# Usage: in_previous [FLAG]... SCRIPT. Its warden is the previous release's.
+in_previous() {
+    LAZARET=$LAZARET_PREVIOUS/lazaret in_sandbox "$@"
 }
 
 @test "an escape attempt and its verdict outlast an old warden's dropping their file" {
-    upgrade_under_sandbox
+    serve_after_upgrade
     post 'busybox pivot_root / /'
     wild=$(jq -r .id <<<"$output")
     verdict=$(placed sandbox why "$wild")
     sleep 1 # Verdicts are dropped by the second.
 
-    rotate_journal 5 in_lasting
+    rotate_journal 5 in_previous
     run -1 grep -l "$wild" "$DATA"/journal*.jsonl
     post true
     run -0 jq -r --arg wild "$wild" 'select(.id == $wild).event' "$DATA"/journal*.jsonl
@@ -33,11 +34,11 @@ upgrade_under_sandbox() {
 }
 
 @test "an old warden does not hold a batch's few timeouts against it" {
-    upgrade_under_sandbox
+    serve_after_upgrade
     for _ in {1..6}; do
-        post true
-        post 'sleep 60' '{limits: {timeout: "50ms"}}'
+        post true '{agent: "batch"}'
+        post 'sleep 60' '{agent: "batch", limits: {timeout: "50ms"}}'
     done
-    in_lasting 'sleep 60' '{limits: {timeout: "50ms"}}'
-    breakers_are '[["uid:0", "closed", 7, "timeout"]]'
+    run -124 in_previous --agent batch --timeout 50ms 'sleep 60'
+    breakers_are '[["uid:0/batch", "closed", 7, "timeout"]]'
 }
