@@ -68,3 +68,6 @@ int64_t lz_files_room(const LzLimits *limits);
 
 /* A path's plain name below /workspace, or "." for that itself, to be freed. NULL if it is empty or lies outside. */
 char *lz_files_name(const char *path);
+
+/* The name under which a tree is copied, to be freed. "." stands for what is in a directory, as it does for cp. */
+char *lz_files_top_name(const char *path);

@@ -22,6 +22,8 @@ LzReport *lz_report_new(void);
 void lz_report_free(LzReport *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LzReport, lz_report_free)
 
+void lz_report_clear(LzReport *report);
+
 /* These copy the text. Past 1000 paths they only count. */
 void lz_report_leave(LzReport *report, const char *path, const char *why);
 void lz_report_leave_for_limit(LzReport *report, const char *path, const char *why);
@@ -41,6 +43,9 @@ void lz_report_print(LzReport *report);
 
 /* What a worker writes to its stderr. failure may be NULL. */
 GString *lz_report_format(const LzReport *report, const GError *failure);
+
+/* Keeps more of a worker's stderr, up to LZ_MAX_REPORT. */
+void lz_report_gather(GByteArray *text, LzBytes more);
 
 /* Adds what a worker's stderr says was left out, and fails if the worker did. status is that of its DONE. The text is
  * the workload's to forge, and so is the error's message. */

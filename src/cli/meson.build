@@ -23,6 +23,7 @@ sources = files(
   'resume.c',
   'run.c',
   'sandbox.c',
+  'sandbox_cp.c',
   'sandbox_exec.c',
   'sandbox_lasting.c',
   'sandbox_logs.c',

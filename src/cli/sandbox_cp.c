@@ -1,105 +1,124 @@
-#include "base/file.h"
-#include "base/log.h"
-#include "base/path.h"
+/* A tree goes either way as one tar stream, through the manager's archive routes. */
+#include "base/fd.h"
 #include "cli/remote.h"
+#include "client/outcome.h"
+#include "files/files.h"
+#include "files/pack.h"
+#include "files/unpack.h"
+#include "policy/limits.h"
 
+#include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
+
+typedef struct {
+    const char *id; /* NULL on the host. */
+    const char *path;
+} Place;
 
 /* ID:PATH. A local name with a colon is written ./NAME. */
-static bool split(const LzCall *call, const char *text, const char **out_id, const char **out_path) {
+static Place read_place(const LzCall *call, const char *text) {
     size_t length = strcspn(text, ":/");
-    *out_id = lz_arena_printf(call->arena, "%.*s", (int) length, text);
-    *out_path = text + length + (text[length] != '\0');
-    return length && text[length] == ':';
+    if (!length || text[length] != ':')
+        return (Place){NULL, text};
+    return (Place){lz_arena_printf(call->arena, "%.*s", (int) length, text), text + length + 1};
 }
 
-static bool put(const LzCall *call, const char *from, const char *id, const char *to, bool is_named, GError **error) {
+/* As the routes take it: relative in /workspace, which itself is empty, and otherwise absolute. */
+static const char *plain_path(const LzCall *call, const char *path) {
+    const char *name = lz_arena_keep(call->arena, lz_files_name(*path ? path : "."));
+    if (!name)
+        return lz_arena_keep(call->arena, g_canonicalize_filename(path, "/workspace"));
+    return g_str_equal(name, ".") ? "" : name;
+}
+
+static bool read_left_out(const LzCall *call, LzExchange *exchange, LzReport *report, GError **error) {
+    const char *text = lz_arena_keep(call->arena, lz_exchange_read_text(exchange, error));
+    const LzJson *answer = text ? lz_remote_parse(call, text, error) : NULL;
+    const LzJson *left_out = lz_json_member(answer, "files_left_out");
+    for (const LzJson *item = left_out ? left_out->first : NULL; item; item = item->next)
+        lz_report_leave(report, lz_json_text(item, "path"), lz_json_text(item, "why"));
+    return answer != NULL;
+}
+
+static bool put(const LzCall *call, const char *from, Place to, LzReport *report, GError **error) {
     struct stat st;
-    if (fstatat(AT_FDCWD, from, &st, is_named ? 0 : AT_SYMLINK_NOFOLLOW) < 0)
+    if (stat(from, &st) < 0)
         return lz_fail(error, errno, "open '%s'", from);
-    if (S_ISREG(st.st_mode)) {
-        lz_autofd int fd = open(from, O_RDONLY | O_CLOEXEC);
-        GBytes *body = fd >= 0 || lz_fail(error, errno, "open '%s'", from) ? lz_remote_read(fd, from, error) : NULL;
-        g_autoptr(GBytes) answer =
-            body ? lz_remote_ask(call, "PUT", lz_remote_route(call, id, "files", to), body, NULL, error) : NULL;
-        return answer;
-    }
-    if (!S_ISDIR(st.st_mode))
-        return lz_log_notice("'%s' is not copied: it is neither a file nor a directory", from),
-               !is_named || lz_fail(error, 0, "nothing was copied");
-    g_auto(GStrv) names = lz_file_list(AT_FDCWD, from, DT_UNKNOWN, error);
-    for (char **name = names; name && *name; name++) {
-        g_autofree char *source = g_build_filename(from, *name, NULL);
-        g_autofree char *target = g_build_filename(to, *name, NULL);
-        if (!put(call, source, id, target, false, error))
-            return false;
-    }
-    return names;
+    if (!S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode))
+        return lz_fail(error, 0, "'%s' is neither a file nor a directory", from);
+    const char *path = plain_path(call, to.path);
+    bool is_directory = !*path || g_str_has_suffix(to.path, "/");
+    g_autofree char *name = lz_files_top_name(is_directory ? from : path);
+    g_autofree char *directory = is_directory ? g_strdup(path) : g_path_get_dirname(path);
+    LzExchangeRequest request = {.method = "PUT",
+                                 .route = lz_remote_route(call, to.id, "archive", plain_path(call, directory)),
+                                 .stream_type = "application/x-tar"};
+    g_autoptr(LzExchange) exchange = lz_remote_open(call, request, error);
+    lz_autofd int fd = -1;
+    g_autoptr(LzPacker) packer = exchange ? lz_packer_start((LzPairs){&(LzPair){from, name}, 1}, &fd, error) : NULL;
+    return packer && lz_exchange_write_from(exchange, fd, error) && lz_packer_finish(packer, report, error)
+        && lz_exchange_await(exchange, error) && read_left_out(call, exchange, report, error);
 }
 
-/* The sandbox chose the names below dir_fd, so none of them may lead through a link that is there. */
-static bool save(int dir_fd, const char *path, GBytes *bytes, GError **error) {
-    g_autofree char *parent = g_path_get_dirname(path);
-    g_autofree char *name = g_path_get_basename(path);
-    lz_autofd int parent_fd = lz_path_make_directly(dir_fd, parent, 0777, 0);
-    lz_autofd int fd = parent_fd < 0 || (unlinkat(parent_fd, name, 0) < 0 && errno != ENOENT)
-        ? -1
-        : openat(parent_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    return (fd >= 0 && lz_fd_write_all(fd, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)))
-        || lz_fail(error, errno, "write '%s'", path);
-}
-
-static bool get(const LzCall *call, const char *id, const char *given, const char *to, GError **error) {
-    bool is_listing = false;
-    g_autofree char *from = lz_workspace_name(*given ? given : ".");
-    if (!from)
-        return lz_fail(error, 0, "'%s' is not in /workspace", given);
-    g_autoptr(GBytes) answer = lz_remote_ask(
-        call, "GET", lz_remote_route(call, id, "files", g_str_equal(from, ".") ? "" : from), NULL, &is_listing, error);
-    g_autofree char *name = g_path_get_basename(from);
-    g_autofree char *target = g_build_filename(to, g_file_test(to, G_FILE_TEST_IS_DIR) ? name : NULL, NULL);
-    g_autofree char *parent = g_path_get_dirname(target);
-    g_autofree char *last = g_path_get_basename(target);
-    if (!answer)
+static bool ask_room(const LzCall *call, const char *id, int64_t *out, GError **error) {
+    const char *text = lz_remote_ask(call, "GET", lz_remote_route(call, id, NULL, NULL), NULL, error);
+    const LzJson *sandbox = text ? lz_remote_parse(call, text, error) : NULL;
+    LzLimits limits = {0};
+    if (!sandbox
+        || !lz_limits_set(&limits, "workspace", lz_json_text(lz_json_member(sandbox, "limits"), "workspace"), error))
         return false;
-    lz_autofd int parent_fd = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (parent_fd < 0)
-        return lz_fail(error, errno, "open '%s'", parent);
-    if (!is_listing)
-        return save(parent_fd, last, answer, error);
-    const LzJson *files = lz_remote_parse(call, answer, error);
-    if (!files)
-        return false;
-    LZ_EACH_CHILD (file, files) {
-        const char *path = lz_json_member(file, "path")->text;
-        g_autofree char *below = g_build_filename(last, path + (g_str_equal(from, ".") ? 0 : strlen(from) + 1), NULL);
-        g_autoptr(GBytes) bytes =
-            lz_remote_ask(call, "GET", lz_remote_route(call, id, "files", path), NULL, NULL, error);
-        if (!bytes || !save(parent_fd, below, bytes, error))
-            return false;
-    }
+    *out = lz_files_room(&limits);
     return true;
 }
 
+static bool receive(LzExchange *exchange, LzUnpack *unpack, GError **error) {
+    g_autofree char *buffer = g_malloc(LZ_MAX_DATA);
+    for (;;) {
+        ssize_t size = lz_exchange_read(exchange, buffer, LZ_MAX_DATA, error);
+        if (size <= 0)
+            return size == 0 && lz_unpack_finish(unpack, error);
+        if (!lz_unpack_push(unpack, (LzBytes){buffer, (size_t) size}, error))
+            return false;
+    }
+}
+
+static bool get(const LzCall *call, Place from, const char *to, LzReport *report, GError **error) {
+    const char *path = plain_path(call, from.path);
+    bool is_directory = g_file_test(to, G_FILE_TEST_IS_DIR) || g_str_has_suffix(to, "/");
+    g_autofree char *directory = is_directory ? g_strdup(to) : g_path_get_dirname(to);
+    g_autofree char *name = lz_files_top_name(path);
+    g_autofree char *new_name = is_directory ? NULL : g_path_get_basename(to);
+    LzHostRules rules = {.names = LZ_STRINGS(name), .new_name = new_name, .spared_fd = -1};
+    lz_autofd int dir_fd = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (dir_fd < 0)
+        return lz_fail(error, errno, "open '%s'", directory);
+    if (!ask_room(call, from.id, &rules.max_bytes, error))
+        return false;
+    LzExchangeRequest request = {.method = "GET", .route = lz_remote_route(call, from.id, "archive", path)};
+    g_autoptr(LzExchange) exchange = lz_remote_open(call, request, error);
+    g_autoptr(LzUnpack) unpack = lz_unpack_new_on_host(dir_fd, &rules, report);
+    return exchange && lz_exchange_await(exchange, error) && receive(exchange, unpack, error);
+}
+
 static bool run(LzCall *call, GError **error) {
-    const char *from = call->args.items[0], *to = call->args.items[1], *id = NULL, *path = NULL;
-    bool is_inward = split(call, to, &id, &path);
-    if (is_inward == split(call, from, &(const char *){0}, &(const char *){0}))
+    g_autoptr(LzReport) report = lz_report_new();
+    Place from = read_place(call, call->args.items[0]), to = read_place(call, call->args.items[1]);
+    if (!from.id == !to.id)
         return lz_fail(error, 0, "just one of the two must be ID:PATH");
-    if (!is_inward)
-        return split(call, from, &id, &path) && get(call, id, path, to, error);
-    g_autofree char *place = lz_workspace_name(*path ? path : ".");
-    g_autofree char *name = g_path_get_basename(from);
-    bool is_directory = g_str_has_suffix(path, "/") || g_strcmp0(place, ".") == 0;
-    g_autofree char *target = place ? g_build_filename(place, is_directory ? name : NULL, NULL) : NULL;
-    return (place || lz_fail(error, 0, "'%s' is not in /workspace", path)) && put(call, from, id, target, true, error);
+    signal(SIGXFSZ, SIG_IGN);
+    bool succeeded = to.id ? put(call, from.path, to, report, error) : get(call, from, to.path, report, error);
+    lz_report_print(report);
+    if (lz_report_limit(report))
+        call->exit_status = LZ_OUR_FAILURE;
+    return succeeded;
 }
 
 const LzCommand lz_command_sandbox_cp = {
     .name = "sandbox cp",
     .usage = "[FLAGS] PATH ID:[PATH] | ID:PATH PATH",
     .example = "report.py 5c5fcd7e1bbb07ae:",
-    .summary = LZ_CP_SUMMARY,
+    .summary = "Copy a file or a directory into or out of a lasting sandbox",
     .flags = (const LzFlag[]){LZ_SOCKET_FLAG, {0}},
     .shared_flags = lz_place_flags,
     .min_args = 2,

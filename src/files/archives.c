@@ -7,15 +7,10 @@
 
 #include <string.h>
 
-static char *top_name_of(const char *path) {
-    g_autofree char *name = g_path_get_basename(path);
-    return g_strdup(g_str_equal(name, "..") || g_str_equal(name, "/") ? "." : name);
-}
-
 bool lz_serve_pack(const LzFileRequest *request, LzReport *report, GError **error) {
     LzPackRules rules = {request->max_bytes, request->max_count, .changes_modes = !request->workspace_only};
     g_autoptr(LzPack) pack = lz_pack_new(STDOUT_FILENO, rules, report);
-    g_autofree char *top = top_name_of(request->path);
+    g_autofree char *top = lz_files_top_name(request->path);
     g_auto(LzPlace) place = LZ_NO_PLACE;
     struct stat st;
     if (!lz_place_find(request->path, (LzPlaceRules){.follows = true}, &place, error))

@@ -34,6 +34,14 @@ void lz_report_free(LzReport *report) {
     g_free(report);
 }
 
+void lz_report_clear(LzReport *report) {
+    g_ptr_array_set_size(report->paths, 0);
+    g_ptr_array_set_size(report->reasons, 0);
+    g_clear_pointer(&report->limit, g_free);
+    report->text_size = 0;
+    report->unnamed = 0;
+}
+
 /* Short UTF-8 with no tab or newline. */
 static char *make_field(const char *text) {
     char *field = lz_log_escape(text);
@@ -119,6 +127,10 @@ GString *lz_report_format(const LzReport *report, const GError *failure) {
         g_string_append_printf(text, "%c\t%s\t%s\n", LEFT_OUT, (char *) report->paths->pdata[i],
                                (char *) report->reasons->pdata[i]);
     return text;
+}
+
+void lz_report_gather(GByteArray *text, LzBytes more) {
+    g_byte_array_append(text, more.data, (guint) MIN(more.size, LZ_MAX_REPORT - text->len));
 }
 
 static void read_record(LzReport *report, char *line, GError **failure) {

@@ -98,6 +98,11 @@ char *lz_files_name(const char *path) {
     return g_strdup(whole[strlen(LZ_WORKSPACE)] ? whole + strlen(LZ_WORKSPACE "/") : ".");
 }
 
+char *lz_files_top_name(const char *path) {
+    g_autofree char *name = g_path_get_basename(path);
+    return g_strdup(g_str_equal(name, "..") || g_str_equal(name, "/") ? "." : name);
+}
+
 static bool decode(const LzStart *start, LzFileRequest *out) {
     const char **words = start->command.items;
     if (start->command.count < AT_NAMES)
