@@ -52,6 +52,8 @@ bool lz_lease_find_pool(LzIdPool *out, GError **error) {
     if (is_root && !out->count && !groups)
         *out = (LzIdPool){DEFAULT_FIRST, DEFAULT_FIRST, groups = DEFAULT_COUNT};
     out->count = MIN(out->count, groups);
+    if (is_root && out->count == 1)
+        return lz_fail(error, 0, "'lazaret' has one id in /etc/subuid or /etc/subgid, and each sandbox takes two");
     return out->count > 0
         || lz_fail(error, 0, "'%s' needs a line in both /etc/subuid and /etc/subgid; see usermod --add-subuids",
                    name ? name : number);

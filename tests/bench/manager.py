@@ -25,29 +25,34 @@ class Caller:
     """http.client would take a third of the time that is measured."""
 
     def __init__(self, path: str) -> None:
-        self._path = path
+        self.path = path
 
-    def run(self, command: list[str], policy: str = "default", **more: object) -> tuple[float, bool]:
-        """Returns the milliseconds, and whether it came from a pool."""
-        body = json.dumps({"command": command, "policy": policy, **more})
-        request = f"POST /v1/runs HTTP/1.1\r\nHost: bench\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+    def post(self, route: str, command: Mapping[str, object]) -> tuple[float, bytes]:
+        """Returns the milliseconds, and the answer."""
+        body = json.dumps(command)
+        request = f"POST {route} HTTP/1.1\r\nHost: bench\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
         answer, start = b"", time.perf_counter()
         with socket.socket(socket.AF_UNIX) as connection:
-            connection.connect(self._path)
+            connection.connect(self.path)
             connection.sendall(request)
-            while not answer.endswith(b"}\n"):
+            while not answer.endswith((b"}\n", b"\r\n0\r\n\r\n")):
                 answer += connection.recv(1 << 16) or b"}\n"
         elapsed = (time.perf_counter() - start) * 1000
         if b'"exit_code":0' not in answer:
             raise Failure(answer.decode())
+        return elapsed, answer
+
+    def run(self, command: list[str], policy: str = "default", **more: object) -> tuple[float, bool]:
+        """Returns the milliseconds, and whether it came from a pool."""
+        elapsed, answer = self.post("/v1/runs", {"command": command, "policy": policy, **more})
         return elapsed, b'"pooled":true' in answer
 
     def await_pool(self, size: int = 1) -> None:
         """Until so many of the default policy's are ready."""
         while True:
             with socket.socket(socket.AF_UNIX) as connection:
-                connection.connect(self._path.removesuffix(".sock") + "-admin.sock")
-                connection.sendall(b"GET /metrics HTTP/1.1\r\nHost: bench\r\n\r\n")
+                connection.connect(self.path.removesuffix(".sock") + "-admin.sock")
+                connection.sendall(b"GET /metrics HTTP/1.1\r\nHost: bench\r\nConnection: close\r\n\r\n")
                 if f'sandbox_pool_depth{{policy="default"}} {size}\n'.encode() in connection.makefile("rb").read():
                     return
             time.sleep(0.1)

@@ -1,4 +1,4 @@
-"""Usage, under tests/isolate: report.py TOOLS start|scale|sandbox|egress|manager|observer|tiers ROUNDS RUNTIME...
+"""Usage, under tests/isolate: report.py TOOLS TABLE ROUNDS RUNTIME...
 
 Measures the runtimes and prints the table. tests/bench/run is the way in.
 """
@@ -15,13 +15,14 @@ from observer import print_observer
 from runtime import Failure, Runtime
 from sandbox import print_sandbox
 from scale import SCALE_ROWS
+from targets import print_targets
 from tiers import print_tiers
 
 DECIMALS = {"ms": 2, "KiB": 0}
 TABLES = {"start": ROWS, "scale": SCALE_ROWS}
 REPORTS = {
     "sandbox": print_sandbox, "egress": print_egress, "manager": print_manager, "observer": print_observer,
-    "tiers": print_tiers,
+    "tiers": print_tiers, "targets": print_targets,
 }
 FIGURE_WIDTH = 12
 

@@ -44,16 +44,20 @@ class Memory:
     anonymous_kib: int
 
 
+def bubblewrap_command() -> list[str] | None:
+    bubblewrap = shutil.which("bwrap")
+    return [bubblewrap, *BUBBLEWRAP_FLAGS, "/usr/bin/true"] if bubblewrap else None
+
+
 def time_starts(lazaret: Runtime, base: Runtime, rounds: int) -> dict[str, list[Sample]]:
     """The first is the one to compare with."""
-    bubblewrap = shutil.which("bwrap")
+    bubblewrap = bubblewrap_command()
     samplers: dict[str, Sampler] = {
         f"{base.path.name} run": lambda: base.time(["run", "--bundle", base.bundle(), new_id()]),
         "lazaret sandbox run -- true": lambda: lazaret.time([*lazaret.places, "sandbox", "run", "--", "true"]),
     }
     if bubblewrap:
-        command = [bubblewrap, *BUBBLEWRAP_FLAGS, "/usr/bin/true"]
-        samplers[execute([bubblewrap, "--version"])] = lambda: lazaret.time_programs(command)
+        samplers[execute([bubblewrap[0], "--version"])] = lambda: lazaret.time_programs(bubblewrap)
     return dict(zip(samplers, take_turns(list(samplers.values()), rounds)))
 
 
@@ -82,7 +86,7 @@ def read_wardens() -> Iterator[Memory]:
     """Under tests/isolate there are only our own processes."""
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(FileNotFoundError, ProcessLookupError):
-            if re.search(r"\(lazaret-warden\) [^Z]", (process / "stat").read_text()):
+            if re.search(r"\(lazaret-(warden|supervi\w*)\) [^Z]", (process / "stat").read_text()):
                 lines = (process / "smaps_rollup").read_text().splitlines()[1:]
                 kib = {key: int(value) for key, value, _ in map(str.split, lines)}
                 yield Memory(kib["Private_Clean:"] + kib["Private_Dirty:"], kib["Private_Dirty:"], kib["Anonymous:"])
@@ -120,7 +124,7 @@ def print_wardens(lazaret: Runtime) -> None:
             if len(wardens) != count:
                 raise Failure(f"found {len(wardens)} wardens, and not {count}")
             rows[f"{label}, {count} running"] = [str(max(column)) for column in zip(*map(astuple, wardens))]
-    print("\nThe largest warden")
+    print("\nThe largest supervisor or warden")
     print_figures(["private (KiB)", "of it dirty", "anonymous (KiB)"], rows)
 
 

@@ -16,9 +16,9 @@ set_ranges() {
     echo "$2" >subgid
 }
 
-# Prints the real, effective, saved and file-system id that the host sees for $PID; the argument is Uid or Gid.
+# Usage: host_ids Uid|Gid [PID]. Prints the real, effective, saved and file-system id that the host sees for the command.
 host_ids() {
-    sed -n "s/^$1:\t//p" "/proc/$PID/status" | tr '\t' '\n' | sort -u
+    sed -n "s/^$1:\t//p" "/proc/${2:-$(pgrep --oldest --parent "$PID")}/status" | tr '\t' '\n' | sort -u
 }
 
 end_jobs() {
@@ -59,30 +59,34 @@ end_jobs() {
         [[ " ${ids[*]} " != *" $id "* && $(host_ids Gid) == "$id" ]]
         [[ $(xargs <"/proc/$PID/uid_map") == "1000 $id 1" ]]
         ids+=("$id")
+        id=$(host_ids Uid "$PID")
+        ((id >= 1900000000 && id < 1900065536))
+        [[ " ${ids[*]} " != *" $id "* ]]
+        ids+=("$id")
     done
     end_jobs
 }
 
 @test "host ids come from the line 'lazaret' of /etc/subuid, run out, and come back" {
-    set_ranges $'someone:100000:65536\nlazaret:500000:2' lazaret:600000:2
+    set_ranges $'someone:100000:65536\nlazaret:500000:4' lazaret:600000:4
     for _ in 1 2; do
         start_sandbox 'echo ready; sleep 1000'
         echo "$(host_ids Uid) $(host_ids Gid)" >>ids
     done
     run -0 sort ids
-    output_is "500000 600000" "500001 600001"
-    sandbox_refused "all 2 host ids from 500000 up are in use"
+    output_is "500002 600002" "500003 600003"
+    sandbox_refused "all 4 host ids from 500000 up are in use"
     end_jobs
     sandbox true
 }
 
 @test "host ids are unique on the machine, whatever --data and --root say" {
-    set_ranges lazaret:500000:1 lazaret:600000:1
+    set_ranges lazaret:500000:2 lazaret:600000:2
     start_sandbox 'echo ready; sleep 1000'
-    DATA=$SCRATCH/other-data sandbox_refused "all 1 host ids from 500000 up are in use"
-    DATA=$SCRATCH/other-data ROOT=$SCRATCH/other-root sandbox_refused "all 1 host ids from 500000 up are in use"
+    DATA=$SCRATCH/other-data sandbox_refused "all 2 host ids from 500000 up are in use"
+    DATA=$SCRATCH/other-data ROOT=$SCRATCH/other-root sandbox_refused "all 2 host ids from 500000 up are in use"
     run -125 unshare --mount sh -c 'mount -t tmpfs private /run && exec "$@"' sh "${SANDBOX[@]}" true
-    [[ $output == *"all 1 host ids from 500000 up are in use" ]]
+    [[ $output == *"all 2 host ids from 500000 up are in use" ]]
     end_jobs
     DATA=$SCRATCH/other-data sandbox true
 }
@@ -90,6 +94,8 @@ end_jobs() {
 @test "a range that holds real users, or is in only one file, is an error and not the default" {
     set_ranges lazaret:0:65536 lazaret:0:65536
     sandbox_refused "/etc/subuid: the line of 'lazaret' must be NAME:FIRST:COUNT, from 65536 up"
+    set_ranges lazaret:500000:1 lazaret:600000:1
+    sandbox_refused "each sandbox takes two"
     set_ranges lazaret:500000:10 ""
     sandbox_refused "'lazaret' needs a line in both /etc/subuid and /etc/subgid"
 }
@@ -160,6 +166,39 @@ end_jobs() {
     verdict_is '.reason == "exited"'
 }
 
+@test "process 1 has a uid that is not mapped, and only the capabilities to start and kill commands" {
+    run -0 in_sandbox 'grep -E "^(Uid|Gid|Cap|NoNewPrivs|Seccomp:)" /proc/1/status | tr -s "\t" " "
+        wc -l </proc/self/uid_map'
+    output_is "Uid: 65534 65534 65534 65534" "Gid: 1000 1000 1000 1000" Cap{Inh,Prm,Eff,Bnd,Amb}": 00000000000001a0" \
+        "NoNewPrivs: 1" "Seccomp: 2" 1
+}
+
+@test "the command cannot limit, slow, pin, stop or trace process 1" {
+    local attempt
+    for attempt in 'prlimit --pid 1 --nofile=4:4' 'renice -n 19 -p 1' 'taskset -p 1 1' 'chrt --idle -p 0 1' \
+        'ionice -c 3 -p 1' 'kill -KILL 1' 'kill -STOP 1' 'echo 0 >/proc/1/oom_score_adj' \
+        'python3 -c "import ctypes, os; ctypes.CDLL(None, use_errno=True).ptrace(0x4206, 1, 0, 0)
+exit(os.strerror(ctypes.get_errno()))"'; do
+        run -1 in_sandbox "$attempt"
+        [[ $output == *"Operation not permitted"* || $output == *"Permission denied"* ]] || fail "$attempt: $output"
+    done
+}
+
+@test "process 1 is outside the limits on memory and pids, and the command is inside" {
+    run -0 in_sandbox 'for controller in memory pids; do for pid in 1 $$; do
+        grep -E "^[0-9]+:$controller:" /proc/$pid/cgroup || grep ^0:: /proc/$pid/cgroup; done; done'
+    [[ ${lines[0]} == *:/..* && ${lines[1]} != *..* && ${lines[2]} == *:/..* && ${lines[3]} != *..* ]]
+    run -0 sandbox cat /proc/self/oom_score_adj
+    output_is 1000
+}
+
+@test "a workspace that is full, of data and of files, leaves memory for rm" {
+    run -0 in_sandbox --memory 256M 'head -c 300M /dev/zero >big; seq -f %0200g 100000 | xargs touch 2>&1 | tail -1
+        rm big && find . -type f -delete && echo removed'
+    [[ ${lines[0]} == *"No space left on device" && ${lines[1]} == *"No space left on device" && ${lines[2]} == removed ]]
+    verdict_is '.limits_hit | index("memory") == null'
+}
+
 @test "Landlock stops a write to a FIFO on a read-only mount, which nothing else does" {
     local fifo line
     mkdir pipes
@@ -194,7 +233,7 @@ end_jobs() {
     run -0 setpriv --bounding-set -sys_resource prlimit --core=0:0 "${SANDBOX[@]}" true
 }
 
-@test "its inotify instances are charged to its own host id, and leave the caller's alone" {
+@test "its inotify instances are charged to a host id of its own, and leave the caller's alone" {
     cat >watchers.py <<-'END'
 	import ctypes, time
 	print("ready", sum(1 for _ in iter(ctypes.CDLL(None).inotify_init, -1)), flush=True)
@@ -205,7 +244,7 @@ end_jobs() {
     # The kernel charges the owner of each user namespace above the process. 0xb704 is NS_GET_OWNER_UID.
     run -0 python3 -c 'import fcntl, sys
 print(int.from_bytes(fcntl.ioctl(open(sys.argv[1]), 0xb704, bytes(4)), sys.byteorder))' "/proc/$PID/ns/user"
-    output_is "$(host_ids Uid)"
+    output_is "$(host_ids Uid "$PID")"
     end_jobs
 }
 
