@@ -31,8 +31,12 @@ typedef struct {
     LzStdio *stdio;
 } LzSupervised;
 
-/* Forks it, and sends the CLAIM. If out_second_fd is not NULL, that gets another connection. */
-bool lz_supervised_start(LzSupervised *supervised, const LzOneCommand *command, int *out_second_fd, GError **error);
+/* Gives a connection to it, and another unless out_second_fd is NULL. */
+bool lz_supervised_fork(LzSupervised *supervised, const LzOneCommand *command, int *out_fd, int *out_second_fd,
+                        GError **error);
+
+/* Takes over the first, and sends the CLAIM. */
+void lz_supervised_claim(LzSupervised *supervised, const LzOneCommand *command, int fd);
 
 /* Keeps the error unless there has been one before, and clears it. */
 void lz_supervised_note_failure(LzSupervised *supervised, GError **error);

@@ -28,6 +28,7 @@ sources = files(
   'sandbox_lasting.c',
   'sandbox_logs.c',
   'sandbox_processes.c',
+  'sandbox_run.c',
   'spec.c',
   'start.c',
   'state.c',

@@ -43,6 +43,7 @@ const LzCommand lz_command_sandbox = {
     .summary = LZ_SANDBOX_SUMMARY,
     .commands =
         (const LzCommand *const[]){
+            &lz_command_sandbox_run,
             &lz_command_sandbox_create,
             &lz_command_sandbox_exec,
             &lz_command_sandbox_ps,

@@ -41,10 +41,12 @@ static bool await_setup(Run *run, LzStage stage) {
     return run->supervised.stage < LZ_STAGE_DONE && !is_cancelled(run);
 }
 
-static bool start_collector(Run *run, int connection_fd, GError **error) {
-    if (connection_fd >= 0)
-        run->collector = lz_collector_start(&run->transfer, connection_fd, error);
-    return connection_fd < 0 || run->collector;
+/* The collector is a fork, and so comes before anything is in the main loop. */
+static bool connect_clients(Run *run, int fd, int collector_fd, GError **error) {
+    if (collector_fd >= 0)
+        run->collector = lz_collector_start(&run->transfer, collector_fd, error);
+    lz_supervised_claim(&run->supervised, run->command, fd);
+    return collector_fd < 0 || run->collector;
 }
 
 /* A supervisor hears nothing while it pulls an image. So until then a signal just ends us, which cancels the run. */
@@ -132,10 +134,10 @@ static void abandon(Run *run, GError **cause) {
         g_main_context_iteration(NULL, true);
 }
 
-static bool attend(Run *run, int collector_fd, int *out_status, GError **error) {
+static bool attend(Run *run, int fd, int collector_fd, int *out_status, GError **error) {
     LzSupervised *supervised = &run->supervised;
     g_autoptr(GError) cause = NULL;
-    if (start_collector(run, collector_fd, &cause) && take_stdio(run, &cause) && offer_prompt(run, &cause)
+    if (connect_clients(run, fd, collector_fd, &cause) && take_stdio(run, &cause) && offer_prompt(run, &cause)
         && send_inputs(run, &cause))
         run_command(run);
     else
@@ -164,11 +166,11 @@ bool lz_one_command_run(const LzOneCommand *command, int *out_status, GError **e
         .supervised = {.arena = arena, .id = lz_arena_keep(arena, lz_text_new_id())},
         .report = report,
     };
-    int collector_fd = -1;
+    int fd = -1, collector_fd = -1;
     lz_stdio_describe(command->has_terminal, &run.start);
     if (check(&run, error)
-        && lz_supervised_start(&run.supervised, command, command->outputs.count ? &collector_fd : NULL, error))
-        return attend(&run, collector_fd, out_status, error);
+        && lz_supervised_fork(&run.supervised, command, &fd, command->outputs.count ? &collector_fd : NULL, error))
+        return attend(&run, fd, collector_fd, out_status, error);
     record_failure(arena, command, run.supervised.id, (*error)->message);
     return false;
 }

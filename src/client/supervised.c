@@ -74,7 +74,8 @@ static bool make_pair(int *out_ours, int *out_theirs, GError **error) {
     return true;
 }
 
-bool lz_supervised_start(LzSupervised *supervised, const LzOneCommand *command, int *out_second_fd, GError **error) {
+bool lz_supervised_fork(LzSupervised *supervised, const LzOneCommand *command, int *out_fd, int *out_second_fd,
+                        GError **error) {
     lz_autofd int first = -1, their_first = -1, second = -1, their_second = -1;
     LzSupervisorOptions options = {.root = command->root,
                                    .data = command->data,
@@ -88,11 +89,14 @@ bool lz_supervised_start(LzSupervised *supervised, const LzOneCommand *command, 
         return false;
     if (out_second_fd)
         *out_second_fd = g_steal_fd(&second);
-    supervised->connection =
-        lz_connection_new(g_steal_fd(&first), &(LzConnectionHandlers){on_frame, on_close, false}, supervised);
+    *out_fd = g_steal_fd(&first);
+    return true;
+}
+
+void lz_supervised_claim(LzSupervised *supervised, const LzOneCommand *command, int fd) {
+    supervised->connection = lz_connection_new(fd, &(LzConnectionHandlers){on_frame, on_close, false}, supervised);
     lz_connection_send(supervised->connection, LZ_CLAIM, LZ_CLAIM_CHANNEL,
                        &(LzClaim){.life = LZ_LIFE_ONE_COMMAND, .agent = command->agent});
-    return true;
 }
 
 LzVerdict lz_one_command_new_verdict(LzArena *arena, const LzOneCommand *command, const char *id) {
