@@ -46,6 +46,7 @@ holds() {
 }
 
 @test "a reader that stalls holds up its command, and then gets everything" {
+    write_policy default <<<'limits: {output: 64Mi}'
     serve_tls --patience 2s
     holds stalled_reader
 }
@@ -56,6 +57,7 @@ holds() {
 }
 
 @test "a caller that does not read a whole answer is cut off" {
+    write_policy default <<<'limits: {output: 64Mi}'
     serve_tls --patience 1s
     holds unread_answer
 }
