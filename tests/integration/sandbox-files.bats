@@ -46,6 +46,7 @@ setup() {
     sandbox_refused "--in: open 'absent': No such file or directory" --in absent
     sandbox_refused "'fifo' is neither a file nor a directory" --in fifo
     sandbox_refused "'other/same' has the name of an earlier input" --in same --in other/same
+    sandbox_refused "'same' has the name of an earlier input" --in other/. --in same
     sandbox_refused "'large' does not fit into the workspace, which holds 1Mi" --policy small --in large
 }
 
@@ -112,12 +113,12 @@ setup() {
     [[ $(find . ! -type d) == ./dir/plain ]]
 }
 
-@test "copying out keeps of the mode only whether a file can be run" {
+@test "copying out keeps no set-id bit, and nothing that the umask forbids" {
     run -0 in_sandbox --out . 'touch setid closed; mkdir dir; chmod 6777 setid; chmod 3777 dir; chmod 0 closed
         stat -c %a setid dir'
     output_is 6777 3777
     run -0 stat -c %a setid dir closed
-    output_is 755 755 644
+    output_is 755 755 0
 }
 
 @test "the command cannot forge the verdict" {
@@ -127,18 +128,19 @@ setup() {
 
 @test "neither holes nor hard links make the outputs larger than the workspace" {
     write_policy default <<<'limits: {workspace: 1M}'
-    run -0 in_sandbox --out . 'truncate -s 64M sparse; head -c 600K /dev/zero >0; for i in {1..20}; do ln 0 $i; done'
+    run -125 in_sandbox --out . 'truncate -s 64M sparse; head -c 600K /dev/zero >0; for i in {1..20}; do ln 0 $i; done'
     [[ $output == *"the outputs would be larger than the workspace"* ]]
-    [[ ! -e sparse && $(cat -- * | wc -c) == 614400 ]]
+    [[ ! -e sparse && $(stat -c '%h %s' 20) == '21 614400' ]]
+    verdict_is '.exit_code == 0 and .files_left_out == [{path: "sparse", why: "the outputs would be larger than the workspace"}]'
 }
 
 @test "a file's name cannot put control characters on the caller's terminal" {
-    run -0 in_sandbox --out . 'ln -s x "$(printf "a\033[2Jb\nforged")"'
+    run -0 in_sandbox --out . 'ln -s /x "$(printf "a\033[2Jb\nforged")"'
     [[ ${#lines[@]} == 1 && $output == *"is not copied"* && $output != *$'\e'* ]]
 }
 
 @test "a tree that is too deep is cut short, and the rest comes back" {
-    run -0 in_sandbox --out . 'mkdir -p "$(printf "d/%.0s" {1..200})"; touch a z'
+    run -125 in_sandbox --out . 'mkdir -p "$(printf "d/%.0s" {1..200})"; touch a z'
     [[ $output == *"nested deeper than the limit of 64 levels"* && -e a && -e z ]]
 }
 
