@@ -74,6 +74,9 @@ bool lz_http_parse_body(const LzHttpRequest *request, LzArena *arena, const LzTy
 /* Whether what belongs to this agent is the caller's to reach. */
 bool lz_http_reaches(const LzHttpRequest *request, const char *agent);
 
+/* For a request that only watches what outlasts the manager. A manager that stops does not wait for it. */
+void lz_http_set_watching(LzHttpRequest *request);
+
 /* Back-pressure on a streamed body. Either may be repeated. The caller's time does not run during a pause. */
 void lz_http_pause_body(LzHttpRequest *request);
 void lz_http_resume_body(LzHttpRequest *request);

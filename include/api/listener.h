@@ -18,7 +18,7 @@ typedef struct {
 bool lz_listeners_open(const LzApiOptions *options, GError **error);
 void lz_listeners_remove(void);
 
-/* call.c. The requests that are arriving, or whose answers have not been sent. */
+/* call.c. The requests that are arriving, or whose answers have not been sent, but for those that only watch. */
 unsigned lz_http_count_busy(void);
 
 /* tokens.c. Each side has its own. The callers' are to be loaded first. */

@@ -44,7 +44,7 @@ typedef struct {
     LzListener *listener;
     LzHttpState state;
     int fd;
-    int plain_fd; /* After an upgrade, the end that has no TLS; until then -1. The library owns both. */
+    int plain_fd;    /* After an upgrade, the end that has no TLS; until then -1. The library owns both. */
     uid_t uid;       /* If it is not remote. */
     GList *stranger; /* Its place in the listener's queue, or NULL. */
     int64_t deadline;
@@ -80,6 +80,8 @@ typedef struct {
     const LzRoute *route;
     GArray *headers, *parameters, *answer_headers; /* Of LzPair. */
     size_t held;                                   /* Bytes of a whole body, and of a whole answer. */
+
+    bool is_watching;
 
     GByteArray *gathered;
     uint64_t body_left; /* LZ_UNKNOWN_SIZE while it is chunked and has not ended. */

@@ -42,7 +42,7 @@ LzHttpCall *lz_http_call_new(LzHttpConnection *connection) {
 
 static void clear_call(void *data) {
     LzHttpCall *call = data;
-    busy--;
+    busy -= !call->is_watching;
     all_held -= call->held;
     g_queue_clear_full(&call->pieces, (GDestroyNotify) g_bytes_unref);
     g_clear_pointer(&call->gathered, g_byte_array_unref);
@@ -55,6 +55,12 @@ static void clear_call(void *data) {
 
 void lz_http_call_release(LzHttpCall *call) {
     g_rc_box_release_full(call, clear_call);
+}
+
+void lz_http_set_watching(LzHttpRequest *request) {
+    LzHttpCall *call = lz_http_call_of(request);
+    busy -= !call->is_watching;
+    call->is_watching = true;
 }
 
 unsigned lz_http_count_busy(void) {

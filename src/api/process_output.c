@@ -72,5 +72,7 @@ bool lz_route_process_output(LzHttpRequest *request, GError **error) {
         || !lz_process_attach(request, follows ? LZ_ATTACH_FOLLOW : LZ_ATTACH_READ, on_frame, error))
         return false;
     request->on_written = write_if_caught_up;
+    if (follows)
+        lz_http_set_watching(request);
     return true;
 }

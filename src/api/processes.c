@@ -133,8 +133,11 @@ static void answer_at_end(LzForward *forward, const LzFrame *frame) {
 
 bool lz_route_show_process(LzHttpRequest *request, GError **error) {
     bool waits = false;
-    return lz_query_read_bool(request, "wait", &waits, error)
-        && lz_process_attach(request, LZ_ATTACH_CONTROL, waits ? answer_at_end : answer_at_once, error);
+    if (!lz_query_read_bool(request, "wait", &waits, error))
+        return false;
+    if (waits)
+        lz_http_set_watching(request);
+    return lz_process_attach(request, LZ_ATTACH_CONTROL, waits ? answer_at_end : answer_at_once, error);
 }
 
 bool lz_route_remove_process(LzHttpRequest *request, GError **error) {

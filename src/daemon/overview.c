@@ -41,7 +41,7 @@ static bool write_sandbox(const char *data, const char *id, LzWriter *writer) {
     lz_writer_string(writer, "agent", ours ? ours->status.agent : verdict.agent);
     lz_writer_string(writer, "namespace", verdict.namespace);
     lz_writer_string(writer, "started_at", verdict.started_at);
-    lz_writer_bool(writer, "running", verdict.started_at && !verdict.reason);
+    lz_writer_bool(writer, "running", (verdict.started_at && !verdict.reason) || (ours && lz_handle_is_busy(ours)));
     lz_writer_number(writer, "escape_attempts", attempts);
     write_usage(&container->state.cgroup, ours ? &ours->status.limits : &terms.policy.limits, writer);
     lz_writer_object_end(writer);

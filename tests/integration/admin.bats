@@ -135,6 +135,23 @@ with() {
     metric_is 'sandbox_start_duration_seconds_count{policy="warm",pooled="true"}' 1
 }
 
+@test "a lasting sandbox's commands are counted once each, and its totals are not counted again" {
+    write_policy default <<<'{egress: {allow: ["allowed.test:80"]}}'
+    serve
+    create '{"limits": {"memory": "64Mi"}}'
+    in_lasting "$ESCAPE; curl --silent other.test"
+    in_lasting 'exec tail /dev/zero'
+    in_lasting "(until [ -e go ]; do sleep 0.05; done; $ESCAPE; touch went) &"
+    in_lasting 'touch go; until [ -e went ]; do sleep 0.05; done'
+    expect 201 POST "$BOX/processes" "$(request 'exec sleep 1033')"
+    wait_until is_running 1033
+    expect 204 DELETE "$BOX"
+    metric_is "$MOUNTS" 6
+    metric_is 'sandbox_egress_denials_total{policy="default"}' 1
+    metric_is 'resource_limit_violations_total{resource="memory",policy="default"}' 1
+    [[ $(grep ^sandbox_runs_total <<<"$output" | sort | cut -d '"' -f 2,5 | tr -d '"}' | xargs) == 'cancelled 1 exited 3 oom 1' ]]
+}
+
 @test "the attempts of a sandbox that runs on are all counted, and it is in the overview with its usage" {
     serve
     start_sandbox --memory 64M --agent wild "$ESCAPE; echo ready; sleep 60"

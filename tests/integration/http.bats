@@ -73,6 +73,24 @@ holds() {
     /usr/bin/python3 "$BATS_TEST_DIRNAME/tools/connections.py" too_many "$SOCKET" "$MANAGER"
 }
 
+@test "those who follow or wait for a detached process do not hold up a stop, and see a failure" {
+    serve --grace 1h
+    create
+    expect 201 POST "$BOX/processes" "$(request 'echo up; exec sleep 1032')"
+    local process jobs=() route
+    process=http://localhost$BOX/processes/$(jq -r .id <<<"$output")
+    for route in '?wait=true' /output; do
+        background "${CURL[@]}" --no-buffer --unix-socket "$SOCKET" "$process$route" >box.out
+        jobs+=("$JOB")
+    done
+    wait_until grep -q up box.out
+    stop_manager
+    JOB=${jobs[0]} job_exits 52
+    JOB=${jobs[1]} job_exits 18
+    serve
+    is_running 1032
+}
+
 @test "a key that is not the certificate's is named" {
     serve_tls
     stop_manager

@@ -12,13 +12,14 @@ verdict_is() {
     [[ $(jq "$1" verdict.json) == true ]] || { cat verdict.json && return 1; }
 }
 
-# Sets $JOB, $CGROUP, and $HOST_ID of a sandbox that sleeps.
+# Sets $JOB, $INIT, and the $CGROUP and $HOST_ID of the command, in a sandbox that sleeps.
 start_sleeper() {
     lazaret sandbox run --result verdict.json "$@" -- sh -c 'echo kept >note; echo up; exec sleep 10000' >said 3>&- &
     JOB=$!
     wait_until test -s said
     local pid
-    pid=$(lazaret list --format json | jq '.[0].pid')
+    INIT=$(lazaret list --format json | jq '.[0].pid')
+    pid=$(pgrep --oldest --parent "$INIT")
     HOST_ID=$(awk '$1 == 1000 { print $2 }' "/proc/$pid/uid_map")
     CGROUP=/sys/fs/cgroup$(cut -d: -f3 "/proc/$pid/cgroup")
 }
@@ -72,8 +73,7 @@ start_sleeper() {
     ((HOST_ID >= first && HOST_ID < first + 65536))
     systemctl $instance daemon-reload
     [[ $(values memory.max pids.max cpu.max) == "536870912 128 50000 100000" ]]
-    [[ $(cat "$CGROUP"/../guard-*/cpu.max) == "10000 100000" ]]
-    [[ $(<"/proc/$(cat "$CGROUP"/../guard-*/cgroup.procs)/comm") == lazaret-warden ]]
+    grep -x "$INIT" "$CGROUP"/../guard-*/cgroup.procs # Outside those limits, and in the same scope.
     kill -KILL "$JOB"
     wait_until test -s verdict.json
     verdict_is '.reason == "cancelled"'
