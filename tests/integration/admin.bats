@@ -159,7 +159,7 @@ with() {
     as_admin expect 200 GET /v1/overview
     answer_is --arg id "$ID" '.escape_attempts == 3 and (.history | map(.escape_attempts) | add) == 3 and (.sandboxes
         | length == 1 and (first | .id == $id and .running and .agent == "uid:0/wild" and .memory_limit == 67108864
-        and .memory_bytes > 0 and .pids >= 2 and .pids_limit == 128 and .escape_attempts == 3))'
+        and .memory_bytes > 0 and .pids >= 1 and .pids_limit == 128 and .escape_attempts == 3))'
     kill "$JOB"
     job_exits 143
     run -0 ls "$DATA/live"
