@@ -161,7 +161,7 @@ bool lz_one_command_run(const LzOneCommand *command, int *out_status, GError **e
     g_autoptr(LzReport) report = lz_report_new();
     Run run = {
         .command = command,
-        .start = {.command = command->command, .cwd = command->workdir},
+        .start = {.command = command->command, .cwd = command->workdir, .asked_at = g_get_monotonic_time()},
         .transfer = {&command->policy, command->inputs, command->outputs, command->result_fd},
         .supervised = {.arena = arena, .id = lz_arena_keep(arena, lz_text_new_id())},
         .report = report,
