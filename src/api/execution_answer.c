@@ -107,9 +107,9 @@ static bool find_end(LzArena *arena, const char *id, LzVerdict *out) {
 
 bool lz_answer_absent(const LzHttpRequest *request, const char *id, GError **error) {
     LzVerdict verdict;
-    if (find_end(request->arena, id, &verdict) && was_in_reach(request, &verdict))
-        return lz_fail(error, -LZ_FAULT_ABSENT, "%s", lz_handle_explain_verdict(request->arena, id, &verdict));
     if (!lz_registry_find(id) && lz_launch_id_is_foreign(id))
         return lz_fail(error, -LZ_FAULT_ELSEWHERE, "sandbox '%s' is another node's; use the url that came with it", id);
+    if (find_end(request->arena, id, &verdict) && was_in_reach(request, &verdict))
+        return lz_fail(error, -LZ_FAULT_ABSENT, "%s", lz_handle_explain_verdict(request->arena, id, &verdict));
     return lz_fail(error, -LZ_FAULT_ABSENT, "there is no sandbox '%.200s'", id);
 }
