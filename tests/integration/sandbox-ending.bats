@@ -51,7 +51,8 @@ kill_both() {
     mkfifo stuck
     background "${SANDBOX[@]}" --timeout 2s yes 1<>stuck # Time enough to fill the pipes on a busy machine.
     wait_until grep -qs '"event":"start"' "$DATA/journal.jsonl"
-    wait_until has_status stopped "$(jq -r .id "$DATA/journal.jsonl" | head -n 1)"
+    wait_until grep -qs timeout verdict.json
+    wait_until sh -c '[ -z "$(ls "$0")" ]' "$ROOT"
     tr -d 'y\n' <stuck &>/dev/null 3>&- &
     JOBS+=("$!")
     job_exits 124
