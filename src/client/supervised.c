@@ -116,7 +116,10 @@ static LzVerdict record_loss(LzSupervised *supervised, const LzOneCommand *comma
         verdict = lz_one_command_new_verdict(supervised->arena, command, supervised->id);
         lz_verdict_lose(&verdict, LZ_SUPERVISOR_LOST);
     }
-    lz_outcome_write_result(command->result_fd, &verdict, NULL);
+    if (verdict.reason == LZ_REASON_LOST) { /* Otherwise it has come as far as to record the end itself. */
+        lz_store_end(command->data, &verdict);
+        lz_outcome_write_result(command->result_fd, &verdict, NULL);
+    }
     return verdict;
 }
 
