@@ -24,11 +24,12 @@ void lz_handle_unwatch(LzHandle *handle, LzHandleWatcher *watcher, void *data) {
 
 /* Each has an arena of its own, so that a sandbox that is asked often does not grow. */
 static void set_status(LzHandle *handle, LzSandboxStatus status) {
-    g_autoptr(LzArena) before = handle->status_arena;
+    LzArena *before = handle->status_arena; /* status may point into it. */
     status.verdict = NULL;
     handle->status_arena = lz_arena_new();
     handle->status = lz_message_copy(handle->status_arena, LZ_STATUS, &status).status;
     handle->status.id = handle->id;
+    g_clear_pointer(&before, lz_arena_free);
 }
 
 void lz_handle_note_claim(LzHandle *handle, const LzClaim *claim) {
