@@ -53,7 +53,7 @@ typedef bool LzRouteFunction(LzHttpRequest *request, GError **error);
 
 /* A table of these ends with a zeroed row. In a pattern, * is one segment that is not empty, and a last ** is the
  * rest, which may be. */
-typedef struct {
+typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in the order in which a row is read. */
     const char *method, *pattern;
     uint32_t roles; /* Of LzCallerRole. */
     LzRouteFunction *function;

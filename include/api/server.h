@@ -115,6 +115,7 @@ void lz_http_on_completed(void *unused, struct MHD_Connection *library, void **c
 LzHttpCall *lz_http_call_new(LzHttpConnection *connection);
 void lz_http_call_release(LzHttpCall *call);
 void lz_http_hold(LzHttpCall *call, size_t size);
+void lz_http_let_go(LzHttpCall *call);
 bool lz_http_check_room(GError **error);
 
 /* caller.c. roles are those that a route serves. */

@@ -43,7 +43,7 @@ LzHttpCall *lz_http_call_new(LzHttpConnection *connection) {
 static void clear_call(void *data) {
     LzHttpCall *call = data;
     busy -= !call->is_watching;
-    all_held -= call->held;
+    lz_http_let_go(call);
     g_queue_clear_full(&call->pieces, (GDestroyNotify) g_bytes_unref);
     g_clear_pointer(&call->gathered, g_byte_array_unref);
     g_clear_pointer(&call->request.body, g_bytes_unref);
@@ -70,6 +70,11 @@ unsigned lz_http_count_busy(void) {
 void lz_http_hold(LzHttpCall *call, size_t size) {
     call->held += size;
     all_held += size;
+}
+
+void lz_http_let_go(LzHttpCall *call) {
+    all_held -= call->held;
+    call->held = 0;
 }
 
 bool lz_http_check_room(GError **error) {

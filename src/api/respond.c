@@ -98,6 +98,7 @@ static void answer_early(LzHttpCall *call) {
     }
     lz_http_send_early(call->connection, call->status, headers->str, g_queue_peek_head(&call->pieces));
     g_clear_pointer(&call->gathered, g_byte_array_unref);
+    lz_http_let_go(call); /* The caller may go on sending for long. */
 }
 
 void lz_http_answer(LzHttpRequest *request, unsigned status, const char *type, GBytes *body) {

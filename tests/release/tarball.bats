@@ -5,6 +5,7 @@ load helpers
 
 ROOT=$BATS_FILE_TMPDIR/root
 PREFIX='/srv/any prefix'
+# shellcheck disable=SC2034 # The helpers use it.
 LAZARET=("$ENTER" "$ROOT" "$PREFIX/bin/lazaret")
 
 setup_file() {

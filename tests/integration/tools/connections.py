@@ -170,7 +170,8 @@ def unread_answer() -> None:
 def hang_up() -> None:
     box = create()
     before = sockets()
-    for streams, headers in (False, []), (True, []), (True, ["Connection: Upgrade", "Upgrade: lazaret"]):
+    for streams, upgrades in (False, False), (True, False), (True, True):
+        headers = ["Connection: Upgrade", "Upgrade: lazaret"] if upgrades else []
         with connect() as peer:
             peer.sendall(whole(f"POST {box}/exec", {"command": ["sleep", "1031"], "stream": streams}, *headers))
             wait_until(lambda: is_running("sleep 1031"))
