@@ -61,16 +61,19 @@ setup_file() {
     [[ $(stat --format %Y "$ROOT/usr/bin/lazaret") == "$(<"$LAZARET_RELEASE/committed")" ]]
 }
 
-@test "deb: an upgrade keeps a lasting sandbox, and a profile that was edited" {
+@test "deb: an upgrade keeps a lasting sandbox with its processes, and a profile that was edited" {
     start_manager
     id=$(lazaret sandbox create)
     lazaret sandbox exec "$id" -- sh -c 'echo kept >note'
+    process=$(lazaret sandbox exec --detach "$id" -- sh -c 'until [ -e go ]; do sleep 0.1; done; exit 5')
     echo '# edited' >>"$ROOT/etc/apparmor.d/lazaret-default"
     inside dpkg --install /srv/package.deb
     stop_manager # No systemd runs here to restart it.
     start_manager
     run -0 lazaret sandbox exec "$id" -- cat note
     [[ $output == kept ]]
+    lazaret sandbox exec "$id" -- touch go
+    run -5 lazaret sandbox wait "$id" "$process"
     grep -x '# edited' "$ROOT/etc/apparmor.d/lazaret-default"
 }
 
@@ -96,11 +99,16 @@ setup_file() {
 
 @test "deb: removal ends lasting sandboxes, and keeps verdicts and profiles" {
     start_manager
+    # By its socket's name, the next manager takes this one for release 0.1's, and does not list it.
+    old=$(lazaret sandbox create)
+    stop_manager
+    mv "$ROOT/run/lazaret/$old"/{supervisor,owner}.sock
+    start_manager
     id=$(lazaret sandbox create)
-    [[ -d $ROOT/run/lazaret/$id ]]
+    [[ -d $ROOT/run/lazaret/$id && -d $ROOT/run/lazaret/$old && $(lazaret sandbox ls --quiet) != *$old* ]]
     echo 'version: 1' >"$ROOT/etc/lazaret/policies/mine.yaml"
     inside apt-get -qq remove lazaret
-    [[ ! -e $ROOT/run/lazaret/$id && ! -e $ROOT/usr/bin/lazaret ]]
+    [[ ! -e $ROOT/run/lazaret/$id && ! -e $ROOT/run/lazaret/$old && ! -e $ROOT/usr/bin/lazaret ]]
     [[ -s $ROOT/var/lib/lazaret/verdicts/$id && -s $ROOT/etc/apparmor.d/lazaret-default ]]
 }
 
