@@ -55,6 +55,6 @@ typedef struct {
 /* 24 by 80 if we have none. */
 LzSize lz_terminal_size(void);
 
-/* It does nothing if stdin is no terminal. */
+/* It does nothing if stdin is no terminal, or is raw already. */
 void lz_terminal_make_raw(LzTerminal *terminal);
 void lz_terminal_restore(LzTerminal *terminal);

@@ -98,13 +98,19 @@ LzStdio *lz_stdio_new(LzConnection *connection, uint32_t channel, bool has_termi
     return stdio;
 }
 
+/* Whoever has paused us has our terminal, with settings of their own. */
+static void update_input(LzStdio *stdio) {
+    LzStdin *input = &stdio->input;
+    if (input->has_terminal && input->state == LZ_STDIN_OPEN && !input->is_paused)
+        lz_terminal_make_raw(&stdio->terminal);
+    lz_stdin_update(input);
+}
+
 void lz_stdio_begin(LzStdio *stdio) {
     stdio->input.state = LZ_STDIN_OPEN;
-    lz_stdin_update(&stdio->input);
-    if (stdio->input.has_terminal) {
-        lz_terminal_make_raw(&stdio->terminal);
+    update_input(stdio);
+    if (stdio->input.has_terminal)
         send_size(stdio); /* It may have changed while the command was on its way. */
-    }
 }
 
 void lz_stdio_take(LzStdio *stdio, const LzFrame *frame) {
@@ -120,7 +126,7 @@ void lz_stdio_take(LzStdio *stdio, const LzFrame *frame) {
 
 void lz_stdio_pause(LzStdio *stdio, bool is_paused) {
     stdio->input.is_paused = stdio->out.is_paused = stdio->err.is_paused = is_paused;
-    lz_stdin_update(&stdio->input);
+    update_input(stdio);
     lz_output_update(&stdio->out);
     lz_output_update(&stdio->err);
 }

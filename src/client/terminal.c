@@ -12,7 +12,7 @@ LzSize lz_terminal_size(void) {
 }
 
 void lz_terminal_make_raw(LzTerminal *terminal) {
-    if (tcgetattr(STDIN_FILENO, &terminal->saved) < 0)
+    if (terminal->is_raw || tcgetattr(STDIN_FILENO, &terminal->saved) < 0)
         return;
     struct termios raw = terminal->saved;
     cfmakeraw(&raw);

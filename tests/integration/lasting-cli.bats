@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The command line of lasting sandboxes, and that `sandbox exec` and `sandbox run` treat a pipeline and a terminal alike.
 # shellcheck disable=SC2016 # jq and the sandboxes' shells expand these.
+# shellcheck disable=SC2317 # both_ways calls each test's function.
 
 load helpers
 load sandbox
@@ -53,7 +54,8 @@ has_logged() {
 @test "input of many windows streams through unchanged" {
     head -c 5M /dev/urandom >bytes
     check() {
-        "$@" -- tee /dev/stderr <bytes 2>stderr | cmp - bytes
+        "$@" -- tee /dev/stderr <bytes 2>stderr >stdout
+        cmp bytes stdout
         cmp bytes stderr
     }
     both_ways check
@@ -75,8 +77,7 @@ has_logged() {
             verdict_is '.exit_code == 0'
         done
         { "$@" -- head -c 1M /dev/zero </dev/null && grep ^flags /proc/self/fdinfo/1; } | tr -d '\0' >flags
-        (($(cut -f 2 flags) & 04000)) && fail "stdout is non-blocking"
-        grep -q flags flags
+        ((($(cut -f 2 flags) & 04001) == 1)) # O_WRONLY, without O_NONBLOCK.
     }
     both_ways check
 }
