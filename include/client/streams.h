@@ -36,7 +36,7 @@ typedef struct {
     uint32_t channel;
     LzMessageType type;
     int fd;
-    bool is_paused;
+    bool is_paused, is_wide;
     GQueue waiting; /* Of GBytes. The window bounds it. */
     guint watch;
     int failure; /* The errno of a write, after which all is dropped. */

@@ -1,5 +1,6 @@
 #include "client/streams.h"
 
+#include <fcntl.h>
 #include <glib-unix.h>
 
 /* Returns how many bytes are dealt with. Those that are dropped give credit too, as the other stream shares it. */
@@ -33,7 +34,17 @@ void lz_output_update(LzOutput *output) {
         output->watch = g_unix_fd_add(output->fd, G_IO_OUT, on_writable, output);
 }
 
+/* A pipe that a single frame fills gets larger, which saves most switches between us and its reader. */
+static void widen(LzOutput *output, size_t frame_size) {
+    if (output->is_wide || frame_size < LZ_MAX_DATA / 2)
+        return;
+    output->is_wide = true;
+    if (fcntl(output->fd, F_GETPIPE_SZ) < LZ_WINDOW)
+        fcntl(output->fd, F_SETPIPE_SZ, LZ_WINDOW);
+}
+
 void lz_output_write(LzOutput *output, LzBytes bytes) {
+    widen(output, bytes.size);
     size_t done = output->is_paused || output->waiting.length ? 0 : write_some(output, bytes);
     if (done < bytes.size)
         g_queue_push_tail(&output->waiting, g_bytes_new((const char *) bytes.data + done, bytes.size - done));

@@ -30,6 +30,10 @@ detach() {
     PROCESS=$(placed sandbox exec --detach "$ID" "$@")
 }
 
+is_full() {
+    python3 -c 'import select, sys; sys.exit(bool(select.select([], [1], [], 0)[1]))' 1<>"$1"
+}
+
 has_logged() {
     [[ $(placed sandbox logs "$ID" "$PROCESS") == *"$1"* ]]
 }
@@ -61,6 +65,13 @@ has_logged() {
     both_ways check
 }
 
+@test "an argument that is not UTF-8 arrives unchanged" {
+    check() {
+        [[ $("$@" -- printf %s $'\xff' </dev/null) == $'\xff' ]]
+    }
+    both_ways check
+}
+
 @test "2>&1 keeps the order of the two streams" {
     check() {
         "$@" -- bash -c 'for i in {1..999..2}; do echo $i; echo $((i + 1)) >&2; done' </dev/null 2>&1 | cmp - <(seq 1000)
@@ -85,12 +96,13 @@ has_logged() {
 @test "a signal cancels while nobody reads" {
     mkfifo stuck
     check() {
-        background "$@" -- sh -c 'head -c 500000 /dev/zero; echo ready >&2; exec sleep 1031' </dev/null 1<>stuck 2>box.out
+        background "$@" -- sh -c 'echo ready >&2; exec yes' </dev/null 1<>stuck 2>box.out
         wait_until has_printed ready
+        wait_until is_full stuck
         kill -TERM "$JOB"
         job_exits 143
         verdict_is '.reason == "cancelled"'
-        has_ended 1031
+        has_no_process -x yes
     }
     both_ways check
 }
@@ -283,4 +295,16 @@ exit(5)'"
     [[ $output == *"what is typed could not be shown"* ]]
     run -125 placed sandbox exec --detach "$ID" true
     [[ $output == *"needs approval"* ]]
+}
+
+@test "a manager that dies under exec is named, and the terminal is restored" {
+    open_sandbox
+    on_terminal "stty -g >before; ${EXEC[*]} -t sh -c 'echo ready; exec sleep 1038'; status=\$?; stty -g >after; exit \$status"
+    wait_until has_printed ready screen
+    kill -KILL "$MANAGER"
+    job_exits 125
+    has_printed "the manager hung up" screen
+    cmp before after
+    wait_until has_ended 1038
+    serve
 }
