@@ -1,6 +1,7 @@
 /* Finds out from the kernel's counters which limits have been hit, and by which command. */
 #include "warden/private.h"
 
+#include <malloc.h>
 #include <sys/vfs.h>
 
 static void look_at_command(LzRun *run) {
@@ -111,8 +112,17 @@ static bool has_workload(LzWatch *watch) {
     return watch->own->state == LZ_RUN_RUNNING || watch->terms->role != LZ_FOR_SANDBOX;
 }
 
+/* To make a container takes far more than to watch it. This waits for the first look, to spare short runs the time. */
+static void return_memory(void) {
+    static bool is_returned;
+    if (!is_returned)
+        malloc_trim(0);
+    is_returned = true;
+}
+
 static gboolean look_periodically(void *data) {
     LzWatch *watch = data;
+    return_memory();
     if (watch->own->cause && !watch->kill_workload) /* In case the kill has failed. */
         lz_watch_kill(watch, watch->own->cause);
     lz_watch_look(watch);

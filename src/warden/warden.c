@@ -2,8 +2,6 @@
 #include "warden/private.h"
 #include "warden/requests.h"
 
-#include <malloc.h>
-
 static LzWatch *the_watch;
 static int64_t asked_at;
 
@@ -55,8 +53,6 @@ static bool open_watch(LzGuard *guard, LzContainer *container, GError **error) {
 
 static void serve(LzGuard *guard) {
     g_unix_fd_add(the_watch->container->pidfd, G_IO_IN, end, the_watch);
-    lz_watch_wake(the_watch);
-    malloc_trim(0);
     while (the_watch->own->state != LZ_RUN_CONCLUDED)
         g_main_context_iteration(NULL, true);
 }

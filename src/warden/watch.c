@@ -15,6 +15,7 @@ static bool open_view(LzWatch *watch, GError **error) {
 bool lz_watch_open(LzGuard *guard, LzContainer *container, GError **error) {
     LzWatch *watch = (LzWatch *) guard;
     watch->container = container;
+    lz_watch_wake(watch);
     /* clang-format off */
     return lz_fd_raise_limit(NULL, error) /* Each exec brings a listener, and each group its files. */
         && open_view(watch, error)

@@ -35,6 +35,7 @@ is_frozen() {
 @test "the limits are in the cgroup: the defaults, or else the flags" {
     limits_are() {
         local quota
+        PID=$(pgrep --parent "$PID") # Process 1 is outside them.
         quota=$(cgroup_value cpu.cfs_quota_us cpu.max)
         [[ "$(memory_limit) $(cgroup_value pids.max) ${quota% *}" == "$1" ]]
         kill -TERM "$JOB"
@@ -70,7 +71,7 @@ is_frozen() {
 }
 
 @test "when files use up the memory, the hint says so" {
-    run -137 in_sandbox --memory 32M 'exec head -c 128M /dev/zero >/tmp/large'
+    run -137 in_sandbox --memory 128M 'head -c 80M /dev/zero >/tmp/large; exec dd if=/dev/zero of=/dev/null bs=64M count=1'
     verdict_is '.reason == "oom" and (.hint | test("files in /workspace and /tmp count"))'
 }
 

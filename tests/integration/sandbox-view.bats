@@ -121,7 +121,7 @@ for result in (lambda: libc.sysinfo(None), lambda: libc.sched_getaffinity(0, 3, 
 }
 
 @test "a sandbox from a pool shows the lower limits that it was claimed with" {
-    write_policy default <<<'{pool: {size: 1}, limits: {cpus: 2}}'
+    write_policy default <<<'{pool: {size: 1}, limits: {cpus: 2, workspace: 16M}}'
     serve
     until_pooled "$(request "nproc; getconf _NPROCESSORS_ONLN; $COUNT_MEMORY" '{limits: {cpus: 1, memory: "200M"}}')"
     answer_is '.stdout == "1\n1\n200\n200\n200\n200\n"'
