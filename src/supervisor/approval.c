@@ -119,6 +119,8 @@ void lz_approval_gather(LzRequest *request) {
     if (request->input_state == LZ_INPUT_OPEN)
         return;
     request->state = LZ_REQUEST_ASKING;
+    /* The person's time starts only with the question. */
+    request->deadline = g_get_monotonic_time() + request->supervisor->options.policy.limits.timeout;
     LzStart describe = lz_files_describe(request->arena);
     lz_request_run_helper(request, &describe, NULL, 0, ask);
 }
