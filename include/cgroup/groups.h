@@ -34,9 +34,9 @@ enum { LZ_MAX_GROUP_FDS = 4 };
 size_t lz_group_entry_fds(const LzGroup *group, int out[LZ_MAX_GROUP_FDS]);
 
 bool lz_group_is_empty(LzGroup *group);
-bool lz_groups_are_empty(const LzGroups *groups);
 
-/* Whether a group that has been released still has processes. */
+/* What is in a group is *background* once that has been released, or its command has ended. */
+void lz_group_end_command(LzGroup *group);
 bool lz_groups_have_background(LzGroups *groups);
 
 /* The group that a thread is in, or NULL. */

@@ -8,6 +8,7 @@ typedef enum { LZ_COUNT_CPU, LZ_COUNT_OOM_KILLS, LZ_COUNT_REFUSED_FORKS, LZ_COUN
 
 typedef enum {
     LZ_GROUP_HELD,
+    LZ_GROUP_KEPT,     /* Still held, after the end of its command. */
     LZ_GROUP_RELEASED, /* It may still have processes. */
     LZ_GROUP_VACANT,   /* Released and seen to be empty, so that its counters stand still. */
 } LzGroupState;

@@ -111,6 +111,7 @@ void lz_watch_close(LzWatch *watch);
 /* look.c. The second has it look periodically, for as long as there is a reason to. */
 void lz_watch_look(LzWatch *watch);
 void lz_watch_wake(LzWatch *watch);
+bool lz_watch_has_workload(LzWatch *watch);
 void lz_watch_update_view(LzWatch *watch);
 
 /* blame.c. The runs that something belongs to, to be freed. The last is the watch's own, and the first is to tell. */
@@ -158,7 +159,8 @@ void lz_follower_free(void *follower);
 void lz_watch_greet_leader(LzWatch *watch);
 void lz_watch_leave_leader(LzWatch *watch);
 
-/* questions.c. The second returns whether any is still open. The last withdraws those that only this run waits for. */
+/* questions.c. The second ends those that are late or have no asker left, and returns whether any is still open. The
+ * last withdraws those that only this run waits for. */
 gboolean lz_watch_hear_question(int fd, GIOCondition condition, void *source);
 bool lz_watch_expire_questions(LzWatch *watch);
 void lz_watch_withdraw_questions(LzRun *run);

@@ -140,16 +140,18 @@ size_t lz_group_entry_fds(const LzGroup *group, int out[LZ_MAX_GROUP_FDS]) {
     return group->entry_count;
 }
 
-bool lz_groups_are_empty(const LzGroups *groups) {
-    for (guint i = 0; i < groups->list->len; i++)
-        if (!lz_group_is_empty(group_at(groups, i)))
-            return false;
-    return true;
+void lz_group_end_command(LzGroup *group) {
+    if (group->state == LZ_GROUP_HELD)
+        group->state = LZ_GROUP_KEPT;
+}
+
+static bool has_background(LzGroup *group) {
+    return group->state != LZ_GROUP_HELD && !is_vacant(group) && !lz_group_is_empty(group);
 }
 
 bool lz_groups_have_background(LzGroups *groups) {
     for (guint i = 0; i < groups->list->len; i++)
-        if (group_at(groups, i)->state != LZ_GROUP_HELD && !is_vacant(group_at(groups, i)))
+        if (has_background(group_at(groups, i)))
             return true;
     return false;
 }

@@ -103,6 +103,8 @@ void lz_run_conclude(LzRun *run, const LzEnding *ending) {
     g_ptr_array_remove(watch->commands, run);
     if (run == watch->own)
         lz_watch_close(watch);
+    else
+        lz_watch_expire_questions(watch);
     watch->shown = NULL;
     watch->is_unsaved = false;
     lz_store_put(watch->data_fd, &run->verdict, &watch->verdict_fd, NULL);

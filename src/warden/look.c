@@ -106,7 +106,7 @@ static bool write_news(LzRun *run) {
 }
 
 /* What a guest runs in the background cannot be seen, and is found by the next look that is asked for. */
-static bool has_workload(LzWatch *watch) {
+bool lz_watch_has_workload(LzWatch *watch) {
     if (watch->is_lasting)
         return watch->commands->len > 0 || (watch->groups && lz_groups_have_background(watch->groups));
     return watch->own->state == LZ_RUN_RUNNING || watch->terms->role != LZ_FOR_SANDBOX;
@@ -127,11 +127,9 @@ static gboolean look_periodically(void *data) {
         lz_watch_kill(watch, watch->own->cause);
     lz_watch_look(watch);
     lz_watch_update_view(watch);
-    bool is_needed = has_workload(watch);
-    if (!is_needed && watch->groups) { /* The processes have gone, with their page tables and their connections. */
+    bool is_needed = lz_watch_has_workload(watch);
+    if (!is_needed) /* They have gone with the processes. */
         watch->listeners.page_tables = (LzPageTables){0};
-        lz_watch_withdraw_questions(watch->own);
-    }
     is_needed |= lz_watch_expire_questions(watch);
     is_needed |= write_news(watch->own);
     for (guint i = 0; i < watch->commands->len; i++)

@@ -65,13 +65,18 @@ static LzHeldConnection *find_room(LzWatch *watch) {
     return NULL;
 }
 
+/* The dialler also asks about connections that it had queued for a process that has since died. */
+static bool may_have_asker(LzWatch *watch) {
+    return watch->own->state == LZ_RUN_RUNNING && (!watch->groups || lz_watch_has_workload(watch));
+}
+
 gboolean lz_watch_hear_question(int fd, GIOCondition condition, void *source) {
     LzWatch *watch = ((LzSource *) source)->watch;
     LzHeldConnection *held = find_room(watch);
     LzEndpoint heard, endpoint;
     if (recv(fd, &heard, sizeof heard, MSG_DONTWAIT) != sizeof heard || !lz_endpoint_check(&heard, &endpoint))
         lz_source_close(source);
-    else if (watch->own->state != LZ_RUN_RUNNING || !held)
+    else if (!held || !may_have_asker(watch))
         tell_dialler(watch, &endpoint, LZ_WITHDRAWN);
     else
         ask(watch, held, &endpoint);
@@ -81,6 +86,8 @@ gboolean lz_watch_hear_question(int fd, GIOCondition condition, void *source) {
 bool lz_watch_expire_questions(LzWatch *watch) {
     bool any_is_open = false;
     EACH_HELD(held, watch) {
+        if (held->source.id && !may_have_asker(watch))
+            lz_watch_withdraw_questions(watch->own);
         if (held->source.id && g_get_monotonic_time() >= held->question.deadline)
             settle(watch, held, LZ_TOO_LATE);
         any_is_open |= held->source.id != 0;

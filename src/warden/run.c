@@ -124,7 +124,7 @@ void lz_run_stop(LzRun *run) {
     }
     run->state = LZ_RUN_STOPPED;
     run->stopped = now;
-    run->group = NULL;
+    g_clear_pointer(&run->group, lz_group_end_command);
 }
 
 const LzVerdict *lz_run_verdict(LzRun *run) {
