@@ -6,10 +6,12 @@
 #define LZ_LIVE "live"
 
 bool lz_live_add(int data_fd, const char *id, const char *root, GError **error);
-void lz_live_drop(int data_fd, const char *id);
+
+/* False if there was no such link. */
+bool lz_live_drop(int data_fd, const char *id);
 
 /* The ids, to be freed. */
 char **lz_live_list(const char *data);
 
-/* Removes the links that killed wardens and supervisors have left. */
+/* Removes the links that killed wardens and supervisors have left, and records the loss of the sandboxes. */
 void lz_live_sweep(int data_fd);

@@ -14,7 +14,10 @@ bool lz_store_put(int data_fd, const LzVerdict *verdict, int *held_fd, GError **
 /* For a run that has no watch to do it: stores the verdict and the last event, as far as that can be done. */
 void lz_store_end(const char *path, const LzVerdict *verdict);
 
-/* The same for one that never began. */
+/* Does that for a sandbox whose supervisor was killed, and nothing for any other. Of several callers only one does. */
+void lz_store_record_loss(int data_fd, const char *id);
+
+/* Like lz_store_end(), for a run that never began. */
 void lz_store_failure(LzArena *arena, const char *path, LzVerdict *verdict, LzReason reason, const char *message);
 
 /* The second takes the start of an id. */

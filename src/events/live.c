@@ -1,5 +1,6 @@
 #include "events/live.h"
 #include "base/file.h"
+#include "events/store.h"
 
 #include <sys/stat.h>
 
@@ -14,9 +15,9 @@ bool lz_live_add(int data_fd, const char *id, const char *root, GError **error) 
     return symlinkat(target, data_fd, link) == 0 || lz_fail(error, errno, "make '%s' in the data directory", link);
 }
 
-void lz_live_drop(int data_fd, const char *id) {
+bool lz_live_drop(int data_fd, const char *id) {
     g_autofree char *link = g_build_filename(LZ_LIVE, id, NULL);
-    unlinkat(data_fd, link, 0);
+    return unlinkat(data_fd, link, 0) == 0;
 }
 
 char **lz_live_list(const char *data) {
@@ -28,7 +29,9 @@ char **lz_live_list(const char *data) {
 void lz_live_sweep(int data_fd) {
     lz_autofd int dir_fd = openat(data_fd, LZ_LIVE, O_PATH | O_DIRECTORY | O_CLOEXEC);
     g_auto(GStrv) ids = lz_file_list(dir_fd, ".", DT_LNK, NULL);
-    for (char **id = ids; id && *id; id++)
+    for (char **id = ids; id && *id; id++) {
+        lz_store_record_loss(data_fd, *id);
         if (faccessat(dir_fd, *id, F_OK, 0) < 0 && errno == ENOENT)
             unlinkat(dir_fd, *id, 0);
+    }
 }

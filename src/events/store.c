@@ -105,6 +105,20 @@ bool lz_store_get(LzArena *arena, const char *path, const char *id, LzVerdict *o
     }
 }
 
+/* A supervisor removes the link before it stores the last verdict, so whoever else removes it has the right to. */
+void lz_store_record_loss(int data_fd, const char *id) {
+    g_autoptr(LzArena) arena = lz_arena_new();
+    lz_autofd int fd = openat(data_fd, lz_arena_printf(arena, VERDICTS "/%s", id), O_RDONLY | O_CLOEXEC);
+    LzVerdict verdict;
+    if (fd < 0 || is_held(fd)
+        || !lz_store_get(arena, lz_arena_printf(arena, "/proc/self/fd/%d", data_fd), id, &verdict, NULL))
+        return;
+    if (verdict.reason != LZ_REASON_LOST || !verdict.files_left_out.items || !lz_live_drop(data_fd, id))
+        return;
+    lz_store_put(data_fd, &verdict, NULL, NULL);
+    lz_journal_end(data_fd, &verdict, NULL);
+}
+
 bool lz_store_has(int data_fd, const char *id) {
     g_autofree char *path = g_build_filename(VERDICTS, id, NULL);
     return faccessat(data_fd, path, F_OK, 0) == 0;

@@ -2,6 +2,8 @@
  * main loop, which a supervisor must not inherit. */
 #include "supervisor/launcher.h"
 #include "base/fd.h"
+#include "events/live.h"
+#include "events/store.h"
 #include "protocol/wire.h"
 #include "sandbox/lease.h"
 #include "sandbox/terms.h"
@@ -35,6 +37,9 @@ static void sweep(const char *data, int manager_fd) {
     close(manager_fd);
     (void) signal(SIGCHLD, SIG_DFL);
     lz_lease_sweep(data);
+    int data_fd = -1;
+    if (lz_store_open(data, &data_fd, NULL))
+        lz_live_sweep(data_fd);
     _exit(0);
 }
 

@@ -212,6 +212,7 @@ while time.process_time() < 1: pass"'
     why_is '[.process, .reason] == ["1", "exited"]'
     kill -KILL "$(supervisor_pid)"
     wait_until why_is '[.process, .reason, .exit_code] == [null, "lost", null] and (.hint | test("was killed"))' 2>/dev/null
+    wait_until journal_is 'map(select(.event == "end").verdict.reason) == ["exited", "lost"]' 2>/dev/null
 }
 
 # Usage: is_asleep PID. Whether it does not wake for a second.

@@ -1,4 +1,5 @@
 #include "events/store.h"
+#include "events/live.h"
 #include "test.h"
 
 static int data_fd = -1;
@@ -40,6 +41,22 @@ TEST(lasting_sandbox_is_lost_if_a_command_had_its_last_verdict) {
     assert_ok(get("box"));
     ck_assert(verdict.reason == LZ_REASON_LOST && verdict.exit_code == -1 && !verdict.process);
     ck_assert_str_eq(verdict.hint, LZ_SUPERVISOR_LOST);
+}
+
+TEST(loss_is_journalled_once_and_only_when_the_supervisor_is_gone) {
+    int held_fd = -1;
+    LzVerdict stored = lz_verdict_new_for_sandbox(arena, "box");
+    assert_ok(lz_store_open("data", &data_fd, &error) && lz_store_put(data_fd, &stored, &held_fd, &error));
+    test_write("root/box/state.json", "", 0600);
+    assert_ok(lz_live_add(data_fd, "box", "root", &error));
+    lz_live_sweep(data_fd);
+    ck_assert_int_ne(access("data/journal.jsonl", F_OK), 0);
+    close(held_fd);
+    lz_live_sweep(data_fd);
+    const char *journal = test_contents("data/journal.jsonl");
+    ck_assert_ptr_nonnull(strstr(journal, "\"reason\":\"lost\""));
+    lz_store_record_loss(data_fd, "box");
+    ck_assert_str_eq(test_contents("data/journal.jsonl"), journal);
 }
 
 TEST(final_verdict_outlives_its_writer_and_is_private) {
