@@ -115,11 +115,13 @@ static LzVerdict record_loss(LzSupervised *supervised, const LzOneCommand *comma
     if (!lz_store_get(supervised->arena, command->data, supervised->id, &verdict, NULL)) {
         verdict = lz_one_command_new_verdict(supervised->arena, command, supervised->id);
         lz_verdict_lose(&verdict, LZ_SUPERVISOR_LOST);
-    }
-    if (verdict.reason == LZ_REASON_LOST) { /* Otherwise it has come as far as to record the end itself. */
         lz_store_end(command->data, &verdict);
-        lz_outcome_write_result(command->result_fd, &verdict, NULL);
     }
+    lz_autofd int data_fd = -1;
+    if (lz_store_open(command->data, &data_fd, NULL))
+        lz_store_record_loss(data_fd, supervised->id); /* A manager's sweep may have been first. */
+    if (verdict.reason == LZ_REASON_LOST) /* Otherwise it has come as far as to write that itself. */
+        lz_outcome_write_result(command->result_fd, &verdict, NULL);
     return verdict;
 }
 
