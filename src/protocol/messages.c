@@ -97,6 +97,11 @@ static void put_member(GByteArray *out, Kind kind, const void *value) {
 }
 
 void lz_message_encode(LzMessageType type, const void *message, GByteArray *out) {
+    if (lz_message_is_raw(type)) {
+        const LzBytes *bytes = message;
+        g_byte_array_append(out, bytes->data, (guint) bytes->size);
+        return;
+    }
     for (const Member *member = members_of[type]; member->kind != END; member++)
         put_member(out, member->kind, (const char *) message + member->offset);
 }
