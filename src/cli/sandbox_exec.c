@@ -46,6 +46,8 @@ static bool run(LzCall *call, GError **error) {
     const char *id = *call->args.items; /* Flags may follow it too. */
     if (!lz_flags_parse(&lz_command_sandbox_exec, (LzStrings){call->args.items + 1, call->args.count - 1}, call, error))
         return false;
+    if (lz_flag_is_on(call, "help"))
+        return lz_print(lz_command_help(&lz_command_sandbox_exec), error);
     LzStart start = {.detached = lz_flag_is_on(call, "detach")};
     lz_stdio_describe(lz_flag_is_on(call, "tty"), &start);
     const char *body = make_request(call, &start, error);

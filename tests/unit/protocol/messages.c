@@ -68,3 +68,12 @@ TEST(every_type_has_a_table_and_no_other_is_taken) {
                  "a message has the unknown type 999");
 }
 END_TEST
+
+TEST(raw_bytes_are_copied_too) {
+    char data[] = "a\0b";
+    LzBytes copy = lz_message_copy(arena, LZ_STDOUT, &(LzBytes){data, 3}).bytes;
+    data[0] = 'x';
+    ck_assert_uint_eq(copy.size, 3);
+    ck_assert_mem_eq(copy.data, "a\0b", 3);
+}
+END_TEST
