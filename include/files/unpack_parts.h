@@ -32,7 +32,7 @@ struct LzUnpack {
     /* Only on the host. */
     const LzHostRules *host;
     LzStrings names; /* What was asked for, by its names here. */
-    int64_t bytes_left, entries_left;
+    int64_t bytes_left, entries_left, stream_left;
     FILE *links; /* Those that wait for the end. */
     GError *failure;
 };

@@ -1,4 +1,5 @@
 #include "files/pack.h"
+#include "base/file.h"
 #include "files/io.h"
 #include "files/walk.h"
 
@@ -62,10 +63,22 @@ static bool add_header(const LzPack *pack, LzTarType type, const LzNode *node, c
     return true;
 }
 
+/* The files of the host's /proc say that they are empty. */
+static ssize_t read_small_file(const LzPack *pack, int fd, off_t size, GByteArray *content) {
+    if (size || !pack->rules.is_hosts)
+        return lz_io_append(content, fd, (size_t) size);
+    ssize_t count = 1;
+    while (count > 0 && content->len <= LZ_FILE_MAX)
+        count = lz_io_append(content, fd, SMALL_FILE);
+    if (count > 0)
+        errno = EFBIG;
+    return count ? -1 : (ssize_t) content->len;
+}
+
 static bool add_small_file(LzPack *pack, const LzNode *node, int fd, GError **error) {
     g_autoptr(GByteArray) content = g_byte_array_new();
     LzTarEntry entry = entry_of(LZ_TAR_FILE, node->path, &node->st, NULL);
-    entry.size = lz_io_append(content, fd, (size_t) entry.size);
+    entry.size = read_small_file(pack, fd, entry.size, content);
     if (entry.size < 0)
         return skip(pack, node, LZ_SKIP_UNREADABLE, error);
     lz_tar_add_header(pack->buffer, &entry);

@@ -10,6 +10,9 @@
  */
 enum { BASE_ENTRIES = 200000 };
 
+/* What is not taken must end too. A stream may have this much for each of those, beside the content. */
+enum { ROOM_FOR_HEADERS = 4096 };
+
 /* An output may lie deep, and be a deep tree itself. */
 enum { MAX_LEVELS = 2 * LZ_MAX_DEPTH };
 
@@ -149,6 +152,9 @@ LzUnpack *lz_unpack_new_on_host(int dir_fd, const LzHostRules *rules, LzReport *
     unpack->names = rules->new_name ? (LzStrings){(const char **) &rules->new_name, 1} : rules->names;
     unpack->bytes_left = rules->max_bytes;
     unpack->entries_left = BASE_ENTRIES + rules->max_bytes / 1024;
+    if (__builtin_mul_overflow(unpack->entries_left, ROOM_FOR_HEADERS, &unpack->stream_left)
+        || __builtin_add_overflow(unpack->stream_left, rules->max_bytes, &unpack->stream_left))
+        unpack->stream_left = INT64_MAX;
     unpack->uid = id_of_sudoer("SUDO_UID");
     unpack->gid = id_of_sudoer("SUDO_GID");
     return unpack;
@@ -165,6 +171,9 @@ void lz_unpack_free(LzUnpack *unpack) {
 }
 
 bool lz_unpack_push(LzUnpack *unpack, LzBytes bytes, GError **error) {
+    unpack->stream_left -= (int64_t) bytes.size;
+    if (unpack->host && unpack->stream_left < 0)
+        return lz_fail(error, LZ_FILES_FULL, "the sandbox sends more than its files can be");
     return lz_tar_reader_push(unpack->reader, bytes, error);
 }
 

@@ -46,6 +46,8 @@ static bool look_at_old(Write *write, const struct stat *old, GError **error) {
     if (fd < 0 && errno != ETXTBSY) /* A program that runs can still be replaced. */
         return fail(write, error);
     write->mode = (int) (old->st_mode & 0777);
+    if (old->st_nlink > 1 && write->workspace_only) /* Its other names may be anywhere. */
+        return true;
     if (is_mount || old->st_nlink > 1 || old->st_uid != geteuid() || old->st_gid != getegid()
         || faccessat(place->dir_fd, ".", W_OK, 0) < 0)
         write->old_fd = g_steal_fd(&fd);

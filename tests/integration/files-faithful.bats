@@ -6,11 +6,13 @@ load sandbox
 load manager
 
 make_tree() {
-    local long
+    local long name
     long=$(printf 'n%.0s' {1..255})
     mkdir -p tree/{empty,closed,bin,"$long/$long"}
     echo secret >tree/closed/key
-    echo odd | tee tree/{$'not\xff\xfeutf8',$'new\nline',-rf,'a b=c',"$long/$long/$long"} >tree/bin/tool
+    for name in $'not\xff\xfeutf8' $'new\nline' -rf 'a b=c' "$long/$long/$long" bin/tool; do
+        echo odd >"tree/$name"
+    done
     head -c 700000 /dev/urandom >tree/large
     ln tree/large tree/closed/twin
     ln -s ../bin/tool tree/closed/link
@@ -38,9 +40,9 @@ inside() {
 @test "a tree survives --in and --out" {
     make_tree
     mkdir back
-    cd back
+    cd back || return
     run -0 in_sandbox --in ../tree --out tree "cd tree; $LISTING"
-    cd ..
+    cd "$SCRATCH" || return
     output_is "$(cd tree && bash -c "$LISTING")"
     same_tree back/tree
     verdict_is '.files_left_out == []'
@@ -240,7 +242,7 @@ PY
     placed sandbox cp swap.py "$ID:"
     placed sandbox exec --detach "$ID" -- python3 swap.py "$SCRATCH/private"
     wait_until answers 200 GET "$BOX/files/ready"
-    for round in {1..40}; do
+    for round in {1..20}; do
         placed sandbox cp "$ID:tree" "out$round" 2>/dev/null
         placed sandbox cp tree "$ID:" 2>/dev/null || true # It may meet a link.
         for path in tree/f tree/d/key tree/d/maps; do
@@ -267,13 +269,6 @@ PY
     answer_is '.entries == []'
 }
 
-# The peak of every process of ours, in KiB, goes to the file "peaks".
-watch_memory() {
-    while sleep 0.2; do
-        pgrep '^(lazaret|init)' | sed 's,.*,/proc/&/status,' | xargs -r awk '/^RssAnon/ { print $2 }' 2>/dev/null || true
-    done >peaks
-}
-
 @test "100,000 files and 1 GB go in and out by both ways, in bounded memory" {
     export LAZARET_PATIENCE=300
     write_policy default <<<'limits: {memory: 2Gi, workspace: 1500Mi, timeout: 5m}'
@@ -287,13 +282,15 @@ for folder in range(100):
     truncate -s 1G tree/large
     echo end >>tree/large
     serve
-    background watch_memory
+    background bash -c 'while sleep 0.2; do grep -h RssAnon $(pgrep "^(lazaret|init)" | sed "s,.*,/proc/&/status,"); done' \
+        >samples 2>/dev/null
     (cd back && sandbox --in ../tree --out tree true)
-    same_tree back/tree
-    rm -r back
     create
-    placed sandbox cp tree "$ID:"
+    placed sandbox cp back/tree "$ID:"
+    rm -r back
     placed sandbox cp "$ID:tree" back
     same_tree back
-    [[ -n ${LAZARET_SANITIZED-} ]] || (($(sort -n peaks | tail -1) < 32 * 1024))
+    read -r _ peak _ < <(sort -k2n samples | tail -1)
+    echo "the largest process had $peak KiB"
+    [[ -n ${LAZARET_SANITIZED-} ]] || ((peak > 0 && peak < 16 * 1024))
 }

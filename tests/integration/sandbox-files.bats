@@ -28,6 +28,11 @@ setup() {
     output_is .b a
 }
 
+@test "--in copies a file that has no size, such as those of /proc" {
+    run -0 sandbox --in /proc/version cat version
+    output_is "$(</proc/version)"
+}
+
 @test "--in follows a link that it is given, but none inside a directory" {
     echo secret >../secret
     mkdir project

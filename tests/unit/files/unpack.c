@@ -198,6 +198,15 @@ TEST(the_size_is_bounded) {
     ck_assert_pstr_eq(limit, "the outputs would be larger than the workspace");
 }
 
+TEST(a_stream_that_never_ends_is_refused) {
+    static const char zeros[1 << 20];
+    g_autoptr(LzReport) report = lz_report_new();
+    g_autoptr(LzUnpack) it = lz_unpack_new_on_host(AT_FDCWD, &rules, report);
+    for (int i = 0; i < 1000 && !error; i++)
+        lz_unpack_push(it, (LzBytes){zeros, sizeof zeros}, &error);
+    assert_fails(!error, "the sandbox sends more than its files can be");
+}
+
 static const char *const cut_names[] = {"old", "fresh"};
 TEST_EACH(a_cut_stream_leaves_no_part_of_a_file, cut_names) {
     test_write("out/old", "old", 0644);
