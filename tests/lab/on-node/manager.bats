@@ -43,6 +43,28 @@ was_pooled() {
     [[ $(<note) == kept ]]
 }
 
+@test "commands run side by side, each with its own tree, limits and attempts" {
+    id=$(lazaret sandbox create --memory 64M --pids 24)
+    inside() { lazaret sandbox exec --result verdict.json "$id" "$@" </dev/null; }
+    inside -- sh -c 'setsid sleep 1001 >/dev/null 2>&1 &'
+    bystander=$(lazaret sandbox exec --detach "$id" -- sleep 1002)
+    run -124 inside --timeout 3s -- sh -c 'setsid sleep 1003 & sleep 1004'
+    run -137 inside -- dd if=/dev/zero of=/dev/null bs=200M count=1
+    jq -e '.reason == "oom" and .limits_hit == ["memory"]' verdict.json
+    run -124 inside --timeout 10s -- sh -c '(while :; do sleep 1005 & done) 2>/dev/null; sleep 1006'
+    jq -e '.limits_hit | sort == ["pids", "timeout"]' verdict.json
+    run inside -- busybox mount -t tmpfs none /tmp
+    jq -e '.escape_attempts[0].kind == "mount" and .limits_hit == []' verdict.json
+    run -1 inside -- prlimit --pid 1 --nofile=4:4
+    run -0 inside -- sh -c 'grep -ahos "^sleep.100." /proc/[0-9]*/cmdline | tr -d "\0" | sort'
+    [[ $output == $'sleep1001\nsleep1002' ]]
+    lazaret sandbox kill "$id" "$bystander"
+    run -137 lazaret sandbox wait --result verdict.json "$id" "$bystander"
+    jq -e '.limits_hit == [] and .escape_attempts == []' verdict.json
+    run -0 lazaret sandbox exec -t "$id" -- tty </dev/null
+    [[ $output == /dev/pts/* ]]
+}
+
 has_question() {
     [[ -n $(lazaret approvals ls --quiet) ]]
 }

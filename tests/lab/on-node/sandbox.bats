@@ -56,8 +56,8 @@ start_sleeper() {
 @test "each limit is held and named" {
     run -137 sandbox --memory 32M -- dd if=/dev/zero of=/dev/null bs=200M count=1
     verdict_is '.reason == "oom" and .limits_hit == ["memory"] and .peak_memory_bytes > 16000000'
-    run -137 sandbox --memory 32M -- dd if=/dev/zero of=/tmp/big bs=64k
-    verdict_is '.reason == "oom" and (.hint | test("files"))'
+    run -1 sandbox --memory 32M -- dd if=/dev/zero of=/tmp/big bs=64k
+    verdict_is '.reason == "exited" and .limits_hit == ["workspace"]'
     run -124 sandbox --timeout 2s -- sleep 10000
     verdict_is '.reason == "timeout"'
     run -0 sandbox --pids 8 -- sh -c '(for i in 1 2 3 4 5 6 7 8 9; do sleep 100 & done) 2>/dev/null; exit 0'
