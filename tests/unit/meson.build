@@ -59,6 +59,7 @@ unit = executable(
   'sandbox/terms.c',
   'test.c',
   'warden/blame.c',
+  'warden/caller.c',
   'warden/judge.c',
   'warden/tally.c',
   'warden/traffic.c',
