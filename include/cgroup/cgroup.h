@@ -127,6 +127,7 @@ typedef struct {
 } LzUsage;
 LzUsage lz_cgroup_usage(const LzCgroup *cgroup);
 int64_t lz_cgroup_cpu_time(const LzCgroup *cgroup);
+int64_t lz_cgroup_peak_memory(const LzCgroup *cgroup);
 int64_t lz_cgroup_memory_in_use(const LzCgroup *cgroup);
 int64_t lz_cgroup_pids_in_use(const LzCgroup *cgroup);
 

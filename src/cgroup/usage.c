@@ -10,10 +10,14 @@ int64_t lz_cgroup_cpu_time(const LzCgroup *cgroup) {
                       : read_counter(cgroup, "cpuacct.usage", NULL, 1000);
 }
 
+int64_t lz_cgroup_peak_memory(const LzCgroup *cgroup) {
+    return read_counter(cgroup, cgroup->v2 ? "memory.peak" : "memory.max_usage_in_bytes", NULL, 1);
+}
+
 LzUsage lz_cgroup_usage(const LzCgroup *cgroup) {
     return (LzUsage){
         .cpu_us = lz_cgroup_cpu_time(cgroup),
-        .peak_memory = read_counter(cgroup, cgroup->v2 ? "memory.peak" : "memory.max_usage_in_bytes", NULL, 1),
+        .peak_memory = lz_cgroup_peak_memory(cgroup),
         .refused_forks = read_counter(cgroup, "pids.events", "max", 1),
         .memory_limit = read_counter(cgroup, cgroup->v2 ? "memory.max" : "memory.limit_in_bytes", NULL, 1),
         .pids_limit = read_counter(cgroup, "pids.max", NULL, 1),

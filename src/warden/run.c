@@ -103,7 +103,7 @@ static void note_usage(LzRun *run, int64_t now) {
     int64_t cpu_us = run->group ? run->seen.cpu_us : run->watch->look.cpu_us;
     run->verdict.wall_ms = (now - run->started) / 1000;
     run->verdict.cpu_ms = cpu_us < 0 || run->cpu_at_start < 0 ? -1 : (cpu_us - run->cpu_at_start) / 1000;
-    run->verdict.peak_memory_bytes = lz_cgroup_usage(&run->watch->container->state.cgroup).peak_memory;
+    run->verdict.peak_memory_bytes = lz_cgroup_peak_memory(&run->watch->container->state.cgroup);
 }
 
 void lz_run_stop(LzRun *run) {
