@@ -1,3 +1,4 @@
+#include "base/log.h"
 #include "daemon/internal.h"
 #include "policy/limits.h"
 
@@ -56,7 +57,9 @@ static bool take_first_status(LzHandle *handle, LzSandboxStatus status, GError *
 }
 
 static void take_failure(LzHandle *handle, const char *text) {
-    if (!handle->failure)
+    if (handle->state == LZ_HANDLE_ENDED) /* Of its removal. Nobody is waiting to hear of that. */
+        lz_log_warning("sandbox '%s': %s", handle->id, text);
+    else if (!handle->failure)
         handle->failure = lz_arena_printf(handle->arena, "%s", text);
     handle->state = MAX(handle->state, LZ_HANDLE_ENDING);
 }

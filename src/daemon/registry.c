@@ -63,8 +63,9 @@ static void leave_untouched(const char *id, const char *why) {
 static void on_adopted(LzHandle *sandbox, void *unused) {
     if (sandbox->state == LZ_HANDLE_READY)
         lz_budget_book(sandbox, lz_budget_share_of(sandbox->status.tier, &sandbox->status.limits));
-    else if (sandbox->state == LZ_HANDLE_GONE && sandbox->failure)
+    else if (sandbox->failure)
         leave_untouched(sandbox->id, sandbox->failure);
+    lz_handle_unwatch(sandbox, on_adopted, NULL);
 }
 
 static void adopt(const char *root, const char *id) {

@@ -36,7 +36,7 @@ static void write_shortened(LzWriter *result, const char *data, size_t size) {
 
 static void append_end_of_sandbox(GString *text, const LzExecution *execution) {
     const LzHandle *sandbox = execution->sandbox;
-    if (sandbox && sandbox->state >= LZ_HANDLE_ENDED)
+    if (sandbox && sandbox->state >= LZ_HANDLE_ENDING)
         g_string_append(text, "\nThe sandbox has ended, and its files are gone.");
 }
 

@@ -83,13 +83,23 @@ void lz_mcp_session_submit(LzExecution *execution) {
     take_turns_soon();
 }
 
+/* The sandbox's own verdict comes only after the command's. */
+static bool takes_sandbox_along(const LzVerdict *verdict) {
+    return verdict->reason == LZ_REASON_ESCAPE || verdict->reason == LZ_REASON_LOST
+        || lz_strings_have(verdict->limits_hit, "lifetime");
+}
+
 void lz_mcp_session_note_done(LzExecution *execution) {
     g_queue_remove(&waiting, execution);
     if (execution != active)
         return;
     active = NULL;
-    if (execution->sandbox->state >= LZ_HANDLE_ENDED) /* Its result says so. */
+    if (takes_sandbox_along(&execution->verdict))
+        lz_handle_remove(execution->sandbox, NULL);
+    if (execution->sandbox->state >= LZ_HANDLE_ENDING) { /* Its result says so. */
+        sandbox = NULL;
         g_clear_pointer(&untold_end, g_free);
+    }
     take_turns_soon();
 }
 

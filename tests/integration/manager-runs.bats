@@ -61,7 +61,7 @@ load manager
     answer_is '.stdout == "traced\n"'
 }
 
-@test "a profile that forbids a call of process 1's ends the sandbox, and no process is left" {
+@test "a profile that forbids a call of process 1's holds only the command, and no process is left" {
     for call in kill recvmsg signalfd4; do
         echo "{\"defaultAction\": \"SCMP_ACT_ALLOW\", \"syscalls\": [{\"names\": [\"$call\"], \"action\": \"SCMP_ACT_ERRNO\"}]}" \
             >"$POLICIES/$call.seccomp.json"
@@ -70,10 +70,11 @@ load manager
     serve
     for call in kill recvmsg signalfd4; do
         post 'sleep 1006 & :' "{policy: \"$call\"}"
-        answer_is '.exit_code > 0 or .signal > 0 or .reason == "setup_failed"'
+        answer_is '.exit_code == 0'
         has_ended 1006
     done
-    answer_is '.reason == "setup_failed" and (.hint | contains("seccomp profile"))'
+    post 'kill -0 $$' '{policy: "kill"}'
+    answer_is '.exit_code == 1'
 }
 
 @test "an output is never read through a link, nor larger than the limit" {

@@ -10,9 +10,9 @@ load upgrade
 # One call of the escape class.
 ESCAPE='busybox pivot_root / / 2>/dev/null; true'
 
-# With so few host ids, two sandboxes do not miss each other's by luck.
+# With so few host ids, two sandboxes do not miss each other's by luck. One of 0.1 takes one, and one of ours two.
 setup_file() {
-    echo lazaret:3000000:3 >/tmp/ids
+    echo lazaret:3000000:6 >/tmp/ids
     mount --bind /tmp/ids /etc/subuid
     mount --bind /tmp/ids /etc/subgid
 }
@@ -212,7 +212,7 @@ END
     assert_nothing_left
 }
 
-@test "a manager that has not been restarted yet serves this build's command line" {
+@test "a manager that has not been restarted yet still has its sandboxes and breakers, and starts nothing half way" {
     install_previous
     write_policy default <<<'{breaker: {failures: 2, window: 1h, cooldown: 1h}, egress: {allow: ["allowed.test:80"]}}'
     serve
@@ -221,15 +221,20 @@ END
 
     upgrade
     cmp "/proc/$MANAGER/exe" "$LAZARET_PREVIOUS/lazaret-manager"
-    run -0 placed sandbox exec "$ID" -- echo hello </dev/null
+    in_lasting 'echo hello >note'
+    expect 200 GET "$BOX/files/note"
     output_is hello
+    run -125 placed sandbox exec "$ID" -- touch ran </dev/null
+    problem 404 'there is no file' GET "$BOX/files/ran"
+    placed sandbox rm "$ID"
     in_sandbox --agent wild "$ESCAPE"
     run -0 lazaret breaker ls
     [[ ${lines[1]} =~ ^uid:0/wild\ +open\ +2\ +escape\ +3...s$ ]]
     lazaret breaker reset wild
-    # It starts this build's lazaret-init and lazaret-proxy now.
-    post 'echo admitted; curl --silent other.test' '{agent: "wild"}'
-    answer_is '.stdout == "admitted\n" and .denied == [{kind: "egress", target: "other.test:80", count: 1}]'
+    # It starts this build's lazaret-init now, which does not understand it.
+    post 'echo admitted' '{agent: "wild"}'
+    answer_is '.reason == "setup_failed" and .stdout == ""'
+    wait_until has_sandboxes 0
     stop_manager
     serve
     metric_is 'sandbox_escape_attempts_total{kind="mount",policy="default"}' 2
@@ -242,16 +247,24 @@ END
     lasting=$ID
     stop_manager
     start_sandbox 'echo ready; sleep 10000'
-    running=$ID freed=$(host_id_of "$lasting")
+    running=$ID
+    { host_id_of "$lasting" && host_id_of "$running"; } >old
 
+    # Adds the ids of each workload and of its process 1 to the file new, until there are no more.
+    take_all() {
+        while answers 201 POST /v1/sandboxes; do
+            ID=$(jq -r .id <<<"$output")
+            { host_id_of "$ID" && awk '/^Uid/ { print $2 }' "/proc/$(lazaret state "$ID" | jq .pid)/status"; } >>new
+        done
+        answer_is '.detail | contains("all 6 host ids from 3000000 up are in use")'
+    }
     upgrade
-    start_sandbox 'echo ready; sleep 10000'
-    [[ $(for id in "$lasting" "$running" "$ID"; do host_id_of "$id"; done | sort | xargs) == "3000000 3000001 3000002" ]]
-    sandbox_refused 'all 3 host ids from 3000000 up are in use'
     serve
+    take_all
+    [[ -s new && -z $(sort old new | uniq --repeated) ]]
     lazaret delete --force "$lasting"
-    wait_until has_no_process -f "^lazaret-owner.*$lasting"
-    create
-    [[ $(host_id_of "$ID") == "$freed" ]]
-    for id in $(lazaret list --quiet); do lazaret delete --force "$id"; done
+    lazaret delete --force "$running"
+    wait_until has_no_process -x lazaret-owner
+    take_all
+    [[ $(sort new | xargs) == "$(seq 3000000 3000005 | xargs)" ]]
 }
