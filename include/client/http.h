@@ -27,6 +27,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(LzExchange, lz_exchange_free)
 bool lz_exchange_write(LzExchange *exchange, const void *data, size_t size, GError **error);
 bool lz_exchange_write_from(LzExchange *exchange, int fd, GError **error);
 
+/* The same without a copy, for a pipe that has no other reader. SIGPIPE must be ignored. */
+bool lz_exchange_splice_from(LzExchange *exchange, int pipe_fd, GError **error);
+
 /* Finishes the request, and waits for the head of the answer. One that is no success becomes the error, in the
  * manager's words, with minus its status as the code. */
 bool lz_exchange_await(LzExchange *exchange, GError **error);

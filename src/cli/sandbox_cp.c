@@ -57,7 +57,7 @@ static bool put(const LzCall *call, const char *from, Place to, LzReport *report
     g_autoptr(LzExchange) exchange = lz_remote_open(call, request, error);
     lz_autofd int fd = -1;
     g_autoptr(LzPacker) packer = exchange ? lz_packer_start((LzPairs){&(LzPair){from, name}, 1}, &fd, error) : NULL;
-    return packer && lz_exchange_write_from(exchange, fd, error) && lz_packer_finish(packer, report, error)
+    return packer && lz_exchange_splice_from(exchange, fd, error) && lz_packer_finish(packer, report, error)
         && lz_exchange_await(exchange, error) && read_left_out(call, exchange, report, error);
 }
 
@@ -106,6 +106,7 @@ static bool run(LzCall *call, GError **error) {
     Place from = read_place(call, call->args.items[0]), to = read_place(call, call->args.items[1]);
     if (!from.id == !to.id)
         return lz_fail(error, 0, "just one of the two must be ID:PATH");
+    signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     bool succeeded = to.id ? put(call, from.path, to, report, error) : get(call, from, to.path, report, error);
     lz_report_print(report);

@@ -4,7 +4,9 @@
 #include "base/list.h"
 
 #include <llhttp.h>
+#include <poll.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 enum { MAX_HEAD = 16 << 10, PIECE = 256 << 10, SWITCHING_PROTOCOLS = 101 };
@@ -156,6 +158,30 @@ bool lz_exchange_write(LzExchange *exchange, const void *data, size_t size, GErr
     g_autofree char *head = g_strdup_printf("%zx\r\n", size);
     return send_all(exchange, head, strlen(head), error) && send_all(exchange, data, size, error)
         && send_all(exchange, "\r\n", 2, error);
+}
+
+/* A chunk of what waits in a pipe. If the manager has hung up, it is the chunk's end that finds out why. */
+static bool splice_chunk(LzExchange *exchange, int pipe_fd, size_t size, GError **error) {
+    g_autofree char *head = g_strdup_printf("%zx\r\n", size);
+    if (!send_all(exchange, head, strlen(head), error))
+        return false;
+    for (ssize_t sent = 1; size && sent > 0; size -= (size_t) MAX(sent, 0))
+        sent = splice(pipe_fd, NULL, exchange->fd, NULL, size, 0);
+    int cause = errno;
+    return send_all(exchange, "\r\n", 2, error) && (!size || lz_fail(error, cause, "send to the manager"));
+}
+
+bool lz_exchange_splice_from(LzExchange *exchange, int pipe_fd, GError **error) {
+    setsockopt(exchange->fd, SOL_SOCKET, SO_SNDBUF, &(int){4 * PIECE}, sizeof(int));
+    for (;;) {
+        int size = 0;
+        if (poll(&(struct pollfd){pipe_fd, POLLIN, 0}, 1, -1) < 0 || ioctl(pipe_fd, FIONREAD, &size) < 0)
+            return lz_fail(error, errno, "read what is to be sent");
+        if (!size)
+            return true;
+        if (!splice_chunk(exchange, pipe_fd, (size_t) size, error))
+            return false;
+    }
 }
 
 bool lz_exchange_write_from(LzExchange *exchange, int fd, GError **error) {

@@ -220,6 +220,18 @@ for script, path in (("truncate -s 100M big", "big"), ("touch $(printf \"a\\377\
     [[ $output == *"there is no file 'absent'"* ]]
 }
 
+@test "sandbox cp says why a tree was refused, and keeps no part of a file" {
+    serve
+    create '{"limits": {"workspace": "1Mi"}}'
+    truncate -s 200M large
+    run -1 placed sandbox cp large "$ID:"
+    [[ $output == *"'large' does not fit into the workspace"* && -z $(inside 'ls -A') ]]
+    run -1 placed sandbox cp large "$ID:/usr/"
+    [[ $output == *"Read-only file system"* ]]
+    run -1 placed sandbox cp large absent:
+    [[ $output == *"there is no sandbox 'absent'"* ]]
+}
+
 @test "a workload that swaps paths during a copy reaches nothing of the host's, or of process 1" {
     mkdir -p private tree/d
     echo host-secret >private/key
