@@ -37,6 +37,7 @@ bool lz_request_take_input(LzClientChannel *channel, LzBytes bytes, GError **err
         return true;
     /* Each channel comes with credit of its own, and a detached command may see any number of them. */
     if (channel->is_attached && request->input->len - request->input_sent > MAX_WAITING_INPUT) {
+        channel->owed -= (int64_t) bytes.size; /* These are dropped, so no credit will come for them. */
         lz_client_channel_close(channel, LZ_FAILED, &(LzFailure){LZ_CAUSE_BUSY, "the process does not read its input"});
         return true;
     }
