@@ -49,10 +49,17 @@ void lz_forward_body(LzForward *forward, void (*on_body_sent)(LzForward *forward
     lz_http_resume_body(forward->request);
 }
 
+/* A process that does not read may have been given a part of the body. A 429 would ask for that to be sent again. */
+static LzFault fault_of(const LzChannel *channel, const LzFailure *failure) {
+    if (channel->request == LZ_ATTACH && failure->cause == LZ_CAUSE_BUSY)
+        return LZ_FAULT_CONFLICT;
+    return lz_fault_of_cause(failure->cause);
+}
+
 static void on_channel_frame(LzChannel *channel, const LzFrame *frame) {
     LzForward *forward = channel->data;
     if (frame->type == LZ_FAILED)
-        lz_forward_refuse(forward, lz_fault_of_cause(frame->message.failure.cause), frame->message.failure.text);
+        lz_forward_refuse(forward, fault_of(channel, &frame->message.failure), frame->message.failure.text);
     else if (frame->type == LZ_CREDIT && forward->unsent->len)
         send_unsent(forward);
     else

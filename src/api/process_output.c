@@ -38,9 +38,10 @@ static void on_process(LzForward *forward, const LzFrame *frame) {
         lz_process_remember(forward, frame);
         lz_http_begin(forward->request, 200, LZ_JSON_LINES);
     }
+    if (!dropped)
+        return;
     write_output(forward, true);
-    if (dropped)
-        write_line(forward, g_strdup_printf("{\"dropped\":%" PRId64 "}\n", dropped));
+    write_line(forward, g_strdup_printf("{\"dropped\":%" PRId64 "}\n", dropped));
 }
 
 static void on_done(LzForward *forward, const char *verdict) {
