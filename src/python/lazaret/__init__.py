@@ -1,6 +1,7 @@
 """Run code in lazaret's sandboxes, through `lazaret serve`. The manual is lazaret-api(7)."""
 from .client import Client, Error
-from .result import Result
-from .sandbox import Sandbox, run
+from .process import Process
+from .result import Copied, Result
+from .sandbox import Entry, Sandbox, run
 
-__all__ = ["Client", "Error", "Result", "Sandbox", "run"]
+__all__ = ["Client", "Copied", "Entry", "Error", "Process", "Result", "Sandbox", "run"]

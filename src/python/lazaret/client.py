@@ -11,11 +11,14 @@ import socket
 import ssl
 import time
 import urllib.parse
-from typing import Any, Iterator
+from typing import Any, Callable, Iterable, Iterator, Union
 
 _CONNECT_SECONDS = 30
 # A node that is taken away says nothing. These notice that in a minute, however long a run is silent.
 _KEEPALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
+
+# JSON, bytes, or a function that gives the pieces of a stream, from its start each time.
+Body = Union[dict[str, Any], bytes, Callable[[], Iterable[bytes]], None]
 
 
 class Error(Exception):
@@ -63,7 +66,6 @@ class _TlsConnection(http.client.HTTPConnection):
                 self.sock.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), _KEEPALIVE[option])
             try:
                 self.sock = self.context.wrap_socket(self.sock, server_hostname=name)
-                self.sock.settimeout(None)
                 return
             except ssl.SSLCertVerificationError:
                 if name == self.names[-1]:
@@ -75,6 +77,17 @@ def _read_error(response: http.client.HTTPResponse) -> Error:
     wait = response.headers.get("Retry-After", "")
     return Error(response.status, problem.get("detail", response.reason), float(wait) if wait.isdigit() else None,
                  problem.get("cause"))
+
+
+def _send(connection: http.client.HTTPConnection, method: str, target: str, body: Body,
+          headers: dict[str, str]) -> http.client.HTTPResponse:
+    data = json.dumps(body, ensure_ascii=False).encode() if isinstance(body, dict) else body
+    try:
+        connection.request(method, target, data() if callable(data) else data, headers)
+    except (BrokenPipeError, ConnectionResetError, ssl.SSLEOFError):
+        # The manager refuses a body without reading the rest of it, and has said why.
+        connection.sock.settimeout(_CONNECT_SECONDS)
+    return connection.getresponse()
 
 
 def _default_address() -> str:
@@ -105,14 +118,13 @@ class Client:
         return other
 
     @contextlib.contextmanager
-    def open(self, method: str, route: str, body: bytes | dict[str, Any] | None = None
-             ) -> Iterator[http.client.HTTPResponse]:
+    def open(self, method: str, route: str, body: Body = None, *, is_repeatable: bool = True,
+             timeout: float | None = None) -> Iterator[http.client.HTTPResponse]:
         """One request, on a connection of its own. To leave early cancels it.
 
         It is sent again only if it is known to have started nothing. A connection that breaks later says no such thing.
         """
         url = urllib.parse.urlsplit(self.address if self._tls else "")
-        data = json.dumps(body, ensure_ascii=False).encode() if isinstance(body, dict) else body
         headers = {"Content-Type": "application/json" if isinstance(body, dict) else "application/octet-stream"}
         if self._tls and self.token:
             headers["Authorization"] = f"Bearer {self.token.strip()}"
@@ -126,12 +138,17 @@ class Client:
                     if not tries_left or isinstance(failure, ssl.SSLCertVerificationError):
                         raise
                 else:
-                    connection.request(method, url.path.rstrip("/") + route, data, headers)
-                    response = connection.getresponse()
+                    connection.sock.settimeout(timeout)
+                    response = _send(connection, method, url.path.rstrip("/") + route, body, headers)
                     if response.status < 300:
                         yield response
                         return
                     error = _read_error(response)
-                    if not tries_left or not error.is_passing:
+                    if not tries_left or not error.is_passing or not is_repeatable:
                         raise error
             time.sleep(random.uniform(0.5, 1.5))
+
+    def call(self, method: str, route: str, body: Body = None, *, is_repeatable: bool = True) -> Any:
+        """The same for a short answer: its JSON, or None if it is empty."""
+        with self.open(method, route, body, is_repeatable=is_repeatable) as response:
+            return json.loads(response.read() or "null")

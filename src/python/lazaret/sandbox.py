@@ -1,34 +1,23 @@
-"""One-shot runs, and sandboxes that keep their workspace."""
+"""One-shot runs, and lasting sandboxes."""
 from __future__ import annotations
 
-import base64
+import builtins
 import dataclasses
 import json
+import os
+import posixpath
+import stat
 import urllib.parse
-from typing import Any, Callable, Mapping, Sequence, Union
+from typing import IO, Any, Callable, Iterator, Mapping, Sequence, Union, overload
 
 from .client import Client, Error
-from .result import Result, bytes_of
+from .data import Data, Limits, read_body, request_body, send
+from .pack import pack
+from .process import Process
+from .result import Copied, Result, read_pieces
+from .unpack import unpack
 
-Data = Union[str, bytes]
-Limits = Mapping[str, Union[str, float]]
-
-
-def _bytes(data: Data) -> bytes:
-    return data.encode() if isinstance(data, str) else data
-
-
-def _request(stdin: Data | None = None, files: Mapping[str, Data] | None = None, **rest: Any) -> dict[str, Any]:
-    for key in "command", "outputs":
-        if isinstance(rest.get(key), str):
-            raise TypeError(f"{key} is a list of strings, not one string")
-    body = {key: dict(value) if isinstance(value, Mapping) else value
-            for key, value in rest.items() if value is not None}
-    if stdin is not None:
-        body["stdin_base64"] = base64.b64encode(_bytes(stdin)).decode()
-    if files:
-        body["files"] = {name: base64.b64encode(_bytes(data)).decode() for name, data in files.items()}
-    return body
+LocalPath = Union[str, "os.PathLike[str]"]
 
 
 def run(command: Sequence[str], *, stdin: Data | None = None, files: Mapping[str, Data] | None = None,
@@ -36,60 +25,156 @@ def run(command: Sequence[str], *, stdin: Data | None = None, files: Mapping[str
         policy: str | None = None, agent: str | None = None, id: str | None = None,
         client: Client | None = None) -> Result:
     """Runs a command in a sandbox of its own. With an id, the same node does not run a repeated call again."""
-    body = _request(stdin, files, command=command, outputs=outputs, env=env, limits=limits, policy=policy,
-                    agent=agent, id=id)
-    with (client or Client()).open("POST", "/v1/runs", body) as response:
-        return Result.of(json.load(response))
+    body = request_body(stdin, files, command=command, outputs=outputs, env=env, limits=limits, policy=policy,
+                        agent=agent, id=id)
+    return Result.of((client or Client()).call("POST", "/v1/runs", body))
+
+
+def _limits(**given: str | float | None) -> Limits:
+    return {key: value for key, value in given.items() if value is not None}
+
+
+def _quote(text: str) -> str:
+    return urllib.parse.quote(text, safe="", errors="surrogateescape")
+
+
+@dataclasses.dataclass(frozen=True)
+class Entry:
+    """One name in a directory."""
+    name: str
+    type: str  # "file", "directory", "link" or "other".
+    size: int
+    mode: int
 
 
 class Sandbox:
-    """Keeps /workspace between commands, until it is closed or has been idle for limits["idle"]."""
+    """Keeps its files and processes, until it is closed or has been idle for limits["idle"]."""
 
     def __init__(self, *, policy: str | None = None, files: Mapping[str, Data] | None = None,
                  env: Mapping[str, str] | None = None, limits: Limits | None = None, agent: str | None = None,
                  client: Client | None = None) -> None:
         client = client or Client()
-        body = _request(files=files, policy=policy, env=env, limits=limits, agent=agent)
-        with client.open("POST", "/v1/sandboxes", body) as response:
-            made = json.load(response)
-        self.id: str = made["id"]
-        self._client = client.at(made["url"])
+        body = request_body(files=files, policy=policy, env=env, limits=limits, agent=agent)
+        self._bind(client, client.call("POST", "/v1/sandboxes", body))
+
+    def _bind(self, client: Client, described: dict[str, Any]) -> None:
+        self.id: str = described["id"]
+        self.url: str = described["url"]
+        self._client = client.at(self.url)
         self._route = f"/v1/sandboxes/{self.id}"
 
+    @classmethod
+    def attach(cls, id: str, *, client: Client | None = None) -> Sandbox:
+        """One that exists, by its id. Where there are several nodes, give its url instead."""
+        client = client or Client()
+        node = client.at(id) if "://" in id else client
+        sandbox = cls.__new__(cls)
+        sandbox._bind(client, node.call("GET", f"/v1/sandboxes/{_quote(id.rpartition('/')[2])}"))
+        return sandbox
+
+    def describe(self) -> dict[str, Any]:
+        """Its limits, its verdict so far, and more. This does not count as use."""
+        return dict(self._client.call("GET", self._route))
+
+    def update(self, *, idle: str | float | None = None, lifetime: str | float | None = None) -> None:
+        """idle counts from now, and lifetime from when it was made. Neither may be above the policy's."""
+        self._client.call("PATCH", self._route, {"limits": _limits(idle=idle, lifetime=lifetime)})
+
     def exec(self, command: Sequence[str], *, stdin: Data | None = None, env: Mapping[str, str] | None = None,
-             timeout: str | float | None = None, on_output: Callable[[str, bytes], object] | None = None) -> Result:
+             timeout: str | float | None = None, on_output: Callable[[str, bytes], object] | None = None,
+             cwd: str | None = None, merge_stderr: bool = False) -> Result:
         """Runs a command. on_output gets "stdout" or "stderr", and the bytes, as they come."""
-        body = _request(stdin, command=command, env=env, limits={"timeout": timeout} if timeout is not None else None,
-                        stream=True)
+        body = request_body(stdin, command=command, env=env, limits=_limits(timeout=timeout) or None, cwd=cwd,
+                            merge_stderr=merge_stderr or None, stream=True)
         output = {"stdout": bytearray(), "stderr": bytearray()}
         with self._client.open("POST", f"{self._route}/exec", body) as response:
-            for line in map(json.loads, response):
-                if "reason" in line:
-                    return dataclasses.replace(Result.of(line), stdout_bytes=bytes(output["stdout"]),
+            pieces = read_pieces(response)
+            while True:
+                try:
+                    stream, piece = next(pieces)
+                except StopIteration as end:
+                    return dataclasses.replace(Result.of(end.value), stdout_bytes=bytes(output["stdout"]),
                                                stderr_bytes=bytes(output["stderr"]))
-                for stream in output.keys() & line.keys():
-                    output[stream] += (piece := bytes_of(line, stream))
-                    if on_output:
-                        on_output(stream, piece)
-        raise ConnectionError("the manager hung up before the command had ended")
+                output[stream] += piece
+                if on_output:
+                    on_output(stream, piece)
+
+    def start(self, command: Sequence[str], *, stdin: Data | None = None, env: Mapping[str, str] | None = None,
+              timeout: str | float | None = None, cwd: str | None = None, merge_stderr: bool = False,
+              terminal: tuple[int, int] | None = None) -> Process:
+        """Starts a detached process. Its stdin stays open unless it is given here. terminal is (rows, columns)."""
+        size = {"rows": terminal[0], "columns": terminal[1]} if terminal else None
+        body = request_body(stdin, command=command, env=env, limits=_limits(timeout=timeout) or None, cwd=cwd,
+                            merge_stderr=merge_stderr or None, terminal=size)
+        return Process(self._client, self._route, self._client.call("POST", f"{self._route}/processes", body))
+
+    def processes(self) -> builtins.list[Process]:
+        """Those that run, and the detached ones that have ended and are still kept."""
+        return [Process(self._client, self._route, each)
+                for each in self._client.call("GET", f"{self._route}/processes")]
 
     def _file(self, path: str) -> str:
-        return f"{self._route}/files/{urllib.parse.quote(path, safe='')}"
+        return f"{self._route}/files/{_quote(path)}"
 
-    def write(self, path: str, data: Data) -> None:
-        with self._client.open("PUT", self._file(path), _bytes(data)):
-            pass
+    def write(self, path: str, data: Data | IO[bytes]) -> None:
+        """If it fails, what was there stays."""
+        send(self._client, "PUT", self._file(path), data)
 
-    def read(self, path: str) -> bytes:
+    @overload
+    def read(self, path: str) -> bytes: ...
+
+    @overload
+    def read(self, path: str, into: IO[bytes]) -> None: ...
+
+    def read(self, path: str, into: IO[bytes] | None = None) -> bytes | None:
+        """Returns a file's bytes, or writes them to a file object."""
         with self._client.open("GET", self._file(path)) as response:
             if response.headers.get_content_type() == "application/json":
                 raise IsADirectoryError(path)
-            return response.read()
+            pieces = read_body(response)
+            if into is None:
+                return b"".join(pieces)
+            for piece in pieces:
+                into.write(piece)
+            return None
+
+    def list(self, path: str = "") -> Iterator[Entry]:
+        """What is right in a directory, in the order of the names."""
+        query = "depth=1"
+        while query:
+            with self._client.open("GET", f"{self._file(path)}?{query}") as response:
+                if response.headers.get_content_type() != "application/json":
+                    raise NotADirectoryError(path)
+                page = json.loads(b"".join(read_body(response)))
+            for each in page["entries"]:
+                yield Entry(each["name"], each["type"], each["size"], each["mode"])
+            query = f"depth=1&after={_quote(page['next'])}" if page["next"] else ""
+
+    def remove(self, path: str) -> None:
+        """A file, a link or a whole tree."""
+        self._client.call("DELETE", self._file(path))
+
+    def upload(self, local: LocalPath, remote: str = "") -> Copied:
+        """Makes remote a copy of a tree or a file. A file goes into a remote that is empty or ends in a slash."""
+        source, directory, name = os.fspath(local), remote, "."
+        if not stat.S_ISDIR(os.stat(source).st_mode):
+            directory, name = posixpath.split(remote)
+            name = name or os.path.basename(source)
+        copied = Copied()
+        answer = self._client.call("PUT", f"{self._route}/archive/{_quote(directory)}",
+                                   lambda: pack(source, name, copied))
+        for each in answer["files_left_out"]:
+            copied.leave(each["path"], each["why"])
+        return copied
+
+    def download(self, remote: str, local: LocalPath) -> Copied:
+        """Makes local a copy of a tree or a file. A file goes into a local that is a directory."""
+        with self._client.open("GET", f"{self._route}/archive/{_quote(remote)}") as response:
+            return unpack(read_body(response), posixpath.basename(remote.rstrip("/")), os.fspath(local))
 
     def close(self) -> None:
         try:
-            with self._client.open("DELETE", self._route):
-                pass
+            self._client.call("DELETE", self._route)
         except Error as error:
             if error.status != 404:  # It may have expired.
                 raise
