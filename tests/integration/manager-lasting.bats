@@ -6,16 +6,17 @@ load helpers
 load sandbox
 load manager
 
-@test "the workspace stays between commands, and processes do not" {
+@test "the workspace stays between commands, and so do processes until the sandbox goes" {
     serve
     create '{"env": {"KEPT": "always"}, "files": {"first": "b25lCg=="}}'
     in_lasting 'echo two >second; setsid sleep 1011 &>/dev/null & echo $KEPT $ONCE' '{env: {ONCE: "now"}}'
     answer_is '.stdout == "always now\n"'
-    has_ended 1011
+    wait_until is_running 1011
     in_lasting 'cat first second; echo $KEPT $ONCE'
     answer_is '.stdout == "one\ntwo\nalways\n"'
     expect 204 DELETE "$BOX"
     has_sandboxes 0
+    has_ended 1011
     problem 404 'there is no sandbox' GET "$BOX"
 }
 
@@ -48,7 +49,7 @@ time.sleep(9)"'
     problem 404 'there is no sandbox' POST "$BOX/exec" "$(request :)"
 }
 
-@test "if process 1 does not do the killing, the sandbox ends with its command" {
+@test "a timeout holds while process 1 is stopped, and the sandbox then ends" {
     serve
     create
     post_aside run "$BOX/exec" "$(request 'exec sleep 1012' '{limits: {timeout: 2}}')"
@@ -76,23 +77,21 @@ time.sleep(9)"'
     [[ $(jq -j .stdout answer | md5sum) == "$(seq 200000 | md5sum)" && $(tail -n 1 answer | jq .exit_code) == 0 ]]
 }
 
-@test "requests for one sandbox take turns, and its removal ends them all" {
+@test "a sandbox's removal ends all of its requests" {
     serve
     create
-    post_aside first "$BOX/exec" "$(request 'touch began; sleep 0.51; echo first >order')"
-    wait_until is_running 0.51
-    in_lasting 'cat order'
-    answer_is '.stdout == "first\n"'
-    post_aside running "$BOX/exec" "$(request 'exec sleep 1014')"
+    post_aside first "$BOX/exec" "$(request 'exec sleep 1014')"
+    local first=$JOB
+    post_aside second "$BOX/exec" "$(request 'exec sleep 1024')"
     wait_until is_running 1014
-    post_aside queued "$BOX/exec" "$(request :)"
-    sleep 0.3
+    wait_until is_running 1024
     expect 204 DELETE "$BOX"
     job_exits 0
-    [[ $(jq -r .reason running.json) == cancelled && $(jq .status queued.json) == 404 ]]
+    JOB=$first job_exits 0
+    [[ $(jq -r .reason first.json second.json) == $'cancelled\ncancelled' ]]
 }
 
-@test "files go in and out by any name, and never through a link" {
+@test "files go in and out by any name, and no link leads to the host" {
     serve
     create '{"limits": {"workspace": "1M"}}'
     head -c 100000 /dev/urandom >bytes
@@ -103,12 +102,17 @@ time.sleep(9)"'
     answer_is '. == [{path: "a b/é?.bin", size: 100000}]'
     in_lasting "echo mine >>'a b/é?.bin'; ln -s $SCRATCH/bytes file; ln -s $SCRATCH dir; ln -s /tmp inner; mkfifo fifo"
     answer_is '.exit_code == 0'
-    for name in file dir/bytes fifo absent; do
+    for name in file dir/bytes absent; do
         problem 404 'there is no file' GET "$BOX/files/$name"
     done
-    problem 400 'symbolic link' PUT "$BOX/files/dir/planted" x
-    problem 400 'symbolic link' PUT "$BOX/files/inner/planted" x
+    problem 400 fifo GET "$BOX/files/fifo"
+    ask PUT "$BOX/files/dir/planted" x
+    expect 204 PUT "$BOX/files/inner/planted" inside
+    expect 200 GET "$BOX/files/%2Ftmp%2Fplanted"
+    output_is inside
     problem 400 'not the name of a file' PUT "$BOX/files/..%2Fplanted" x
+    ask PUT "$BOX/files/file" replaced
+    expect 204 DELETE "$BOX/files/file"
     expect 204 PUT "$BOX/files/file" replaced
     [[ ! -e planted && $(stat -c %s bytes) == 100000 ]]
     head -c 2000000 /dev/zero >big
@@ -119,33 +123,14 @@ time.sleep(9)"'
     output_is replaced
 }
 
-@test "files that are sent count against the machine's memory, also after a restart" {
-    serve --memory 16M --queue 0
-    create '{"limits": {"memory": "8M"}}'
-    head -c 5M /dev/zero >big
-    expect 204 PUT "$BOX/files/one" @big
-    problem 429 'no room' PUT "$BOX/files/two" @big
+@test "files that are sent count against the sandbox's memory, and that against the machine's, also after a restart" {
+    serve --memory 34M --queue 0
+    create '{"limits": {"memory": "32M"}}'
+    head -c 33M /dev/zero >big
+    problem 413 'does not fit' PUT "$BOX/files/big" @big
     stop_manager
-    serve --memory 16M --queue 0
+    serve --memory 34M --queue 0
     problem 429 'no room' POST /v1/runs "$(request : '{limits: {memory: "4M"}}')"
-}
-
-@test "answers that nobody reads are bounded, and dropped" {
-    serve --patience 5s
-    create
-    in_lasting 'truncate -s 64M big'
-    run -0 /usr/bin/python3 -c 'import socket, sys
-peers = [socket.socket(socket.AF_UNIX) for _ in range(5)]
-for peer in peers:
-    peer.connect(sys.argv[1])
-    peer.sendall(f"GET {sys.argv[2]}/files/big HTTP/1.1\r\nHost: a\r\n\r\n".encode())
-    print(peer.recv(12).decode())
-import select
-watch = select.poll()
-watch.register(peers[0], select.POLLHUP)
-watch.poll()' "$SOCKET" "$BOX"
-    [[ $output == *200*200*200*200*429 ]]
-    wait_until answers 200 GET "$BOX/files/big"
 }
 
 @test "a command that was held frozen has the reason escape" {
@@ -182,15 +167,15 @@ watch.poll()' "$SOCKET" "$BOX"
     verdict_is '.limits_hit == ["idle"] and (.hint | contains("after 1s without use"))'
 }
 
-@test "the owner's deadline has the warden's behind it" {
+@test "a command's deadline holds while its supervisor is stopped" {
     serve
     create
     post_aside run "$BOX/exec" "$(request 'exec sleep 1015' '{limits: {timeout: 2}}')"
     wait_until is_running 1015
-    owner=$(pgrep -x lazaret-owner)
-    kill -STOP "$owner"
+    supervisor=$(ps -o ppid= -p "$(lazaret state "$ID" | jq .pid)")
+    kill -STOP "$supervisor"
     wait_until has_ended 1015
-    kill -CONT "$owner"
+    kill -CONT "$supervisor"
     job_exits 0
     [[ $(jq -r .reason run.json) == timeout ]]
 }

@@ -25,6 +25,10 @@ def strictly(node: Any) -> Any:
         _, *keys = node["$ref"].split("/")
         return strictly(SPEC[keys[0]][keys[1]][keys[2]])
     node = {key: strictly(value) for key, value in node.items()}
+    if "allOf" in node:
+        return {"type": "object", "additionalProperties": False,
+                "required": sorted({key for part in node["allOf"] for key in part["required"]}),
+                "properties": {key: value for part in node["allOf"] for key, value in part["properties"].items()}}
     if node.get("nullable") is True:
         node["type"] = [node["type"], "null"]
     return {"additionalProperties": False, **node} if "properties" in node else node
@@ -34,7 +38,7 @@ def side_of(route: str) -> lazaret.Client:
     return admin if any("tags" in SPEC["paths"][route].get(method, {}) for method in METHODS) else client
 
 
-def call(method: str, route: str, body: Any = None, status: int = 200, **parameters: str) -> Any:
+def call(method: str, route: str, body: Any = None, status: int = 200, query: str = "", **parameters: str) -> Any:
     operation = strictly(SPEC["paths"][route][method])
     called.add((method, route))
     if isinstance(body, dict) and status < 300:
@@ -42,7 +46,8 @@ def call(method: str, route: str, body: Any = None, status: int = 200, **paramet
         jsonschema.Draft4Validator(schema).validate(body)
         assert body.keys() == schema["properties"].keys() - {"stdin_base64" if "stdin" in body else "stdin"}, body
     connection = lazaret.client._UnixConnection(side_of(route).address)
-    connection.request(method.upper(), route.format(**parameters), json.dumps(body) if isinstance(body, dict) else body)
+    target = route.format(**parameters) + query
+    connection.request(method.upper(), target, json.dumps(body) if isinstance(body, dict) else body)
     response = connection.getresponse()
     kind = response.headers.get_content_type()
     text = response.readline() if kind == "text/event-stream" else response.read()
@@ -62,11 +67,11 @@ LIMITS = {"timeout": 9, "output": "1M"}
 ALL_LIMITS = {**LIMITS, "lifetime": "1m", "idle": "1m", "memory": "64Mi", "cpus": 0.5, "pids": 9, "workspace": "1M"}
 SANDBOX = {"policy": "default", "agent": "a", "env": {"A": "b"}, "files": {"in": "eA=="}, "limits": ALL_LIMITS}
 SCRIPT = "cat; printf '\\377' >&2; unshare -U true; pivot_root . .; truncate -s 1T big"
-COMMAND = {"command": ["sh", "-c", SCRIPT], "outputs": ["in", "big"]}
+COMMAND = {"command": ["sh", "-c", SCRIPT], "cwd": ".", "merge_stderr": False, "outputs": ["in", "big"]}
 EXEC = {**COMMAND, "env": {}, "files": {}, "limits": LIMITS}
 
 result = call("post", "/v1/runs", {**SANDBOX, **COMMAND, "id": "one", "stdin_base64": "/w=="})
-assert result.keys() == strictly(SPEC["components"]["schemas"]["Result"])["properties"].keys(), result
+assert result.keys() | {"process"} == strictly(SPEC["components"]["schemas"]["Result"])["properties"].keys(), result
 call("post", "/v1/runs", {**SANDBOX, **COMMAND, "id": "two", "stdin": "text"})
 call("post", "/v1/runs", {"command": 1}, 400)
 for method in "get", "delete":
@@ -78,6 +83,23 @@ call("get", "/v1/sandboxes/{id}", id=box)
 call("put", "/v1/sandboxes/{id}/files/{path}", b"bytes", 204, id=box, path="a/b")
 for path in "a/b", "a":
     call("get", "/v1/sandboxes/{id}/files/{path}", id=box, path=path)
+call("get", "/v1/sandboxes/{id}/files/{path}", query="?depth=1&count=1", id=box, path="")
+archive = call("get", "/v1/sandboxes/{id}/archive/{path}", id=box, path="a")
+call("put", "/v1/sandboxes/{id}/archive/{path}", archive, id=box, path="copy")
+call("delete", "/v1/sandboxes/{id}/files/{path}", status=204, id=box, path="copy")
+call("patch", "/v1/sandboxes/{id}", {"limits": {"idle": "2m", "lifetime": 120}}, id=box)
+PROCESS = "/v1/sandboxes/{id}/processes/{process}"
+NEW_PROCESS = {"command": ["sh", "-c", "head -c 3000000 /dev/zero; echo ready; exec sleep 9"], "stdin": "", "cwd": "/",
+               "merge_stderr": False, "env": {}, "limits": {}, "files": {}, "terminal": {"rows": 5, "columns": 9}}
+process = call("post", "/v1/sandboxes/{id}/processes", NEW_PROCESS, 201, id=box)["id"]
+call("get", "/v1/sandboxes/{id}/processes", id=box)
+call("post", PROCESS + "/stdin", b"", 204, id=box, process=process)
+call("post", PROCESS + "/resize", {"rows": 6, "columns": 10}, 204, id=box, process=process)
+call("post", PROCESS + "/signal", {"signal": "CONT"}, 204, id=box, process=process)
+any(b"ready" in piece for _, piece in lazaret.Sandbox.attach(box).processes()[0].output())
+call("get", PROCESS + "/output", query="?follow=false", id=box, process=process)
+for method in "get", "delete":
+    call(method, PROCESS, id=box, process=process)
 call("post", "/v1/sandboxes/{id}/exec", {**EXEC, "stdin": "text", "stream": False}, id=box)
 call("post", "/v1/sandboxes/{id}/exec", {**EXEC, "stdin_base64": "/w==", "stream": True}, id=box)
 call("get", "/v1/overview")
@@ -100,7 +122,7 @@ for route, item in SPEC["paths"].items():
         assert ((method, route) in called) == (method in item), f"{method} {route} was not tried"
         if method not in item:
             try:
-                with side_of(route).open(method.upper(), route.format(id="x", path="x", agent="x")):
+                with side_of(route).open(method.upper(), route.format(id="x", path="x", process="x", agent="x")):
                     raise AssertionError(f"{method} {route} is served and not described")
             except lazaret.Error as error:
                 assert error.status == 405, (method, route, error)
