@@ -82,9 +82,10 @@ pool:
                       return main, os.getcwd(), [first, *rest[1:]], None
               elif first == "-c":
                   if not telling.search(os.fsencode(rest[0])):
-                      if sys.version_info >= (3, 13):  # Its tracebacks show these lines too.
-                          linecache.cache["<string>"] = (len(rest[0]), None, rest[0].splitlines(True), "<string>")
-                      return main, "", [first, *rest[1:]], compile(rest[0], "<string>", "exec")
+                      code = compile(rest[0], "<string>", "exec")
+                      if hasattr(linecache, "_register_code"):  # From Python 3.13 on, tracebacks show these lines too.
+                          linecache._register_code(code, rest[0], "<string>")
+                      return main, "", [first, *rest[1:]], code
               elif first.endswith(".py") and not first.startswith("-"):
                   path = os.path.join(os.getcwd(), first)
                   if os.path.realpath(path).startswith(os.getcwd() + "/"):
@@ -110,7 +111,8 @@ pool:
           sys.path.insert(0, folder)
           main = sys.modules["__main__"] = type(sys)("__main__")
           vars(main).update(members)
-          sys.setrecursionlimit(sys.getrecursionlimit() + (3 if code else 2))  # For the frames that are ours.
+          ours = 3 if code and sys.version_info < (3, 12) else 2  # Frames. Until then exec() counted as one.
+          sys.setrecursionlimit(sys.getrecursionlimit() + ours)
           status = 0
           try:
               if code:
