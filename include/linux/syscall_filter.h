@@ -34,12 +34,15 @@ bool lz_filter_compact(LzArena *arena, LzFilter reference, LzAbis abis, uint32_t
 /* Both of the above, through the cache in the directory state_fd. */
 bool lz_filter_get(LzArena *arena, const LzSeccomp *profile, int state_fd, LzFilter *out, GError **error);
 
+/* The same for several, which it chains in front of *filter and fuses. That may be empty. */
+bool lz_filter_prepend(LzArena *arena, LzFilters profiles, int state_fd, LzFilter *filter, GError **error);
+
 /* syscall_filter_chain.c. One program in which second decides whatever first lets through. Were the two stacked, an
  * errno from either would keep a listener from hearing of the call. */
 bool lz_filter_chain(LzArena *arena, LzFilter first, LzFilter second, LzFilter *out, GError **error);
 
-/* Chains the profiles, by way of lz_filter_get(), in front of *filter, which may be empty. */
-bool lz_filter_prepend(LzArena *arena, LzFilters profiles, int state_fd, LzFilter *filter, GError **error);
+/* Makes a chain shorter: one search for the call, and then the tests of its arguments. */
+bool lz_filter_fuse(LzArena *arena, LzFilter *chain, GError **error);
 
 /* Has it allow what it would tell a listener of. Stacked on a filter that does tell, it leaves those calls to that. */
 void lz_filter_silence(LzFilter filter);

@@ -25,14 +25,12 @@ static int add_build_id(struct dl_phdr_info *program, size_t size, void *sum) {
     return 1;
 }
 
-static char *make_key(const LzSeccomp *profile) {
-    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
-    dl_iterate_phdr(add_build_id, sum);
-    g_checksum_update(sum, (const guchar *) seccomp_version(), sizeof(struct scmp_version));
+static void add_profile(GChecksum *sum, const LzSeccomp *profile) {
     add_number(sum, profile->default_action);
     add_number(sum, profile->architectures.count);
     LZ_EACH (arch, profile->architectures)
         add_number(sum, *arch);
+    add_number(sum, profile->syscalls.count);
     LZ_EACH (rule, profile->syscalls) {
         add_number(sum, rule->action);
         add_number(sum, rule->names.count);
@@ -46,6 +44,16 @@ static char *make_key(const LzSeccomp *profile) {
             add_number(sum, arg->value_two);
         }
     }
+}
+
+static char *make_key(LzFilters profiles, LzFilter last) {
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+    dl_iterate_phdr(add_build_id, sum);
+    g_checksum_update(sum, (const guchar *) seccomp_version(), sizeof(struct scmp_version));
+    add_number(sum, profiles.count);
+    LZ_EACH (profile, profiles)
+        add_profile(sum, *profile);
+    g_checksum_update(sum, (const guchar *) last.items, (gssize) (last.count * sizeof *last.items));
     return g_strdup(g_checksum_get_string(sum));
 }
 
@@ -98,17 +106,43 @@ static bool store(int state_fd, const char *key, LzFilter filter, GError **error
     return lz_file_publish(cache_fd, key, entry, DIGEST_SIZE + size, 0600, error);
 }
 
-bool lz_filter_get(LzArena *arena, const LzSeccomp *profile, int state_fd, LzFilter *out, GError **error) {
-    g_autofree char *key = make_key(profile);
-    if (look_up(arena, state_fd, key, out))
-        return true;
+static bool compile(LzArena *arena, const LzSeccomp *profile, LzFilter *out, GError **error) {
     LzFilter reference = {0};
     LzAbis abis = {0};
-    if (!lz_filter_reference(arena, profile, &reference, &abis, error)
-        || !lz_filter_compact(arena, reference, abis, profile->default_action, out, error))
-        return lz_wrap(error, "linux.seccomp");
+    return (lz_filter_reference(arena, profile, &reference, &abis, error)
+            && lz_filter_compact(arena, reference, abis, profile->default_action, out, error))
+        || lz_wrap(error, "linux.seccomp");
+}
+
+static bool compile_chain(LzArena *arena, LzFilters profiles, LzFilter *filter, GError **error) {
+    bool is_chain = profiles.count > 1 || filter->count;
+    for (size_t i = profiles.count; i-- > 0;) {
+        LzFilter earlier = {0};
+        if (!compile(arena, profiles.items[i], &earlier, error)
+            || !lz_filter_chain(arena, earlier, *filter, filter, error))
+            return false;
+    }
+    return !is_chain || lz_filter_fuse(arena, filter, error);
+}
+
+bool lz_filter_prepend(LzArena *arena, LzFilters profiles, int state_fd, LzFilter *filter, GError **error) {
+    if (!profiles.count)
+        return true;
+    g_autofree char *key = make_key(profiles, *filter);
+    LzFilter cached = {0};
+    if (look_up(arena, state_fd, key, &cached)) {
+        *filter = cached;
+        return true;
+    }
+    if (!compile_chain(arena, profiles, filter, error))
+        return false;
     g_autoptr(GError) unsaved = NULL;
-    if (!store(state_fd, key, *out, &unsaved))
+    if (!store(state_fd, key, *filter, &unsaved))
         lz_log_debug("the seccomp filter is not cached: %s", unsaved->message);
     return true;
+}
+
+bool lz_filter_get(LzArena *arena, const LzSeccomp *profile, int state_fd, LzFilter *out, GError **error) {
+    *out = (LzFilter){0};
+    return lz_filter_prepend(arena, (LzFilters){&profile, 1}, state_fd, out, error);
 }

@@ -17,14 +17,11 @@ bool lz_filter_chain(LzArena *arena, LzFilter first, LzFilter second, LzFilter *
                    BPF_MAXINSNS);
 }
 
-bool lz_filter_prepend(LzArena *arena, LzFilters profiles, int state_fd, LzFilter *filter, GError **error) {
-    for (size_t i = profiles.count; i-- > 0;) {
-        LzFilter earlier = {0};
-        if (!lz_filter_get(arena, profiles.items[i], state_fd, &earlier, error)
-            || !lz_filter_chain(arena, earlier, *filter, filter, error))
-            return false;
-    }
-    return true;
+bool lz_filter_fuse(LzArena *arena, LzFilter *chain, GError **error) {
+    LzAbis abis = {0};
+    LZ_EACH_NAME (arch, lz_seccomp_architectures)
+        lz_list_append(arena, abis, ((LzAbi){arch->value, .first = 1, .last = 0}));
+    return lz_filter_compact(arena, *chain, abis, 0, chain, error);
 }
 
 void lz_filter_silence(LzFilter filter) {

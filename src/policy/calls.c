@@ -25,6 +25,20 @@ uint32_t lz_calls_profile(const LzPolicy *policy) {
     return policy->tier == LZ_TIER_GVISOR ? LZ_CALLS_GVISOR : shipped ? shipped->value : LZ_CALLS_INSTALLED;
 }
 
+/* For the numbers of a set from first on, of which there are size, a power of two. Those that differ only in their
+ * lowest bits share a comparison, since each makes the filter slower to load. */
+static size_t list_blocks(const LzArgTest *test, uint32_t first, uint32_t size, LzCondition *out) {
+    uint64_t block = UINT64_MAX >> (MAX_CASES - size) << first;
+    if (!(test->value & block))
+        return 0;
+    if ((test->value & block) == block) {
+        *out = (LzCondition){test->index, SCMP_CMP_MASKED_EQ, test->mask & ~(size - 1), first};
+        return 1;
+    }
+    size_t count = list_blocks(test, first, size / 2, out);
+    return count + list_blocks(test, first + size / 2, size / 2, out + count);
+}
+
 /* The comparisons of which one must hold. value is the mask, as libseccomp has it. */
 static size_t list_cases(const LzArgTest *test, LzCondition out[MAX_CASES]) {
     size_t count = 0;
@@ -36,11 +50,11 @@ static size_t list_cases(const LzArgTest *test, LzCondition out[MAX_CASES]) {
         out[0] = (LzCondition){test->index, SCMP_CMP_NE, 0, 0};
         return 1;
     }
-    for (uint64_t number = 0, bit = 1; number < MAX_CASES; number++, bit <<= 1)
+    if (test->how == LZ_ARG_IS_AMONG)
+        return list_blocks(test, 0, MAX_CASES, out);
+    for (uint64_t bit = 1; bit; bit <<= 1)
         if (test->value & bit)
-            out[count++] = test->how == LZ_ARG_IS_AMONG
-                ? (LzCondition){test->index, SCMP_CMP_MASKED_EQ, test->mask, number}
-                : (LzCondition){test->index, SCMP_CMP_MASKED_EQ, bit, bit};
+            out[count++] = (LzCondition){test->index, SCMP_CMP_MASKED_EQ, bit, bit};
     return count;
 }
 

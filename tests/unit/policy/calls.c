@@ -27,7 +27,7 @@ static const uint32_t abis[] = {SCMP_ARCH_NATIVE};
 
 static const char *const profiles[] = {"default", "strict", "browser", "allow-all"};
 static uint32_t profile;
-static LzFilter filter;
+static LzFilter filter, chain; /* The first is the second, fused. */
 
 static void compile(const char *name) {
     LzPolicy policy = policy_of(format("syscalls: %s", name));
@@ -40,8 +40,9 @@ static void compile(const char *name) {
     for (size_t i = extras.filters.count; i-- > 0;) {
         LzFilter earlier;
         assert_ok(lz_filter_get(arena, extras.filters.items[i], AT_FDCWD, &earlier, &error));
-        assert_ok(lz_filter_chain(arena, earlier, filter, &filter, &error));
+        assert_ok(lz_filter_chain(arena, earlier, chain, &chain, &error));
     }
+    assert_ok(lz_filter_prepend(arena, extras.filters, AT_FDCWD, &filter, &error));
 }
 
 typedef struct {
@@ -188,6 +189,34 @@ TEST_EACH(call_has_the_same_class_on_every_abi, profiles) {
             tried++;
         }
         ck_assert(tried > 0 || g_str_equal(expected[row].names, "socketcall"));
+    }
+}
+
+TEST_EACH(fused_filter_decides_as_its_chain_does, profiles) {
+    static const uint32_t arches[] = {SCMP_ARCH_X86_64, SCMP_ARCH_X86, SCMP_ARCH_AARCH64, SCMP_ARCH_ARM, 0};
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    compile(profiles[_i]);
+    ck_assert(filter.count < chain.count);
+    for (int round = 0; round < 1000000; round++) {
+        struct seccomp_data call = {g_rand_int_range(random, 0, 600) | (round % 3 ? 0 : LZ_X32_BIT),
+                                    arches[(size_t) round % G_N_ELEMENTS(arches)],
+                                    0,
+                                    {0}};
+        for (size_t i = 0; i < 4; i++)
+            call.args[i] = (uint64_t) g_rand_int_range(random, 0, 48)
+                << (g_rand_boolean(random) ? 0 : g_rand_int_range(random, 0, 40));
+        if (lz_filter_decide(filter, &call) != lz_filter_decide(chain, &call))
+            ck_abort_msg("call %d on ABI %#x", call.nr, call.arch);
+    }
+}
+
+TEST_EACH(silenced_filter_tells_no_listener_and_denies_as_before, profiles) {
+    compile(profiles[_i]);
+    lz_filter_silence(filter);
+    for (int number = 0; number < 600; number++) {
+        struct seccomp_data call = {.nr = number, .arch = seccomp_arch_native()};
+        uint32_t before = lz_filter_decide(chain, &call);
+        ck_assert(lz_filter_decide(filter, &call) == (before == SECCOMP_RET_USER_NOTIF ? SECCOMP_RET_ALLOW : before));
     }
 }
 

@@ -53,3 +53,18 @@ static const Limit refused[] = {
 TEST_EACH(no_value_means_unlimited, refused) {
     assert_fails(lz_limits_set(&limits, refused[_i].key, refused[_i].given, &error), refused[_i].expected);
 }
+
+static const struct {
+    int64_t memory_mib, workspace_mib, bytes, files;
+} workspaces[] = {
+    {512, 256, 256 << 20, 65600},
+    {256, 256, 210 << 20, 24640},
+    {2048, 1024, 1 << 30, 262208},
+    {4, 256, 2240 << 10, 320},
+};
+TEST_EACH(workspace_leaves_memory_for_a_command, workspaces) {
+    LzWorkspaceSize size = lz_limits_workspace(
+        &(LzLimits){.memory = workspaces[_i].memory_mib << 20, .workspace = workspaces[_i].workspace_mib << 20});
+    ck_assert_int_eq(size.bytes, workspaces[_i].bytes);
+    ck_assert_int_eq(size.files, workspaces[_i].files);
+}
