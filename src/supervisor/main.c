@@ -69,6 +69,9 @@ static void take_apart(LzSupervisor *supervisor) {
         lz_run_stop(lz_watch_own_run(supervisor->watch));
     if (sandbox && sandbox->proxy && !lz_sandbox_stop(sandbox, &error))
         report(supervisor, &error);
+    /* Whoever has forked us waits for the removal too, so process 1 may as well die meanwhile. */
+    if (sandbox && !supervisor->options.pooled && !lz_sandbox_kill(sandbox, &error))
+        report(supervisor, &error);
     tell_verdict(supervisor);
     while (supervisor->kept.length)
         lz_request_free(g_queue_pop_head(&supervisor->kept));
