@@ -35,7 +35,7 @@ struct LzRootfs {
     dev_t proc_device;
     uint64_t dev_mount_id; /* Of the last mount made on /dev by that name, or else the one that came with the root. */
     GArray *behind_links;  /* Mounts whose destination led through a symlink. */
-    int *cloned_early;     /* By mount: a shared volume, or -1. */
+    int *cloned_early;     /* By mount: a shared volume, a source that we made, or -1. */
     GArray *sealed_later;  /* Mounts that become read-only once they are filled. */
     struct rlimit file_limit; /* Raised meanwhile, as there may be thousands of those. */
 };
@@ -45,6 +45,7 @@ bool lz_rootfs_clone(const char *path, int *out_fd, GError **error);
 bool lz_rootfs_prepare(LzRootfs *rootfs, GError **error);
 
 /* rootfs_mounts.c */
+bool lz_rootfs_make_sources(LzRootfs *rootfs, GError **error);
 bool lz_rootfs_mount_all(LzRootfs *rootfs, GError **error);
 
 /* rootfs_files.c */

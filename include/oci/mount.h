@@ -37,6 +37,7 @@ typedef struct {
 
     /* OCI cannot say this: that a tmpfs is shown at these places too, with a directory of its own for each. */
     LzStrings shared_with;
+    bool makes_source;        /* Whether the source of a bind is a file that is made if need be, for a guard to fill. */
     bool own_part_is_private; /* Whether only its maker may write at destination. The others are like /tmp. */
 } LzMount;
 

@@ -32,6 +32,7 @@ typedef struct {
 
     /* The child's side. */
     LzCgroupDoors doors, exits; /* The second lead out again, for a first process that stays apart. */
+    int network_fd;             /* On which its network namespace is to come, or -1. */
     LzStrings env;
     const char *executable;
     bool in_cwd, filtered, released;
@@ -72,9 +73,15 @@ bool lz_init_run(LzLaunch *launch, GError **error);
 /* The namespaces that the runtime's clone() makes for it. */
 uint32_t lz_init_clone_flags(const LzLaunch *launch);
 
+/* network_aside.c. As lz_child_become_sibling() into a new user and pid namespace, but the process that stays behind
+ * makes the network namespace, which takes as long as many mounts. The second enters that, if it is still to come. */
+bool lz_child_split_for_network(LzLaunch *launch, GError **error);
+bool lz_child_enter_network(LzLaunch *launch, GError **error);
+
 /* child.c: the steps that it shares with an exec, in the order of their use. */
 bool lz_child_use_host_privileges(LzLaunch *launch, GError **error);
 bool lz_child_hide(GError **error);
+bool lz_child_die_with_runtime(GError **error);
 bool lz_child_become_sibling(uint64_t flags, GError **error);
 bool lz_child_start_session(GError **error);
 bool lz_child_become_mapped(const LzLaunch *launch, GError **error);

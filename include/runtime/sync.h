@@ -11,7 +11,7 @@ typedef enum {
     LZ_SYNC_NET_DEVICES, /* Move the interfaces to where this netlink socket is. */
     LZ_SYNC_OPEN_SOURCE, /* Open the source of mount number value, which I may not. */
     LZ_SYNC_MAP_IDS,     /* Map the ids of this fd, for mount number value. */
-    LZ_SYNC_WORKSPACE,   /* This fd is on the shared tmpfs. */
+    LZ_SYNC_WORKSPACE,   /* This fd is on the shared tmpfs. I wait for no answer. */
     LZ_SYNC_HOOKS,       /* The mounts are made: run the hooks that are yours. */
     LZ_SYNC_TERMINAL,    /* This fd is the terminal's master. */
     LZ_SYNC_LISTENER,    /* My fd number value is the seccomp listener. */

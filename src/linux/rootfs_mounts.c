@@ -84,16 +84,39 @@ void lz_rootfs_clone_shared_volumes(LzRootfs *rootfs) {
     }
 }
 
-static bool build_bind(LzRootfs *rootfs, const LzMount *mount, Target *target, int *out_fd, GError **error) {
+/* Those lie in the runtime's own directory, which is out of reach once we have taken a mapped uid. */
+bool lz_rootfs_make_sources(LzRootfs *rootfs, GError **error) {
+    const LzConfig *config = rootfs->config;
+    LZ_EACH (mount, config->mounts) {
+        if (!mount->makes_source)
+            continue;
+        g_autofree char *path = g_build_filename(rootfs->bundle, mount->source, NULL);
+        lz_autofd int fd = open(path, O_RDONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);
+        if (fd < 0)
+            return lz_fail(error, errno, "make '%s'", path);
+        if (!lz_mount_clone(fd, false, &rootfs->cloned_early[mount - config->mounts.items], error))
+            return lz_wrap(error, "mount '%s'", mount->destination);
+    }
+    return true;
+}
+
+static bool clone_source(LzRootfs *rootfs, const LzMount *mount, int *out_fd, GError **error) {
     lz_autofd int source_fd = open_source(rootfs, mount);
-    struct stat source;
     if (source_fd < 0 && errno == EACCES && !rootfs->open_source(rootfs->runtime, mount, &source_fd, error))
         return false;
-    if (source_fd < 0 || fstat(source_fd, &source) < 0)
+    if (source_fd < 0)
         return lz_fail(error, errno, "open '%s'", mount->source);
+    return lz_mount_clone(source_fd, mount->flags & LZ_MOUNT_RECURSIVE, out_fd, error);
+}
+
+static bool build_bind(LzRootfs *rootfs, const LzMount *mount, Target *target, int *out_fd, GError **error) {
+    struct stat source;
     *out_fd = rootfs->cloned_early[mount - rootfs->config->mounts.items];
+    if (*out_fd < 0 && !clone_source(rootfs, mount, out_fd, error))
+        return false;
+    if (fstat(*out_fd, &source) < 0)
+        return lz_fail(error, errno, "open '%s'", mount->source);
     return open_target(rootfs, mount, S_ISDIR(source.st_mode) ? S_IFDIR : S_IFREG, target, error)
-        && (*out_fd >= 0 || lz_mount_clone(source_fd, mount->flags & LZ_MOUNT_RECURSIVE, out_fd, error))
         && lz_mount_change(*out_fd, mount->attributes, false, error);
 }
 

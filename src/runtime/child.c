@@ -16,6 +16,10 @@ static bool die_with_runtime(int signal, GError **error) {
     return prctl(PR_SET_PDEATHSIG, signal) == 0 || lz_fail(error, errno, "set the death signal");
 }
 
+bool lz_child_die_with_runtime(GError **error) {
+    return die_with_runtime(SIGKILL, error);
+}
+
 bool lz_child_use_host_privileges(LzLaunch *launch, GError **error) {
     lz_process_reset_signals();
     /* A user namespace may forbid the call, and so would leave the workload with root's groups. */

@@ -27,14 +27,17 @@ static bool join_namespaces(LzLaunch *launch, GError **error) {
     /* An ordinary user can map the ids only of a dumpable process, which nothing else can see yet. */
     bool awaits_map = launch->rootless && namespaces->fresh & CLONE_NEWUSER;
     uid_t owner = launch->config->extras.userns_owner;
-    return lz_namespaces_join(namespaces, error) && (!owner || lz_credentials_own_as(owner, error))
-        && (awaits_map || lz_child_hide(error))
-        && (!needs_second_clone(namespaces)
-            || lz_child_become_sibling(namespaces->fresh & (CLONE_NEWUSER | CLONE_NEWPID), error));
+    if (!lz_namespaces_join(namespaces, error) || (owner && !lz_credentials_own_as(owner, error))
+        || (!awaits_map && !lz_child_hide(error)))
+        return false;
+    if (launch->config->extras.network_aside)
+        return lz_child_split_for_network(launch, error);
+    return !needs_second_clone(namespaces)
+        || lz_child_become_sibling(namespaces->fresh & (CLONE_NEWUSER | CLONE_NEWPID), error);
 }
 
 static bool make_namespaces(LzLaunch *launch, GError **error) {
-    uint32_t fresh = launch->namespaces.fresh;
+    uint32_t fresh = launch->namespaces.fresh & ~(uint32_t) (launch->network_fd >= 0 ? CLONE_NEWNET : 0);
     return lz_namespaces_unshare(fresh & (CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS), error)
         && (!(fresh & CLONE_NEWNET) || lz_network_raise_loopback(error))
         && (!(fresh & CLONE_NEWTIME) || lz_namespaces_new_time(launch->proc_fd, launch->config, error));
@@ -65,8 +68,10 @@ static bool ask_to_map_ids(void *runtime, const LzMount *mount, int mount_fd, GE
                        NULL, error);
 }
 
+/* A guard may count on all namespaces being there by now. The runtime does not answer. */
 static bool offer_workspace(void *runtime, int fd, GError **error) {
-    return lz_sync_ask(((LzLaunch *) runtime)->sync_fd, LZ_SYNC_WORKSPACE, 0, fd, NULL, error);
+    LzLaunch *launch = runtime;
+    return lz_child_enter_network(launch, error) && lz_sync_tell(launch->sync_fd, LZ_SYNC_WORKSPACE, 0, fd, error);
 }
 
 static LzRootfs describe_rootfs(LzLaunch *launch) {
@@ -163,9 +168,11 @@ bool lz_init_run(LzLaunch *launch, GError **error) {
         && lz_child_hide(error)
         && open_cgroups(launch, error)
         && lz_rootfs_prepare(&rootfs, error)                /* Before the next: the host's paths may be root's only. */
+        && lz_rootfs_make_sources(&rootfs, error)
         && lz_child_become_mapped(launch, error)
         && enter_cgroup_if_copying(launch, error)
         && fill_rootfs(&rootfs, error)
+        && lz_child_enter_network(launch, error)
         && enter_cgroup(launch, error)                      /* Late, to leave the memory limit to the workload. */
         && lz_attributes_set_names(config, error)
         && ask_for_net_devices(launch, error)

@@ -23,6 +23,7 @@ LzLaunch lz_launch_new(LzContainer *container, const LzProcess *process, const L
         .gate_fd = -1,
         .root_fd = -1,
         .sync_fd = -1,
+        .network_fd = -1,
         .stdio = {-1, -1, -1},
         .relay = LZ_NO_RELAY,
     };

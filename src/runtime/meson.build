@@ -14,6 +14,7 @@ sources = files(
   'init.c',
   'launch.c',
   'monitor.c',
+  'network_aside.c',
   'notify.c',
   'relay.c',
   'state.c',

@@ -172,7 +172,7 @@ bool lz_monitor_serve(LzLaunch *launch, LzSyncKind until, GError **error) {
         lz_fd_clear(&request.fd);
         if (!served || request.body.kind == until)
             return served;
-        if (!lz_sync_answer(launch->sync_fd, answer_fd, error))
+        if (request.body.kind != LZ_SYNC_WORKSPACE && !lz_sync_answer(launch->sync_fd, answer_fd, error))
             return false;
     }
 }

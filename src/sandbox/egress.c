@@ -30,7 +30,8 @@ static bool open_guard(LzGuard *guard, LzContainer *container, GError **error) {
     return behind->open(behind, container, error) && spawn(start, container, error);
 }
 
-/* The workspace is mounted after the namespaces are made. An ordinary user can enter those only after the execve(). */
+/* The workspace is offered after the namespaces are entered. An ordinary user can enter those only after the execve().
+ */
 static bool take_fd(LzGuard *guard, const LzContainer *container, LzGuardFd kind, int fd, GError **error) {
     LzEgressStart *start = (LzEgressStart *) guard;
     LzGuard *behind = lz_watch_guard(start->watch);

@@ -2,6 +2,7 @@
 #include "linux/self.h"
 #include "policy/tiers.h"
 
+#include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -44,6 +45,7 @@ static void describe_namespaces(const LzSandbox *sandbox, LzConfig *out) {
     lz_list_append(arena, out->gid_map, ((LzIdRange){LZ_SANDBOX_ID, sandbox->lease.gid, 1}));
     /* The kernel charges inotify instances, queued signals and more to the namespace's owner too. */
     out->extras.userns_owner = sandbox->lease.init_uid;
+    out->extras.network_aside = true;
     out->sysctl = (LzPairs){sysctls, G_N_ELEMENTS(sysctls)};
 }
 
@@ -69,6 +71,7 @@ bool lz_layout_describe(const LzSandbox *sandbox, bool systemd, LzConfig *out, G
     *out = (LzConfig){.oci_version = LZ_OCI_VERSION, .hostname = "sandbox"};
     /* The first mount covers it, so any directory will do that holds the source of no other. */
     out->root.path = lz_arena_keep(sandbox->container->arena, lz_lease_directory(sandbox->data));
+    out->rootfs_propagation = MS_PRIVATE | MS_REC; /* What the host mounts later would be writable. */
     out->cgroups_path = choose_cgroup(sandbox->container, systemd);
     describe_process(sandbox, &out->process);
     describe_namespaces(sandbox, out);

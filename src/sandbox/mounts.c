@@ -9,6 +9,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#define READ_ONLY "rbind,rro,rnosuid,rnodev"
+
 typedef struct {
     const char *destination, *type, *options;
 } NewMount;
@@ -17,16 +19,16 @@ typedef struct {
 static const NewMount first_mounts[] = {
     {"/", "tmpfs", "nosuid,nodev,mode=755,size=16m,nr_inodes=16k"},
     {"/proc", "proc", "nosuid,nodev,noexec"},
-    {"/sys", "sysfs", "ro,nosuid,nodev,noexec"},
-    {"/sys/fs/cgroup", "cgroup", "ro,nosuid,nodev,noexec"}, /* Where Java and Go read their limits. */
     {0},
 };
 
-/* Late, because the workspace follows /dev and waits for the watch, which meanwhile has time to open. A terminal is the
+/* Late, because the workspace follows /dev and waits for the network namespace, which /sys shows. A terminal is the
  * user's, even if process 1 has opened it. */
-static const NewMount device_mounts[] = {
+static const NewMount later_mounts[] = {
     {"/dev", "tmpfs", "ro,nosuid,mode=755,size=64k"},
     {"/dev/pts", "devpts", "nosuid,noexec,newinstance,ptmxmode=0666,mode=0620,uid=1000,gid=1000,max=64"},
+    {"/sys", "sysfs", "ro,nosuid,nodev,noexec"},
+    {"/sys/fs/cgroup", "cgroup", "ro,nosuid,nodev,noexec"}, /* Where Java and Go read their limits. */
     {0},
 };
 
@@ -45,7 +47,7 @@ static void add_new_mounts(const LzLayoutDraft *draft, const NewMount *mounts) {
 }
 
 void lz_layout_bind(const LzLayoutDraft *draft, const char *source, const char *destination) {
-    add_mount(draft, "bind", source, destination, "rbind,rprivate,rro,rnosuid,rnodev");
+    add_mount(draft, "bind", source, destination, READ_ONLY);
 }
 
 /* The sandbox's user stands in for the owner of the source. */
@@ -58,7 +60,7 @@ static bool bind_writable(const LzLayoutDraft *draft, const LzPolicyMount *wante
         return lz_fail(error, errno, "open it");
     if (st.st_uid == 0 || st.st_gid == 0)
         return lz_fail(error, 0, "what is written there would belong to root; give it another owner and group");
-    LzMount *mount = add_mount(draft, "bind", wanted->source, wanted->target, "bind,rprivate,nosuid,nodev");
+    LzMount *mount = add_mount(draft, "bind", wanted->source, wanted->target, "bind,nosuid,nodev");
     lz_list_append(draft->arena, mount->uid_map, ((LzIdRange){st.st_uid, lease->uid, 1}));
     lz_list_append(draft->arena, mount->gid_map, ((LzIdRange){st.st_gid, lease->gid, 1}));
     return true;
@@ -71,11 +73,12 @@ static bool add_roots(const LzLayoutDraft *outer, const LzLayoutDraft *inner, co
         && (!*inner->prefix || lz_layout_tree(outer, NULL, error)) && lz_layout_tree(inner, tree, error);
 }
 
-/* After the workspace, by when the watch has made them. The bundle is the state directory. */
+/* The watch fills them. The bundle is the state directory. */
 static void add_view(const LzLayoutDraft *draft, const char *id) {
-    for (size_t i = 0; i < LZ_VIEW_FILES; i++)
-        lz_layout_bind(draft, lz_arena_printf(draft->arena, "%s%s", id, strrchr(lz_view_paths[i], '/')),
-                       lz_view_paths[i]);
+    for (size_t i = 0; i < LZ_VIEW_FILES; i++) {
+        const char *source = lz_arena_printf(draft->arena, "%s%s", id, strrchr(lz_view_paths[i], '/'));
+        add_mount(draft, "bind", source, lz_view_paths[i], READ_ONLY)->makes_source = true;
+    }
 }
 
 static bool add_engine(const LzLayoutDraft *draft, const LzSandbox *sandbox, GError **error) {
@@ -125,7 +128,7 @@ static bool add_all(const LzLayoutDraft *outer, const LzSandbox *sandbox, GError
     add_new_mounts(outer, first_mounts);
     if (!add_roots(outer, &inner, sandbox, error))
         return lz_wrap(error, "root");
-    add_new_mounts(outer, device_mounts);
+    add_new_mounts(outer, later_mounts);
     if (tier == LZ_TIER_PROCESS) /* An engine is to see the machine as it is. */
         add_view(outer, sandbox->container->id);
     return add_engine(outer, sandbox, error) && add_policy_mounts(&inner, sandbox, error);

@@ -82,15 +82,22 @@ static bool stop_proxy(LzSandbox *sandbox, GError **error) {
     return reap(&sandbox->proxy, pidfd, "the proxy", error);
 }
 
-bool lz_sandbox_stop(LzSandbox *sandbox, GError **error) {
-    return lz_sandbox_kill(sandbox, error)
-        && (!sandbox->init || reap(&sandbox->init, sandbox->container->pidfd, "the sandbox's processes", error))
+static bool reap_all(LzSandbox *sandbox, GError **error) {
+    return (!sandbox->init || reap(&sandbox->init, sandbox->container->pidfd, "the sandbox's processes", error))
         && (!sandbox->proxy || stop_proxy(sandbox, error));
+}
+
+bool lz_sandbox_stop(LzSandbox *sandbox, GError **error) {
+    return lz_sandbox_kill(sandbox, error) && reap_all(sandbox, error);
 }
 
 bool lz_sandbox_remove(LzSandbox *sandbox, GError **error) {
     LzContainer *container = sandbox->container;
-    if (!lz_sandbox_stop(sandbox, error))
+    if (!lz_sandbox_kill(sandbox, error))
+        return false;
+    if (sandbox->init)
+        lz_cgroup_remove_empty(&container->state.cgroup);
+    if (!reap_all(sandbox, error))
         return false;
     /* A create that fails removes what it has made, and the id may be another's. */
     if (sandbox->is_recorded && !lz_runtime_delete(container, true, error))

@@ -63,7 +63,7 @@ bool lz_view_open(LzView *view, int dir_fd, unsigned turn, const LzLimits *limit
     *view = (LzView){.fds = {-1, -1, -1, -1}, .turn = turn};
     for (LzViewFile file = 0; file < LZ_VIEW_FILES; file++) {
         const char *name = strrchr(lz_view_paths[file], '/') + 1;
-        view->fds[file] = openat(dir_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
+        view->fds[file] = openat(dir_fd, name, O_WRONLY | O_CREAT | O_CLOEXEC, 0644); /* Process 1 may be first. */
         if (view->fds[file] < 0)
             return lz_fail(error, errno, "make the sandbox's '%s'", lz_view_paths[file]);
     }

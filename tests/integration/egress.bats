@@ -230,10 +230,12 @@ for host in "localhost", "198.18.0.1":
 
 @test "the proxy has the sandbox's host id, no capability and a filter, and shares its cgroup" {
     start_sandbox --allow good.test:7 'echo ready; sleep 10000'
+    local command
+    command=$(pgrep --oldest --parent "$PID")
     for pid in $(pgrep -x lazaret-proxy) $(pgrep -x lazaret-dialler); do
         run -0 grep -E '^(Uid|CapPrm|CapBnd|NoNewPrivs|Seccomp):' "/proc/$pid/status"
-        [[ $output == "$(grep -E '^(Uid|CapPrm|CapBnd|NoNewPrivs|Seccomp):' "/proc/$PID/status")" ]]
-        cmp "/proc/$pid/cgroup" "/proc/$PID/cgroup"
+        [[ $output == "$(grep -E '^(Uid|CapPrm|CapBnd|NoNewPrivs|Seccomp):' "/proc/$command/status")" ]]
+        cmp <(sed -E 's,/proxy$,,' "/proc/$pid/cgroup") <(sed -E 's,/[0-9]+$,,' "/proc/$command/cgroup")
         checked=$((checked + 1))
     done
     ((checked == 2))

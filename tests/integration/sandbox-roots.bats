@@ -222,7 +222,7 @@ EOT
     cd work
     run -125 in_sandbox --out build/app "ln -s $SCRATCH/private /w/build; ln -s $SCRATCH/private/file /w/link
         mkdir build; echo planted >build/app"
-    [[ $output == *"'build' leads through a symbolic link"* ]]
+    [[ $output == *"'build/app': it leads through a symbolic link"* ]]
     sandbox_refused "--in: 'link': it follows a link in '$SCRATCH/work'" --in link
     ln -s work/build ../indirect
     sandbox_refused "it follows a link in" --in ../indirect/file
