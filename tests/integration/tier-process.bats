@@ -12,13 +12,13 @@ load tier
 TIER=$(basename "$BATS_TEST_FILENAME" .bats)
 TIER=${TIER#tier-}
 
-# Sets $ID and $PID. The workload's input is fd 5.
+# Sets $ID. The workload's input is fd 5.
 start_workload() {
     mkfifo input
     exec 5<>input
     background sh -c 'exec "$@" <input 5>&-' - "${SANDBOX[@]}" "$@" &>box.out
     wait_until has_printed ready || fail "$(<box.out)" || return
-    read -r ID PID < <(lazaret list --format json | jq -r 'max_by(.pid) | "\(.id) \(.pid)"')
+    ID=$(lazaret list --quiet)
 }
 
 @test "stdio, arguments and variables pass exactly, and the verdict names the tier" {
@@ -55,10 +55,11 @@ start_workload() {
     use_tier "$TIER"
     start_workload --pids 20 --cpus 0.9 --in breed -- ./breed
     local limit
+    PID=$(pgrep -nf '^\./breed|^runsc-sandbox|^[^ ]*qemu-system|^[^ ]*wasmer run')
+    [[ $(cgroup_dir pids) == */lazaret-$ID ]]
     limit=$(cgroup_value pids.max)
     ((limit >= 20 && limit < 400))
     [[ $(cgroup_value cpu.cfs_quota_us cpu.max) == 90000* ]]
-    [[ $TIER == process ]] || grep -qxF "$(pgrep -nf 'runsc-sandbox|^[^ ]*qemu-system|^[^ ]*wasmer run')" "$(cgroup_dir pids)/cgroup.procs"
     echo >&5
     [[ $TIER == wasm ]] || wait_until has_printed held
     exec 5>&-
@@ -69,7 +70,7 @@ start_workload() {
 @test "kill -9 of the caller and the supervisor leaves no process, and the next run removes the rest" {
     use_tier "$TIER"
     start_workload --in contract -- ./contract spin
-    kill -9 "$JOB" "$(pgrep -f '^lazaret-supervisor')"
+    kill -9 "$JOB" "$(pgrep -x lazaret-supervi)"
     wait_until no_strays
     output=$(placed sandbox why "$ID") output_json '.reason == "lost"'
     sandbox --tier process -- true

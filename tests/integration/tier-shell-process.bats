@@ -47,10 +47,10 @@ for _ in range(2):
     in_lasting 'setsid sleep 1001 &'
     start_process "$(request '(setsid sleep 1002 &); echo ready; exec sleep 1003')"
     wait_until process_has_printed ready
-    in_lasting '(setsid sleep 1004 &); hop() { hop & exit; }; (hop) 2>/dev/null; echo ready; sleep 1005' '{limits: {timeout: 5}}'
+    in_lasting '(setsid sleep 1004 &); hop() { echo >>hops; hop & exit; }; (hop) 2>/dev/null; echo ready; sleep 1005' '{limits: {timeout: 5}}'
     answer_is '.reason == "timeout" and .stdout == "ready\n"'
     wait_until sleepers_are 1001 1002 1003
-    prints 0 'sleep 1; pgrep -cf "h[o]p()"'
+    prints still 'rm hops && sleep 1 && test ! -e hops && echo still'
     expect 200 DELETE "$PROCESS"
     wait_until sleepers_are 1001
     start_process "$(request 'setsid sleep 1006 &')"
@@ -114,7 +114,7 @@ for _ in range(2):
     open_sandbox '{"limits": {"pids": 20}}'
     expect 204 PUT "$BOX/files/breed" @breed
     expect 200 GET "$BOX"
-    answer_is '.limits.pids == 20'
+    answer_is '.limits.pids == "20"'
     start_process '{"command": ["cat"]}'
     local neighbour=$PROCESS
     start_process '{"command": ["./breed"]}'
