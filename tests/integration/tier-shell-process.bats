@@ -66,12 +66,16 @@ for _ in range(2):
     type_keys() { expect 204 POST "$PROCESS/stdin" "$1"; }
     type_keys $'stty size >/dev/stdout\n'
     wait_until process_has_printed '24 80'
-    type_keys $'bash -c \'trap "stty size" WINCH; echo $((6 * 7)); while :; do sleep 0.2; done\'\n'
+    expect 204 PUT "$BOX/files/watch.py" 'import os, signal, time
+signal.signal(signal.SIGWINCH, lambda *_: print(*reversed(os.get_terminal_size())))
+print(6 * 7)
+time.sleep(1000)'
+    type_keys $'python3 -S watch.py\n'
     wait_until process_has_printed 42
     expect 204 POST "$PROCESS/resize" '{"rows": 50, "columns": 132}'
     wait_until process_has_printed '50 132'
     type_keys $'\003'
-    wait_until prints 0 'pgrep -cf "W[I]NCH"'
+    wait_until process_has_printed KeyboardInterrupt
     type_keys $'echo $((7 * 8)); exit 3\n'
     expect 200 GET "$PROCESS?wait=true"
     answer_is '.exit_code == 3'
