@@ -86,12 +86,15 @@ load manager
 }
 
 @test "outputs come back however many they are, and one that cannot is named, also in the stored verdict" {
+    write_policy default <<<'limits: {memory: 1Gi, workspace: 512Mi}'
     serve
     post 'mkdir out; cd out; for n in $(seq 1500); do echo $n >$n; done; echo odd >$(printf "a\377")' '{outputs: ["out"]}'
     answer_is '(.files | length) == 1500 and .files["out/1500"] == ("1500\n" | @base64)
         and (.files_left_out | map(.path)) == ["out/a\\xff"] and has("files_error")'
     expect 200 GET "/v1/runs/$(jq -r .id <<<"$output")"
     answer_is '(.files_left_out | length) == 1'
+    post 'seq 100000 | xargs touch' '{outputs: ["."]}'
+    answer_is '(.files | length) == 100000 and .files_left_out == []'
     post 'head -c 100M /dev/zero >big; echo small >small' '{outputs: ["big", "small"]}'
     answer_is '(.files | keys) == ["small"] and (.files_left_out | map(.path)) == ["big"] and has("files_error")'
     post 'echo whole >a' '{outputs: ["a", "."]}'
@@ -262,6 +265,25 @@ for sent in [whole[:size] for size in (0, 9, 60, 99)] + [whole * 2, b"\0\r\n\r\n
     wait_until has_sandboxes 0
     expect 200 GET /v1/runs/mine
     answer_is '.reason == "cancelled"'
+}
+
+@test "a caller may hang up at any step, and nothing is left of it" {
+    write_policy default <<<'{pool: {size: 1}, breaker: {failures: 0}}'
+    MALLOC_PERTURB_=165 serve
+    create
+    /usr/bin/python3 -c 'import json, socket, sys, time
+files = {"files": {"in": "QUFB" * 500000}}
+command = {"command": ["cp", "in", "out"], "outputs": ["out"], **files}
+for route, body in ("/v1/runs", command), (sys.argv[2] + "/exec", command), ("/v1/sandboxes", {**files, "limits": {"idle": 1}}):
+    text = json.dumps(body)
+    for step in range(25):
+        with socket.socket(socket.AF_UNIX) as peer:
+            peer.connect(sys.argv[1])
+            peer.sendall(f"POST {route} HTTP/1.1\r\nHost: a\r\nContent-Length: {len(text)}\r\n\r\n{text}".encode())
+            time.sleep(step * step / 5000)' "$SOCKET" "$BOX"
+    in_lasting 'cat in' '{files: {in: ("whole" | @base64)}, outputs: ["in"]}'
+    answer_is '.stdout == "whole" and .files == {in: ("whole" | @base64)}'
+    wait_until has_sandboxes 2
 }
 
 @test "a run can be cancelled by its id" {
