@@ -53,8 +53,16 @@ static bool skip(void *data, const LzNode *node, LzSkip why, GError **error) {
     return leave(pack, node, strerror(errno));
 }
 
+/* For a time before 1970, gVisor gives negative nanoseconds, cut to 32 bits. */
+static struct timespec mtime_of(const struct stat *st) {
+    int32_t nanoseconds = (int32_t) st->st_mtim.tv_nsec;
+    if (nanoseconds < 0)
+        return (struct timespec){st->st_mtim.tv_sec - 1, nanoseconds + 1000000000};
+    return st->st_mtim;
+}
+
 static LzTarEntry entry_of(LzTarType type, const char *path, const struct stat *st, const char *target) {
-    return (LzTarEntry){type, path, target, st->st_mode & 01777, type == LZ_TAR_FILE ? st->st_size : 0, st->st_mtim};
+    return (LzTarEntry){type, path, target, st->st_mode & 01777, type == LZ_TAR_FILE ? st->st_size : 0, mtime_of(st)};
 }
 
 static bool add_header(const LzPack *pack, LzTarType type, const LzNode *node, const char *target) {

@@ -4,6 +4,7 @@
 load helpers
 load sandbox
 load manager
+load tier
 
 make_tree() {
     local long name
@@ -59,6 +60,18 @@ inside() {
     done
     placed sandbox cp "$ID:/tmp/new/name" other
     same_tree other
+}
+
+@test "a tree survives gVisor, which has no O_TMPFILE and gives negative nanoseconds" {
+    use_tier gvisor
+    make_tree
+    serve
+    create
+    for _ in first again; do
+        placed sandbox cp tree "$ID:"
+    done
+    placed sandbox cp "$ID:tree" back
+    same_tree back
 }
 
 @test "the API's archives are those of GNU tar and of Python" {
