@@ -60,20 +60,14 @@ static size_t count_pending(const LzInitProcess *process) {
     return size;
 }
 
-/* After its name, a process's stat has its state, its parent, its process group and its session. */
+/* Not by its stat, to read which waits for a process that is in the middle of an execve(). */
 static bool works_in_session(int proc_fd, const char *pid, pid_t session) {
-    enum { SESSION_FIELD = 3 };
-    char path[NAME_MAX + sizeof "/stat"], text[128] = "";
-    g_snprintf(path, sizeof path, "%s/stat", pid);
-    lz_autofd int fd = openat(proc_fd, path, O_RDONLY | O_CLOEXEC);
-    const char *name_end = read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
-    if (!name_end || !(g_str_has_prefix(name_end, ") R ") || g_str_has_prefix(name_end, ") D ")))
+    char path[NAME_MAX + sizeof "/status"], text[128] = "";
+    if (getsid((pid_t) strtol(pid, NULL, 10)) != session)
         return false;
-    char *rest = (char *) name_end + strlen(") R");
-    long value = 0;
-    for (int field = 1; field <= SESSION_FIELD; field++)
-        value = strtol(rest, &rest, 10);
-    return value == session;
+    g_snprintf(path, sizeof path, "%s/status", pid);
+    lz_autofd int fd = openat(proc_fd, path, O_RDONLY | O_CLOEXEC);
+    return read(fd, text, sizeof text - 1) > 0 && (strstr(text, "\nState:\tR") || strstr(text, "\nState:\tD"));
 }
 
 static bool session_is_at_work(pid_t session) {

@@ -4,28 +4,32 @@
 #include <glib-unix.h>
 #include <sys/ioctl.h>
 
-enum { USUAL_PIPE = 64 << 10 };
+enum { USUAL_PIPE = 64 << 10, SMALL = 2048, REST_MS = 1, MAX_DISCARDING = 1024 };
 
 struct LzSource {
     int fd;
-    guint watch;
-    LzSender *sender;
+    guint watch;      /* On the fd, or the timer of a rest. */
+    LzSender *sender; /* NULL once what it reads is dropped. */
     LzMessageType type;
     bool is_wide;
+    int64_t last_read;
     void (*on_end)(void *data);
     void *data;
 };
+
+static GQueue discarding;
 
 static ssize_t send_some(LzSource *source, size_t most) {
     LzSender *sender = source->sender;
     ssize_t size = lz_connection_send_from(sender->connection, source->type, sender->channel, source->fd, most);
     sender->credit -= MAX(size, 0);
     sender->sent += (uint64_t) MAX(size, 0);
-    if (size >= USUAL_PIPE && !source->is_wide) { /* A writer that fills its pipe gets a larger one. */
-        source->is_wide = true;
-        fcntl(source->fd, F_SETPIPE_SZ, LZ_WINDOW);
-    }
     return size;
+}
+
+static ssize_t drop_some(const LzSource *source) {
+    static char data[LZ_MAX_DATA];
+    return read(source->fd, data, sizeof data);
 }
 
 static void end(LzSource *source) {
@@ -34,13 +38,37 @@ static void end(LzSource *source) {
     source->on_end(source->data);
 }
 
+static void wake(void *data) {
+    LzSource *source = data;
+    source->watch = 0;
+    lz_source_resume(source);
+}
+
+/* We, and all who pass its bytes on, work outside the writer's limit on CPU time. So one that writes a little at a time
+ * is read only a thousand times a second, as is what is dropped. One that fills its pipe gets a larger one. */
+static void adapt(LzSource *source, ssize_t size) {
+    int64_t now = g_get_monotonic_time();
+    bool is_chatty = size < SMALL && now - source->last_read < REST_MS * G_TIME_SPAN_MILLISECOND;
+    source->last_read = now;
+    if (size >= USUAL_PIPE && !source->is_wide) {
+        source->is_wide = true;
+        fcntl(source->fd, F_SETPIPE_SZ, LZ_WINDOW);
+    }
+    if (is_chatty || !source->sender) {
+        g_source_remove(source->watch);
+        source->watch = g_timeout_add_once(REST_MS, wake, source);
+    }
+}
+
 /* The end needs no credit. A terminal's master reads EIO there, and not 0. */
 static gboolean on_readable(int fd, GIOCondition condition, void *data) {
     LzSource *source = data;
-    if (source->sender->credit > 0) {
-        ssize_t size = send_some(source, (size_t) source->sender->credit);
+    if (!source->sender || source->sender->credit > 0) {
+        ssize_t size = source->sender ? send_some(source, (size_t) source->sender->credit) : drop_some(source);
         if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
             end(source);
+        else if (!(condition & G_IO_HUP))
+            adapt(source, size);
     } else if (condition == G_IO_HUP && !lz_source_pending(source)) {
         end(source);
     } else {
@@ -83,17 +111,20 @@ void lz_source_flush(LzSource *source) {
         size = send_some(source, left);
 }
 
-static gboolean discard(int fd, GIOCondition condition, void *unused) {
-    static char data[USUAL_PIPE];
-    ssize_t size = read(fd, data, sizeof data);
-    if (size > 0 || (size < 0 && errno == EAGAIN))
-        return G_SOURCE_CONTINUE;
-    close(fd);
-    return G_SOURCE_REMOVE;
+static void stop_discarding(void *source) {
+    g_queue_remove(&discarding, source);
+    lz_source_free(source);
 }
 
+/* A writer could hoard the pipes of command after command, until we had no fd left. */
 void lz_source_discard_rest(LzSource *source) {
-    if (source->fd >= 0)
-        g_unix_fd_add(g_steal_fd(&source->fd), G_IO_IN, discard, NULL);
-    lz_source_free(source);
+    if (source->fd < 0)
+        return lz_source_free(source);
+    source->sender = NULL;
+    source->on_end = stop_discarding;
+    source->data = source;
+    lz_source_resume(source);
+    g_queue_push_tail(&discarding, source);
+    if (discarding.length > MAX_DISCARDING)
+        stop_discarding(g_queue_peek_head(&discarding));
 }

@@ -5,9 +5,8 @@
 #include <signal.h>
 #include <string.h>
 
-/* How long process 1 may take to report a process that has been killed. A guest has to find the CPU time first. */
-#define HOST_PATIENCE (3 * G_TIME_SPAN_SECOND)
-#define GUEST_PATIENCE (10 * G_TIME_SPAN_SECOND)
+/* How long process 1 may take to report a process that has been killed. */
+#define PATIENCE (10 * G_TIME_SPAN_SECOND)
 
 void lz_child_send(const LzChild *child, LzMessageType type, const void *message) {
     if (child->supervisor->init)
@@ -42,8 +41,7 @@ void lz_child_grant(LzChild *child, int64_t credit) {
 }
 
 static void expect_answer(LzChild *child) {
-    int64_t patience = lz_supervisor_has_guest(child->supervisor) ? GUEST_PATIENCE : HOST_PATIENCE;
-    child->answer_deadline = MIN(child->answer_deadline, g_get_monotonic_time() + patience);
+    child->answer_deadline = MIN(child->answer_deadline, g_get_monotonic_time() + PATIENCE);
 }
 
 void lz_child_flush(LzChild *child) {

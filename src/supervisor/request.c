@@ -121,7 +121,7 @@ void lz_request_kill(LzRequest *request, LzReason reason) {
     bool is_frozen = lz_watch_is_frozen(supervisor->watch);
     if (request->state == LZ_REQUEST_ENDED)
         return lz_detached_kill_rest(request);
-    if (!request->ending.reason && (request->state < LZ_REQUEST_EXITED || reason == LZ_REASON_OUTPUT))
+    if (!request->ending.reason && request->state < LZ_REQUEST_EXITED)
         request->ending.reason = is_frozen && reason == LZ_REASON_TIMEOUT ? LZ_REASON_ESCAPE : reason;
     request->deadline = LZ_NEVER;
     if (request->question_watch)

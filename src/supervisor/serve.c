@@ -116,6 +116,13 @@ static bool pass_on(LzClientChannel *channel, const LzFrame *frame, GError **err
     return true;
 }
 
+static bool resize(LzClientChannel *channel, const LzFrame *frame, GError **error) {
+    LzSize *size = &channel->request->start.terminal;
+    if (size->rows && frame->message.size.rows) /* For one that is yet to start. */
+        *size = frame->message.size;
+    return pass_on(channel, frame, error);
+}
+
 static bool send_signal(LzClientChannel *channel, const LzFrame *frame, GError **error) {
     int64_t number = frame->message.number.value;
     if (number == SIGKILL)
@@ -142,7 +149,7 @@ static bool cancel(LzClientChannel *channel, const LzFrame *frame, GError **erro
 /* The frames for a channel that is open. A failure ends the connection. */
 static bool (*const handlers[LZ_MESSAGE_TYPES])(LzClientChannel *channel, const LzFrame *frame, GError **error) = {
     [LZ_INPUT] = take_input, [LZ_END_INPUT] = end_input, [LZ_CREDIT] = take_credit, [LZ_SIGNAL] = send_signal,
-    [LZ_RESIZE] = pass_on,   [LZ_CLOSE] = close_output,  [LZ_CANCEL] = cancel,
+    [LZ_RESIZE] = resize,    [LZ_CLOSE] = close_output,  [LZ_CANCEL] = cancel,
 };
 
 bool lz_client_serve(void *data, LzFrame *frame, GError **error) {

@@ -95,6 +95,17 @@ void lz_request_take_credit(LzClientChannel *channel, int64_t credit) {
         lz_child_grant(request->child, credit);
 }
 
+/* What a command that has exited has left in the background may write as much as it likes, unread. */
+static void cut_output(LzRequest *request) {
+    request->ending.truncated = true;
+    if (!request->ending.reason)
+        request->ending.reason = LZ_REASON_OUTPUT;
+    if (request->state == LZ_REQUEST_EXITED)
+        lz_child_flush(request->child);
+    else
+        lz_request_kill(request, LZ_REASON_OUTPUT);
+}
+
 void lz_request_pass_output(LzRequest *request, LzMessageType type, LzBytes bytes) {
     LzClientChannel *maker = g_queue_peek_head(&request->channels);
     LzBytes allowed = {bytes.data, MIN(bytes.size, (uint64_t) request->output_left)};
@@ -107,8 +118,6 @@ void lz_request_pass_output(LzRequest *request, LzMessageType type, LzBytes byte
         maker->credit -= (int64_t) allowed.size;
         lz_client_channel_send(maker, type, &allowed);
     }
-    if (allowed.size < bytes.size) {
-        request->ending.truncated = true;
-        lz_request_kill(request, LZ_REASON_OUTPUT);
-    }
+    if (allowed.size < bytes.size)
+        cut_output(request);
 }

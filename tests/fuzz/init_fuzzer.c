@@ -13,10 +13,6 @@ typedef struct {
     unsigned exits, ends;
 } Seen;
 
-bool __wrap_lz_supervisor_has_guest(const LzSupervisor *supervisor) {
-    return true;
-}
-
 bool __wrap_lz_supervisor_is_lasting(const LzSupervisor *supervisor) {
     return true;
 }
