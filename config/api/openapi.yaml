@@ -613,6 +613,7 @@ components:
         files_omitted: {type: integer}
         image: {type: string, description: "Of a container, which has neither stdin nor files here."}
         mounts: {$ref: "#/components/schemas/Words"}
+        cwd: {type: string, description: Only if the command does not start in /workspace.}
     Decision:
       type: object
       required: [decision]

@@ -99,6 +99,8 @@ static void put_run(Page *page, const LzJson *question) {
     put_lines(page, lz_json_text(question, "stdin"));
     put_omitted(page, question, "stdin_omitted", " more bytes are NOT SHOWN");
     put_words(page, "variables", lz_json_member(question, "env"), "\n");
+    if (lz_json_member(question, "cwd"))
+        put_row(page, "  directory ", lz_json_text(question, "cwd"), "");
     put_words(page, "command", lz_json_member(question, "command"), " ");
     if (page->rows > SCREEN)
         g_string_append_printf(page->text, "  ! This starts %u rows up.\n", page->rows);

@@ -37,6 +37,17 @@ on_screen() {
     [[ $output == *"there is no approval '$QUESTION'"* ]]
 }
 
+@test "an approver is shown the directory in which a command is to start" {
+    needs_approval
+    serve
+    post_aside run /v1/runs "$(request pwd '{cwd: "/usr/share"}')"
+    await_question
+    answer_is '.cwd == "/usr/share"'
+    [[ $(placed approvals ls) == *"directory /usr/share"* ]]
+    placed approvals allow "$QUESTION"
+    result_is run '.stdout == "/usr/share\n"'
+}
+
 @test "a denial, no answer in time, and a manager that stops all refuse the run, which never starts" {
     needs_approval
     write_policy hasty <<<'{approval: always, approval_timeout: 200ms}'

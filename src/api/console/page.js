@@ -163,6 +163,8 @@ function describeRun(run) {
     };
 
     list(`Command, ${count(run.command.length, "word")}`, run.command);
+    if (known(run.cwd))
+        list("Directory", [run.cwd]);
     if (run.env.length)
         list("Environment", run.env);
     let filesOmitted = run.files_omitted || 0;
