@@ -14,6 +14,9 @@ int lz_path_open(int root_fd, const char *path, int flags, uint64_t resolve);
  * a node of this type (S_IFDIR or S_IFREG). */
 int lz_path_make(int root_fd, const char *path, mode_t type);
 
+/* The same, for a caller who has just failed to open it. */
+int lz_path_make_missing(int root_fd, const char *path, mode_t type);
+
 /* Opens path only if it is a node of this type, and a device only if it has this number. To open some other device
  * could have effects of its own, and a FIFO would block. */
 int lz_path_open_node(int root_fd, const char *path, int flags, mode_t type, dev_t device);

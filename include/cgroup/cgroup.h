@@ -62,9 +62,10 @@ bool lz_cgroup_offers(const LzCgroup *cgroup, const char *controller);
 LzPairs lz_cgroup_mount_points(LzArena *arena, const LzCgroup *cgroup);
 
 /* make.c. A process is cloned into the v2 directory, so that comes first. It enters the others by itself, and they can
- * be made while it makes its namespaces. Each applies the limits that its directories enforce. */
+ * be made while it makes its namespaces. The first and the last apply the limits of those two kinds. */
 bool lz_cgroup_make_before_clone(const LzCgroup *cgroup, const LzResources *resources, bool rootless, GError **error);
-bool lz_cgroup_make_after_clone(const LzCgroup *cgroup, const LzResources *resources, bool rootless, GError **error);
+bool lz_cgroup_make_after_clone(const LzCgroup *cgroup, GError **error);
+bool lz_cgroup_limit_after_clone(const LzCgroup *cgroup, const LzResources *resources, bool rootless, GError **error);
 
 /* beside.c. A second cgroup next to the container's, for a process that watches it. It follows from the first, so it
  * needs no record. It is made after the first, and removed before. */

@@ -31,6 +31,7 @@ struct LzRootfs {
 
     /* The root mount. It starts as -1, or without a mount namespace as the result of lz_rootfs_clone(). */
     int fd;
+    struct stat st; /* Of that, while the mounts are made. */
     bool shares_namespace;
     dev_t proc_device;
     uint64_t dev_mount_id; /* Of the last mount made on /dev by that name, or else the one that came with the root. */

@@ -16,6 +16,7 @@ typedef struct {
     /* For create. */
     const char *bundle, *notify_socket;
     bool no_pivot, rootless_cgroup, systemd_cgroup;
+    bool starts_at_once;   /* Whether the first process waits for no start. Create then returns after its execve(). */
     LzStrings controllers; /* As for LzCgroupRequest. */
 
     /* For exec. */

@@ -54,11 +54,7 @@ static int make_link_target(int root_fd, const char *parent, const char *link, m
     return make(root_fd, target, type, links_left);
 }
 
-static int make(int root_fd, const char *path, mode_t type, int *links_left) {
-    int fd = lz_path_open(root_fd, path, O_PATH, 0);
-    if (fd >= 0 || errno != ENOENT)
-        return fd;
-
+static int make_missing(int root_fd, const char *path, mode_t type, int *links_left) {
     g_autofree char *name = g_path_get_basename(path);
     g_autofree char *trimmed = g_strdup(path);
     while (g_str_has_suffix(trimmed, "/"))
@@ -79,6 +75,16 @@ static int make(int root_fd, const char *path, mode_t type, int *links_left) {
             return make_link_target(root_fd, parent, link, type, links_left);
     }
     return lz_path_open(root_fd, path, O_PATH, 0);
+}
+
+static int make(int root_fd, const char *path, mode_t type, int *links_left) {
+    int fd = lz_path_open(root_fd, path, O_PATH, 0);
+    return fd >= 0 || errno != ENOENT ? fd : make_missing(root_fd, path, type, links_left);
+}
+
+int lz_path_make_missing(int root_fd, const char *path, mode_t type) {
+    int links_left = MAX_LINKS;
+    return make_missing(root_fd, path, type, &links_left);
 }
 
 int lz_path_make(int root_fd, const char *path, mode_t type) {

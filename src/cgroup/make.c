@@ -96,9 +96,13 @@ bool lz_cgroup_make_before_clone(const LzCgroup *cgroup, const LzResources *reso
         && (!cgroup->v2 || apply_limits(cgroup, resources, rootless, error));
 }
 
-bool lz_cgroup_make_after_clone(const LzCgroup *cgroup, const LzResources *resources, bool rootless, GError **error) {
+bool lz_cgroup_make_after_clone(const LzCgroup *cgroup, GError **error) {
     LZ_EACH (dir, cgroup->dirs)
         if (*dir->controllers && !lz_cgroup_make_dir(cgroup, dir, error))
             return false;
+    return true;
+}
+
+bool lz_cgroup_limit_after_clone(const LzCgroup *cgroup, const LzResources *resources, bool rootless, GError **error) {
     return cgroup->v2 || apply_limits(cgroup, resources, rootless, error);
 }

@@ -10,19 +10,40 @@ bool lz_rootfs_make_part(int tmpfs_fd, size_t index, mode_t mode, int *out_fd, G
     return (fd >= 0 || lz_fail(error, errno, "make a directory")) && lz_mount_clone(fd, false, out_fd, error);
 }
 
-static bool make_file(int root_fd, const LzFile *file) {
+/* Neighbours in the list mostly share their directory. */
+typedef struct {
+    char *path;
+    int fd;
+} Directory;
+
+static bool open_directory(int root_fd, const char *path, Directory *dir) {
+    if (dir->fd >= 0 && g_str_equal(dir->path, path))
+        return true;
+    g_free(dir->path);
+    lz_fd_clear(&dir->fd);
+    dir->path = g_strdup(path);
+    dir->fd = lz_path_make(root_fd, path, S_IFDIR);
+    return dir->fd >= 0;
+}
+
+static bool make_file(int root_fd, const LzFile *file, Directory *dir) {
     g_autofree char *parent = file->text ? g_path_get_dirname(file->path) : g_strdup(file->path);
-    g_autofree char *name = g_path_get_basename(file->path);
-    lz_autofd int dir_fd = lz_path_make(root_fd, parent, S_IFDIR);
-    if (dir_fd < 0 || !file->text || file->is_link)
-        return dir_fd >= 0 && (!file->text || symlinkat(file->text, dir_fd, name) == 0);
-    lz_autofd int fd = openat(dir_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    const char *name = strrchr(file->path, '/') + 1;
+    if (!open_directory(root_fd, parent, dir))
+        return false;
+    if (!file->text || file->is_link)
+        return !file->text || symlinkat(file->text, dir->fd, name) == 0;
+    lz_autofd int fd = openat(dir->fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
     return fd >= 0 && lz_fd_write_all(fd, file->text, strlen(file->text));
 }
 
 bool lz_rootfs_make_files(const LzRootfs *rootfs, GError **error) {
-    LZ_EACH (file, rootfs->config->extras.files)
-        if (!make_file(rootfs->fd, file) && errno != EEXIST) /* Then a mount is in its place. */
-            return lz_fail(error, errno, "make '%s'", file->path);
-    return true;
+    Directory dir = {NULL, -1};
+    bool made = true;
+    LZ_EACH (file, rootfs->config->extras.files) /* With EEXIST, a mount is in its place. */
+        made = made
+            && (make_file(rootfs->fd, file, &dir) || errno == EEXIST || lz_fail(error, errno, "make '%s'", file->path));
+    g_free(dir.path);
+    lz_fd_clear(&dir.fd);
+    return made;
 }

@@ -31,14 +31,13 @@ static bool is_type(const LzMount *mount, const char *type) {
 }
 
 static bool check_target(const LzRootfs *rootfs, const LzMount *mount, Target *target, GError **error) {
-    struct stat root;
-    if (fstat(target->fd, &target->st) < 0 || fstat(rootfs->fd, &root) < 0)
+    if (fstat(target->fd, &target->st) < 0)
         return lz_fail(error, errno, "look at the destination");
     if (target->st.st_dev == rootfs->proc_device && !g_str_equal(mount->destination, "/proc")
         && !g_strv_contains(proc_exceptions, mount->destination))
         return lz_fail(error, 0, "cannot be mounted because it is inside /proc");
     target->is_root = g_str_equal(mount->destination, "/");
-    if (target->is_root ? rootfs->shares_namespace : lz_path_same_file(&target->st, &root))
+    if (target->is_root ? rootfs->shares_namespace : lz_path_same_file(&target->st, &rootfs->st))
         return lz_fail(error, 0, "cannot be mounted because it would cover the root");
     return true;
 }
@@ -56,7 +55,7 @@ static bool open_target(const LzRootfs *rootfs, const LzMount *mount, mode_t typ
         target->fd = lz_path_open(rootfs->fd, mount->destination, O_PATH, 0);
     target->existed = target->fd >= 0;
     if (target->fd < 0 && errno == ENOENT)
-        target->fd = lz_path_make(rootfs->fd, mount->destination, type);
+        target->fd = lz_path_make_missing(rootfs->fd, mount->destination, type);
     if (target->fd < 0)
         return lz_fail(error, errno, "make the destination");
     return check_target(rootfs, mount, target, error);
@@ -182,6 +181,11 @@ static bool divide(LzRootfs *rootfs, const LzMount *mount, int tmpfs_fd, GError 
     return true;
 }
 
+static bool set_root(LzRootfs *rootfs, int fd, GError **error) {
+    rootfs->fd = fd;
+    return fstat(fd, &rootfs->st) == 0 || lz_fail(error, errno, "look at the root");
+}
+
 static bool mount_one(LzRootfs *rootfs, const LzMount *mount, Target *target, GError **error) {
     if (mount->flags & LZ_MOUNT_REMOUNT)
         return remount(rootfs, mount, error);
@@ -204,14 +208,16 @@ static bool mount_one(LzRootfs *rootfs, const LzMount *mount, Target *target, GE
         g_array_append_val(rootfs->sealed_later, fd);
     if (target->behind_link)
         g_array_append_vals(rootfs->behind_links, &(LzHeldMount){mount, fd}, 1);
-    if (target->is_root)
-        rootfs->fd = fd;
+    if (target->is_root && !set_root(rootfs, fd, error))
+        return false;
     if (seal || target->behind_link || target->is_root) /* It stays open until all the host's fds are closed. */
         fd = -1;
     return true;
 }
 
 bool lz_rootfs_mount_all(LzRootfs *rootfs, GError **error) {
+    if (!set_root(rootfs, rootfs->fd, error))
+        return false;
     lz_mount_id(rootfs->fd, "dev", &rootfs->dev_mount_id, NULL);
     LZ_EACH (mount, rootfs->config->mounts) {
         Target target = {.fd = -1};

@@ -56,9 +56,8 @@ static bool plan(LzLaunch *launch, GError **error) {
     return plan_root_mount(launch, error);
 }
 
-static bool make_cgroup_for_init(const LzLaunch *launch, GError **error) {
-    return launch->config->extras.init_kind != LZ_INIT_APART
-        || lz_cgroup_make_outside(&launch->cgroup, launch->rootless, error);
+static bool limit(const LzLaunch *launch, GError **error) {
+    return lz_cgroup_limit_after_clone(&launch->cgroup, &launch->config->resources, launch->rootless, error);
 }
 
 /* Nothing is made before it is recorded, and until the commit the child dies with us. So wherever we are killed,
@@ -66,18 +65,21 @@ static bool make_cgroup_for_init(const LzLaunch *launch, GError **error) {
 static bool build(LzLaunch *launch, const LzBundle *bundle, GError **error) {
     LzContainer *container = launch->container;
     const LzResources *resources = &launch->config->resources;
+    bool starts_at_once = launch->options->starts_at_once;
+    bool is_apart = launch->config->extras.init_kind == LZ_INIT_APART; /* Then no limit binds it, and they can wait. */
     /* clang-format off */
     return plan(launch, error)
         && lz_launch_prepare(launch, error)
         && lz_container_record_plan(container, bundle->text, bundle->size, error)
-        && lz_gate_make(container->dir_fd, &launch->gate_fd, error)
+        && (starts_at_once || lz_gate_make(container->dir_fd, &launch->gate_fd, error))
         && (!launch->options->notify_socket || lz_notify_make_directory(container, error))
         && lz_cgroup_make_before_clone(&launch->cgroup, resources, launch->rootless, error)
         && lz_launch_clone(launch, lz_init_clone_flags(launch), lz_init_run, error)
-        && lz_cgroup_make_after_clone(&launch->cgroup, resources, launch->rootless, error)
-        && make_cgroup_for_init(launch, error)
+        && lz_cgroup_make_after_clone(&launch->cgroup, error)
+        && (is_apart ? lz_cgroup_make_outside(&launch->cgroup, launch->rootless, error) : limit(launch, error))
         && lz_monitor_serve(launch, LZ_SYNC_HELLO, error)
         && lz_sync_answer(launch->sync_fd, -1, error)
+        && (!is_apart || limit(launch, error))
         && lz_container_set_init(container, launch->pid, error)
         && lz_guard_launch(launch, error)                    /* While the child makes its mounts. */
         && lz_container_draft(container, error)
@@ -85,7 +87,8 @@ static bool build(LzLaunch *launch, const LzBundle *bundle, GError **error) {
         && lz_guard_secure(launch, error)
         && lz_container_commit(container, error)
         && lz_launch_announce(launch, error)
-        && lz_sync_answer(launch->sync_fd, -1, error);
+        && lz_sync_answer(launch->sync_fd, -1, error)
+        && (!starts_at_once || lz_monitor_serve(launch, LZ_SYNC_END, error));
     /* clang-format on */
 }
 

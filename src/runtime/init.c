@@ -151,6 +151,8 @@ static bool exit_on_signals(void) {
 }
 
 static bool wait_for_start(LzLaunch *launch, GError **error) {
+    if (launch->options->starts_at_once)
+        return true;
     lz_fd_clear(&launch->sync_fd);
     return lz_gate_wait(launch->gate_fd, error);
 }

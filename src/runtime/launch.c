@@ -113,7 +113,7 @@ G_GNUC_NORETURN static void run_child(LzLaunch *launch, LzChildSteps *steps) {
     GError *error = NULL;
     if (!lz_cgroup_must_fetch(&launch->cgroup) || lz_sync_hear(launch->sync_fd, &error))
         steps(launch, &error);
-    if (launch->is_first && launch->released)
+    if (launch->is_first && launch->released && !launch->options->starts_at_once)
         lz_gate_report(launch->gate_fd, error);
     else
         lz_sync_report(launch->sync_fd, error);

@@ -88,6 +88,7 @@ static bool create_with(LzSandbox *sandbox, LzGuard *guard, const int stdio[LZ_S
         .stdio = stdio,
         .guard = guard,
         .bundle = lz_arena_keep(container->arena, g_canonicalize_filename(container->root, NULL)),
+        .starts_at_once = !lz_tier_has_guest(sandbox->terms.policy.tier),
         .controllers = {controllers, G_N_ELEMENTS(controllers) - 1},
         .rootless_cgroup = lz_self_is_rootless(),
         .systemd_cgroup = lz_cgroup_belongs_to_systemd(),
@@ -113,9 +114,11 @@ static bool create_init(LzSandbox *sandbox, LzGuard *guard, GError **error) {
     return create_with(sandbox, guard, (int[]){its_fd, sandbox->log_fd, sandbox->log_fd}, error);
 }
 
+/* An observer must know of the sandbox before its workload runs. Process 1 is a part of that only if it is an engine.
+ */
 static bool start_init(LzSandbox *sandbox, GError **error) {
     lz_announce(sandbox->container, &sandbox->terms, sandbox->data);
-    return lz_runtime_start(sandbox->container, NULL, NULL, error);
+    return !lz_tier_has_guest(sandbox->terms.policy.tier) || lz_runtime_start(sandbox->container, NULL, NULL, error);
 }
 
 bool lz_sandbox_create(LzSandbox *sandbox, LzWatch *watch, GError **error) {

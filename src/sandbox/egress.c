@@ -27,7 +27,7 @@ static bool open_guard(LzGuard *guard, LzContainer *container, GError **error) {
     LzEgressStart *start = (LzEgressStart *) guard;
     LzGuard *behind = lz_watch_guard(start->watch);
     behind->own_filter = guard->own_filter;
-    return behind->open(behind, container, error) && spawn(start, container, error);
+    return spawn(start, container, error) && behind->open(behind, container, error);
 }
 
 /* The workspace is offered after the namespaces are entered. An ordinary user can enter those only after the execve().

@@ -103,7 +103,8 @@ static void set_timer(LzSupervisor *supervisor, int64_t deadline) {
 }
 
 static void tell_init(LzSupervisor *supervisor, int64_t deadline) {
-    if (deadline == supervisor->init_deadline || !supervisor->init || !supervisor->has_init)
+    if (deadline == supervisor->init_deadline || !supervisor->init
+        || (!supervisor->has_init && lz_supervisor_has_guest(supervisor)))
         return;
     supervisor->init_deadline = deadline;
     int64_t left = deadline == LZ_NEVER ? 0 : MAX(deadline - g_get_monotonic_time(), 0) + BACKSTOP;

@@ -54,6 +54,9 @@ static bool connect_init(LzSupervisor *supervisor) {
     if (filter.count)
         lz_connection_send(supervisor->init, LZ_CONFIGURE, 0,
                            &(LzConfigure){.filter = {filter.items, filter.count * sizeof *filter.items}});
+    /* Process 1 has been run, and finds the first request waiting when it has said HELLO. */
+    if (!lz_supervisor_has_guest(supervisor) && !supervisor->options.pooled)
+        lz_supervisor_become_ready(supervisor);
     return true;
 }
 
@@ -138,7 +141,7 @@ void lz_supervisor_fail(LzSupervisor *supervisor, const char *message) {
 /* It may have exited at a deadline that we have missed. */
 void lz_supervisor_lose_init(LzSupervisor *supervisor, const GError *error) {
     lz_deadlines_check(supervisor);
-    if (supervisor->state < LZ_SANDBOX_READY)
+    if (supervisor->state < LZ_SANDBOX_READY || !supervisor->has_init)
         lz_supervisor_fail(supervisor, lz_supervisor_explain_silence(supervisor, error ? error->message : "it ended"));
     if (supervisor->state == LZ_SANDBOX_READY && !lz_supervisor_has_ending(supervisor))
         supervisor->ending = (LzEnding){.status = SIGKILL,
