@@ -86,6 +86,8 @@ typedef struct {
     const char *linkless;      /* If set, no link may lie on the way to a mount below this path. */
     uint32_t userns_owner;     /* If set, a new user namespace belongs to this host uid, and not to ours. */
     LzInitKind init_kind;
+    /* If there are any, the IPC namespace is made before the user namespace, in which only a uid 0 could set them. */
+    LzPairs ipc_sysctls;
     /* With new user, pid and network namespaces: whether the last is made meanwhile, and entered when the shared tmpfs
      * is mounted. A sysfs must come after that. */
     bool network_aside;

@@ -22,13 +22,19 @@ uint32_t lz_init_clone_flags(const LzLaunch *launch) {
     return needs_second_clone(&launch->namespaces) ? 0 : launch->namespaces.fresh & CLONE_NEWPID;
 }
 
+static bool make_ipc_early(const LzLaunch *launch, GError **error) {
+    LzPairs sysctls = launch->config->extras.ipc_sysctls;
+    return !sysctls.count
+        || (lz_namespaces_unshare(CLONE_NEWIPC, error) && lz_procfs_set_sysctls(launch->proc_fd, sysctls, error));
+}
+
 static bool join_namespaces(LzLaunch *launch, GError **error) {
     const LzNamespaces *namespaces = &launch->namespaces;
     /* An ordinary user can map the ids only of a dumpable process, which nothing else can see yet. */
     bool awaits_map = launch->rootless && namespaces->fresh & CLONE_NEWUSER;
     uid_t owner = launch->config->extras.userns_owner;
-    if (!lz_namespaces_join(namespaces, error) || (owner && !lz_credentials_own_as(owner, error))
-        || (!awaits_map && !lz_child_hide(error)))
+    if (!lz_namespaces_join(namespaces, error) || !make_ipc_early(launch, error)
+        || (owner && !lz_credentials_own_as(owner, error)) || (!awaits_map && !lz_child_hide(error)))
         return false;
     if (launch->config->extras.network_aside)
         return lz_child_split_for_network(launch, error);
@@ -37,7 +43,9 @@ static bool join_namespaces(LzLaunch *launch, GError **error) {
 }
 
 static bool make_namespaces(LzLaunch *launch, GError **error) {
-    uint32_t fresh = launch->namespaces.fresh & ~(uint32_t) (launch->network_fd >= 0 ? CLONE_NEWNET : 0);
+    const LzExtras *extras = &launch->config->extras;
+    uint32_t elsewhere = (extras->network_aside ? CLONE_NEWNET : 0) | (extras->ipc_sysctls.count ? CLONE_NEWIPC : 0);
+    uint32_t fresh = launch->namespaces.fresh & ~elsewhere;
     return lz_namespaces_unshare(fresh & (CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS), error)
         && (!(fresh & CLONE_NEWNET) || lz_network_raise_loopback(error))
         && (!(fresh & CLONE_NEWTIME) || lz_namespaces_new_time(launch->proc_fd, launch->config, error));

@@ -14,6 +14,10 @@ static const int32_t first_to_go = 1000; /* If the machine runs short of memory,
 /* For an ordinary user these come out of their own, who has 128 instances by default. */
 static LzPair sysctls[] = {{"user.max_inotify_instances", "8"}, {"user.max_inotify_watches", "4096"}};
 
+/* System V's objects are memory that no kill frees. So a segment goes with its last user, and the others are few. */
+static LzPair ipc_sysctls[] = {
+    {"kernel.shm_rmid_forced", "1"}, {"kernel.msgmni", "8"}, {"kernel.sem", "250 32000 500 128"}};
+
 /* No higher than the caller's, which may not be ours to raise. */
 static void add_rlimit(LzArena *arena, uint32_t resource, uint64_t wanted, LzProcess *process) {
     struct rlimit ours = {0};
@@ -46,6 +50,8 @@ static void describe_namespaces(const LzSandbox *sandbox, LzConfig *out) {
     /* The kernel charges inotify instances, queued signals and more to the namespace's owner too. */
     out->extras.userns_owner = sandbox->lease.init_uid;
     out->extras.network_aside = true;
+    if (!lz_self_is_rootless())
+        out->extras.ipc_sysctls = (LzPairs){ipc_sysctls, G_N_ELEMENTS(ipc_sysctls)};
     out->sysctl = (LzPairs){sysctls, G_N_ELEMENTS(sysctls)};
 }
 

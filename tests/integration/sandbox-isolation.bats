@@ -199,6 +199,21 @@ exit(os.strerror(ctypes.get_errno()))"'; do
     verdict_is '.limits_hit | index("memory") == null'
 }
 
+@test "System V shared memory goes with its last user, and queues are few" {
+    run -0 in_sandbox 'ipcmk -M 1M >/dev/null; tail -n +2 /proc/sysvipc/shm | wc -l
+        for _ in {1..20}; do ipcmk -Q; done 2>/dev/null | wc -l'
+    output_is 0 8
+}
+
+@test "lazaret-agent's exec enters a sandbox as its user, under its limits and its filter" {
+    start_sandbox 'touch made; echo ready; sleep 1000'
+    run -0 "${LAZARET%/*}/lazaret-agent" --root "$ROOT" exec "$ID" /bin/sh -c \
+        'id -u; ls; grep -E "^(CapPrm|Seccomp):" /proc/self/status | tr -d "\t"; grep -cF .. /proc/self/cgroup; :'
+    output_is 1000 made CapPrm:0000000000000000 Seccomp:2 0
+    lazaret delete --force "$ID"
+    job_exits 137
+}
+
 @test "Landlock stops a write to a FIFO on a read-only mount, which nothing else does" {
     local fifo line
     mkdir pipes
