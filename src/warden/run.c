@@ -58,11 +58,21 @@ static void forget_shared_cpu_time(LzRun *run) {
     }
 }
 
+/* So that a command sees what the one before has left in memory. Anything less can wait for the periodic look. */
+static void refresh_view(LzWatch *watch) {
+    enum { NOTICEABLE = 1 << 20 };
+    if (!watch->view.cpu_count)
+        return;
+    int64_t change = lz_cgroup_memory_in_use(&watch->container->state.cgroup) - watch->view.memory.total;
+    if (ABS(change) >= NOTICEABLE)
+        lz_watch_update_view(watch);
+}
+
 static void start_command(LzRun *run, LzGroup *group) {
     LzWatch *watch = run->watch;
     lz_watch_drain_proxy(watch); /* What has happened so far is not this command's. */
     lz_watch_look(watch);
-    lz_watch_update_view(watch);
+    refresh_view(watch);
     run->group = group;
     if (group) {
         run->seen = lz_group_usage(group);

@@ -51,6 +51,14 @@ COUNT_MEMORY='{ free -m; busybox free -m; } | awk "/^Mem/ { print \$2 }"; node -
         until awk "/^cpu / { exit !(\$2 >= 30) }" /proc/stat; do :; done'
 }
 
+@test "a command sees at once what the one before has left in memory" {
+    serve
+    create
+    in_lasting 'head -c 20M /dev/zero >/tmp/file'
+    in_lasting 'free -m | awk "/^Mem/ { print \$5 }"'
+    answer_is '.stdout | tonumber | . >= 19 and . <= 20'
+}
+
 @test "no sandbox is pinned, and one that pins itself to what it is shown gets another CPU than its neighbour" {
     local script='python3 -c "import os; print(*os.sched_getaffinity(0))"; cat /sys/devices/system/cpu/online
         grep Cpus_allowed_list /proc/self/status' first
