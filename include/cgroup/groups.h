@@ -30,7 +30,7 @@ void lz_group_release(LzGroup *group);
 
 /* A process with one thread writes "0" to each of these, to enter the group and all of the container's limits. They
  * stay the group's. */
-enum { LZ_MAX_GROUP_FDS = 4 };
+enum { LZ_MAX_GROUP_FDS = 5 };
 size_t lz_group_entry_fds(const LzGroup *group, int out[LZ_MAX_GROUP_FDS]);
 
 bool lz_group_is_empty(LzGroup *group);
@@ -41,6 +41,10 @@ bool lz_groups_have_background(LzGroups *groups);
 
 /* The group that a thread is in, or NULL. */
 LzGroup *lz_groups_find(const LzGroups *groups, pid_t thread);
+
+/* Freezes the container but for process 1, which has output to pass on. On v2 that is outside already. On v1 it leaves
+ * the freezer for good, and its children return there as they enter a group. */
+bool lz_groups_freeze(const LzGroups *groups, pid_t init);
 
 /* groups_kill.c. Each sends SIGKILL before it returns, and again until nothing is left. Then it calls done, which may
  * be NULL, from the main loop. A later kill replaces the call of an earlier one. A process that has yet to enter is

@@ -31,7 +31,7 @@ LzGuard *lz_watch_guard(LzWatch *watch);
  * killed. */
 void lz_watch_on_escape(LzWatch *watch, void (*kill_workload)(void *data), void *data);
 
-/* Whether on_escape has frozen the container, and nobody has thawed it. On v1 that stops process 1 too. At a deadline,
+/* Whether on_escape has frozen the container, and nobody has thawed it. At a deadline,
  * kill all of the workload, and give the reason "escape". */
 bool lz_watch_is_frozen(const LzWatch *watch);
 

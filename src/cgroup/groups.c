@@ -9,7 +9,8 @@
 static const struct {
     const char *controller;
     bool has_child;
-} hierarchies[LZ_MAX_GROUP_FDS] = {{"pids", true}, {"memory", true}, {"cpuacct", true}, {"cpu", false}};
+} hierarchies[LZ_MAX_GROUP_FDS] = {
+    {"pids", true}, {"memory", true}, {"cpuacct", true}, {"cpu", false}, {"freezer", false}};
 
 static LzGroup *new_group(LzGroups *groups) {
     LzGroup *group = lz_arena_array(groups->arena, LzGroup, 1);
@@ -154,6 +155,16 @@ bool lz_groups_have_background(LzGroups *groups) {
         if (has_background(group_at(groups, i)))
             return true;
     return false;
+}
+
+bool lz_groups_freeze(const LzGroups *groups, pid_t init) {
+    const LzCgroupDir *dir = lz_cgroup_find(groups->cgroup, "freezer");
+    if (!lz_cgroup_ask_freezer(groups->cgroup, true, NULL))
+        return false;
+    g_autofree char *digits = g_strdup_printf("%d", init);
+    if (dir && !groups->cgroup->v2) /* If this fails, the output only waits. */
+        lz_cgroup_write(dir, "../cgroup.procs", digits, NULL);
+    return true;
 }
 
 /* /proc gives paths from the root of our cgroup namespace, so only their ends are like ours. */

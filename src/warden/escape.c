@@ -29,13 +29,20 @@ void lz_watch_kill(LzWatch *watch, LzReason cause) {
     pidfd_send_signal(watch->container->pidfd, SIGKILL, NULL, 0);
 }
 
+static bool freeze(const LzWatch *watch) {
+    const LzState *state = &watch->container->state;
+    if (watch->groups)
+        return lz_groups_freeze(watch->groups, state->init.pid);
+    return lz_cgroup_ask_freezer(&state->cgroup, true, NULL);
+}
+
 /* It acts first, since to count may wait for a lock. For a pod, its other containers act. */
 void lz_watch_escape(LzWatch *watch, pid_t thread, const char *kind, const char *name) {
     LzGroup *group = lz_watch_find_group(watch, thread); /* While the thread is alive. */
     bool acts =
         watch->policy->on_escape != LZ_REPORT && (watch->terms->role != LZ_FOR_PAUSE || !g_str_equal(kind, "metadata"));
     if (acts && watch->policy->on_escape == LZ_FREEZE && !watch->own->cause)
-        watch->has_frozen = lz_cgroup_ask_freezer(&watch->container->state.cgroup, true, NULL);
+        watch->has_frozen = freeze(watch);
     if (acts && !watch->has_frozen)
         lz_watch_kill(watch, LZ_REASON_ESCAPE);
     lz_watch_count(watch, group, &(LzAttempt){LZ_CALL_ESCAPE, kind, name, NULL});

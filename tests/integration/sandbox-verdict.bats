@@ -177,7 +177,7 @@ is_frozen() {
 @test "on_escape: freeze holds the scene until the run is cancelled" {
     write_policy default <<<'on_escape: freeze'
     start_sandbox "echo ready; $ESCAPE; echo after"
-    wait_until is_frozen
+    PID=$(pgrep --parent "$PID") wait_until is_frozen
     wait_until why_is '.reason == null and .escape_attempts[0].syscall == "pivot_root"'
     kill -TERM "$JOB"
     job_exits 143

@@ -40,7 +40,8 @@ static const struct {
     LzGroupsKind kind;
     const char *entries;
 } layouts[] = {
-    {"freezer cpu cpuacct memory pids", LZ_GROUPS_MANY, "pids/0/tasks memory/0/tasks cpuacct/0/tasks cpu/tasks"},
+    {"freezer cpu cpuacct memory pids", LZ_GROUPS_MANY,
+     "pids/0/tasks memory/0/tasks cpuacct/0/tasks cpu/tasks freezer/tasks"},
     {"cpu,cpuacct memory pids", LZ_GROUPS_MANY, "pids/0/tasks memory/0/tasks cpu,cpuacct/0/tasks"},
     {"cpu,cpuacct memory pids", LZ_GROUPS_ONE, "pids/tasks memory/tasks cpu,cpuacct/tasks"},
     {NULL, LZ_GROUPS_MANY, "v2/0/cgroup.procs"},
