@@ -14,6 +14,7 @@ typedef struct {
     uint64_t tier;
     uint64_t memory, pids, cpus;
     uint64_t workspace_bytes, workspace_files;
+    uint64_t workspace_is_given; /* By one of the policy's mounts. */
 } LzGuest;
 
 /* Process 1's own. No user of a workload has it. */

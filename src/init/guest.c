@@ -29,8 +29,13 @@ bool lz_guest_give_to_user(int fd, GError **error) {
 }
 
 static bool parse(char **arguments, LzGuest *out, GError **error) {
-    uint64_t *members[] = {&out->tier, &out->memory,          &out->pids,
-                           &out->cpus, &out->workspace_bytes, &out->workspace_files};
+    uint64_t *members[] = {&out->tier,
+                           &out->memory,
+                           &out->pids,
+                           &out->cpus,
+                           &out->workspace_bytes,
+                           &out->workspace_files,
+                           &out->workspace_is_given};
     for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
         if (!arguments[i] || !lz_text_unsigned(arguments[i], INT64_MAX, members[i]))
             return lz_fail(error, 0, LZ_INIT_GUEST " takes %zu numbers", G_N_ELEMENTS(members));
@@ -46,23 +51,22 @@ static bool show_cpus(const LzGuest *guest, GError **error) {
     return !is_gvisor() || sched_setaffinity(0, sizeof cpus, &cpus) == 0 || lz_fail(error, errno, "show the CPUs");
 }
 
+static bool mount_part(const char *source, const char *target, uid_t owner, mode_t mode, GError **error) {
+    return (mkdir(source, 0) == 0 && chmod(source, mode) == 0 && chown(source, owner, owner) == 0
+            && mount(source, target, NULL, MS_BIND, NULL) == 0)
+        || lz_fail(error, errno, "mount the guest's %s", target);
+}
+
 /* One tmpfs in three parts, as on the host. The last covers the whole. gVisor cannot limit the number of files. */
 static bool mount_workspace(const LzGuest *guest, GError **error) {
-    static const struct {
-        const char *source, *target;
-    } parts[] = {{"/tmp/workspace", LZ_WORKSPACE}, {"/tmp/shm", "/dev/shm"}, {"/tmp/tmp", "/tmp"}};
     g_autoptr(GString) options = g_string_new(NULL);
     g_string_printf(options, "size=%" G_GUINT64_FORMAT, guest->workspace_bytes);
     if (!is_gvisor())
         g_string_append_printf(options, ",nr_inodes=%" G_GUINT64_FORMAT, guest->workspace_files);
     if (mount("workspace", "/tmp", "tmpfs", MS_NOSUID | MS_NODEV, options->str) < 0)
         return lz_fail(error, errno, "mount the guest's workspace");
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        if (mkdir(parts[i].source, 0) < 0 || chmod(parts[i].source, 01777) < 0
-            || mount(parts[i].source, parts[i].target, NULL, MS_BIND, NULL) < 0)
-            return lz_fail(error, errno, "mount the guest's %s", parts[i].target);
-    return (chmod(LZ_WORKSPACE, 0755) == 0 && chown(LZ_WORKSPACE, lz_guest_user(), lz_guest_user()) == 0)
-        || lz_fail(error, errno, "give the user " LZ_WORKSPACE);
+    return (guest->workspace_is_given || mount_part("/tmp/workspace", LZ_WORKSPACE, lz_guest_user(), 0755, error))
+        && mount_part("/tmp/shm", "/dev/shm", 0, 01777, error) && mount_part("/tmp/tmp", "/tmp", 0, 01777, error);
 }
 
 /* Or uid 0 could put something else where we open terminals. */

@@ -1,9 +1,9 @@
 /* Which limits a command has hit in a guest. What the kernel does not count is looked at while the command runs. */
 #include "init/groups.h"
-#include "policy/apply.h"
 
 #include <sys/statfs.h>
 #include <sys/sysinfo.h>
+#include <sys/wait.h>
 
 enum { LOOK_MS = 100 };
 
@@ -35,7 +35,7 @@ static bool has_grown(const LzGuestGroup *group, const char *file, const char *k
     return *count > before;
 }
 
-/* A command is not blamed for a limit that others had reached before. */
+/* A command is not blamed for a limit that others had reached before, unless it fails. */
 static void look(LzGuestGroup *group) {
     bool is_full = is_workspace_full();
     group->hits.hit_workspace |= is_full && !group->was_full;
@@ -85,5 +85,5 @@ void lz_guest_read_hits(uint32_t channel, LzExit *exit) {
     read_events(group);
     exit->hit_memory = group->hits.hit_memory;
     exit->hit_pids = group->hits.hit_pids;
-    exit->hit_workspace = group->hits.hit_workspace;
+    exit->hit_workspace = group->hits.hit_workspace || (group->was_full && WEXITSTATUS(exit->status) != 0);
 }

@@ -24,7 +24,8 @@ bool lz_tier_takes_apparmor(const LzPolicy *policy) {
 static bool has_mount_in_writable(const LzPolicy *policy) {
     bool has = false;
     LZ_EACH (mount, policy->mounts) {
-        has |= lz_text_path_within(mount->target, LZ_WORKSPACE) || lz_text_path_within(mount->target, "/tmp");
+        has |= lz_text_path_within(mount->target, LZ_WORKSPACE) && !g_str_equal(mount->target, LZ_WORKSPACE);
+        has |= lz_text_path_within(mount->target, "/tmp");
         LZ_EACH (other, policy->mounts)
             has |= other != mount && other->writable && lz_text_path_within(mount->target, other->target);
     }

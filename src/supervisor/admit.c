@@ -22,6 +22,8 @@ static bool check_kind(const LzSupervisor *supervisor, const LzStart *start, GEr
         {start->detached && !(is_command && is_lasting), LZ_CAUSE_REQUEST,
          "only a command of a lasting sandbox can be detached"},
         {start->terminal.rows && policy->tier == LZ_TIER_WASM, LZ_CAUSE_REQUEST, "tier 'wasm' has no terminals"},
+        {is_command && start->cwd && policy->tier == LZ_TIER_WASM, LZ_CAUSE_REQUEST,
+         "tier 'wasm' has no working directory"},
         {start->terminal.rows && policy->approval, LZ_CAUSE_FORBIDDEN,
          "a terminal is refused: the policy needs approval, and what is typed could not be shown first"},
         {start->detached && policy->approval, LZ_CAUSE_FORBIDDEN,

@@ -4,6 +4,7 @@
 #include "init/guest.h"
 #include "init/init.h"
 #include "linux/self.h"
+#include "policy/apply.h"
 #include "policy/limits.h"
 #include "policy/tiers.h"
 
@@ -84,7 +85,11 @@ bool lz_engine_bind_own(LzEngine *engine, const char *name, const char *path, GE
 LzStrings lz_engine_guest_command(const LzEngine *engine, int64_t cpus) {
     const LzLimits *limits = &engine->policy->limits;
     LzWorkspaceSize workspace = lz_limits_workspace(limits);
-    int64_t members[] = {engine->policy->tier, limits->memory, limits->pids, cpus, workspace.bytes, workspace.files};
+    bool is_given = false;
+    LZ_EACH (mount, engine->policy->mounts)
+        is_given |= g_str_equal(mount->target, LZ_WORKSPACE);
+    int64_t members[] = {engine->policy->tier, limits->memory,  limits->pids, cpus,
+                         workspace.bytes,      workspace.files, is_given};
     G_STATIC_ASSERT(sizeof members == sizeof(LzGuest));
     LzStrings words = lz_strings_join(engine->arena, (LzStrings){0}, LZ_STRINGS(LZ_INIT, LZ_INIT_GUEST));
     for (size_t i = 0; i < G_N_ELEMENTS(members); i++)

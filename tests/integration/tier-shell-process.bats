@@ -111,6 +111,8 @@ time.sleep(1000)'
     in_lasting 'head -c 200M /dev/zero >/dev/shm/big'
     answer_is '.exit_code == 1 and (.stderr | contains("No space")) and .limits_hit == ["workspace"]'
     prints fine 'echo fine'
+    in_lasting 'echo more >note'
+    answer_is '.limits_hit == ["workspace"]'
     prints freed 'rm /dev/shm/big && echo freed >note && cat note'
 }
 
@@ -142,6 +144,43 @@ time.sleep(1000)'
     else
         prints kept 'cat note'
     fi
+}
+
+@test "the caller's project can be the workspace, and gets what is mapped, copied and made there" {
+    use_tier "$TIER"
+    mkdir -p project tree/empty
+    echo before >project/file
+    ln -s absent tree/link
+    echo odd >tree/$'odd \xff'
+    touch --no-dereference --date '2001-02-03 04:05:06' tree/{empty,link} tree/$'odd \xff'
+    chmod 640 tree/odd*
+    chown -R 4000:4000 project
+    run -0 sandbox --mount "$PWD/project:/workspace:rw" --in tree -- python3 -Sc 'import mmap, time
+with open("file", "r+b") as file, mmap.mmap(file.fileno(), 0) as view:
+    view[:6] = b"mapped"
+print(int(time.time()))'
+    ((output > EPOCHSECONDS - 600 && output <= EPOCHSECONDS))
+    [[ $(<project/file) == mapped ]]
+    describe() { (cd "$1" && find . -mindepth 1 -printf '%p %y %m %T@ %l\0' | sort -z); }
+    cmp <(describe tree) <(describe project/tree)
+}
+
+@test "a timeout with little CPU time and many busy processes leaves the sandbox its files" {
+    open_sandbox '{"limits": {"cpus": 0.2}}'
+    expect 204 PUT "$BOX/files/contract" @contract
+    in_lasting 'echo kept >note; for _ in {1..80}; do ./contract spin & done >/dev/null; wait' '{limits: {timeout: 10}}'
+    answer_is '.reason == "timeout"'
+    expect 200 GET "$BOX/files/note"
+    [[ $output == kept ]]
+}
+
+@test "a pool's program stands for a command" {
+    use_tier "$TIER" 'limits: {timeout: 2m}' \
+        'pool: {size: 1, stands_for: [greet], command: [bash, -c, "mapfile -t -d \"\" -u 3; echo ${MAPFILE[*]} $(cat)"]}'
+    serve
+    wait_until metric_is 'sandbox_pool_depth{policy="default"}' 1 2>/dev/null
+    expect 200 POST /v1/runs '{"command": ["greet", "a", "b"], "stdin": "c"}'
+    answer_is '.pooled and .stdout == "a b c\n"'
 }
 
 @test "under approval nothing outlives its command" {

@@ -32,6 +32,13 @@ load tier
     sandbox_refused "this machine has no /dev/kvm; 'engines: {emulate: true}'"
 }
 
+@test "a guest that does not boot is an error with QEMU's words" {
+    use_tier microvm
+    mkdir -p broken/modules
+    write_policy default <<<"{tier: microvm, engines: {kernel: $PWD/broken, emulate: true}}"
+    sandbox_refused "did not start: qemu: could not open kernel file '/kernel/vmlinux'"
+}
+
 @test "a key that the tier cannot honour is an error that names it" {
     local case
     for case in 'gvisor syscalls: strict' 'microvm on_escape: kill' 'wasm readonly_root: false' 'gvisor landlock: required' \
