@@ -71,7 +71,7 @@ static bool take_body(LzHttpCall *call, const char *data, size_t *size, GError *
         *size -= piece;
         if (call->body_left != LZ_UNKNOWN_SIZE)
             call->body_left -= piece;
-        if (call->request.caller)
+        if (call->request.caller && !call->is_ended) /* Or a body that was refused could go on for ever. */
             lz_http_extend_timer(call->connection, piece);
         if (!call->is_ended && call->gathered && !gather(call, data, piece, error)) {
             *size = 0;

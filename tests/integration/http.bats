@@ -45,6 +45,11 @@ holds() {
     holds early_refusal
 }
 
+@test "a refused body that never ends is cut off" {
+    serve_tls --patience 1s
+    holds endless_body
+}
+
 @test "a reader that stalls holds up its command, and then gets everything" {
     write_policy default <<<'limits: {output: 64Mi}'
     serve_tls --patience 2s

@@ -124,6 +124,15 @@ def early_refusal() -> None:
         assert response.status == 404 and response.will_close and b"there is no" in response.read()
 
 
+def endless_body() -> None:
+    deadline = time.monotonic() + PATIENCE
+    with connect() as peer, contextlib.suppress(ConnectionError, ssl.SSLError):
+        peer.sendall(head("PUT /v1/sandboxes/absent/files/a", "Transfer-Encoding: chunked"))
+        while time.monotonic() < deadline:
+            peer.sendall(b"100000\r\n" + bytes(MIB) + b"\r\n")
+        sys.exit("it is still being read")
+
+
 def stalled_reader() -> None:
     box = create()
     command = {"command": ["sh", "-c", f"yes | head -c {32 * MIB}; touch done"], "stream": True}
