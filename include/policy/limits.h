@@ -24,7 +24,7 @@ void lz_limits_write(const LzLimits *limits, const char *key, LzWriter *writer);
 bool lz_limits_tighten(LzLimits *limits, const LzLimits *asked, GError **error);
 
 /* A sandbox's workspace is memory that no kill frees. So it may be smaller than limits.workspace, to leave room for a
- * command that deletes files. A sandbox from a pool fits a request only if both members are the same for the two. */
+ * command that deletes files. */
 typedef struct {
     int64_t bytes, files;
 } LzWorkspaceSize;

@@ -47,8 +47,8 @@ bool lz_sandbox_create(LzSandbox *sandbox, LzWatch *watch, GError **error);
 /* What every command starts with: ours, the image's and the policy's variables. Of two for one name the last wins. */
 LzStrings lz_sandbox_environment(const LzSandbox *sandbox, LzArena *arena, bool has_terminal);
 
-/* Takes each of asked that is not 0 into terms.policy.limits, and into the cgroup. It fails if one is above what it
- * replaces. The workspace stays as it was made: see lz_limits_workspace(). */
+/* Takes each of asked that is not 0 into terms.policy.limits, the cgroup and the workspace. It fails if one is above
+ * what it replaces. */
 bool lz_sandbox_tighten(LzSandbox *sandbox, const LzLimits *asked, GError **error);
 
 /* Kills process 1 and so all others, frozen or not, and returns at once. The container's pidfd tells when it is over.

@@ -98,13 +98,14 @@ void lz_pools_refill_soon(void) {
         refill_source = g_idle_add_once(refill, NULL);
 }
 
-/* A workspace has its size from the start, and a guest all of its limits. A limit that is tightened must leave room to
- * work beside what is there. */
+/* A guest has all of its limits from the start. A limit that is tightened must leave room to work beside what is there,
+ * and any of the memory that a pool's program uses may be files. */
 static bool takes_limits(const LzPolicy *policy, const LzSandboxStatus *status, const LzLimits *limits) {
     const LzLimits *made = &policy->limits;
     bool is_fixed = lz_tier_has_guest(policy->tier);
-    LzWorkspaceSize wanted = lz_limits_workspace(limits), mounted = lz_limits_workspace(made);
-    return wanted.bytes == mounted.bytes && wanted.files == mounted.files
+    int64_t files_bytes = policy->pool.command.count ? status->memory : 0;
+    int64_t bytes = lz_limits_workspace(limits).bytes;
+    return (bytes == lz_limits_workspace(made).bytes || bytes >= files_bytes)
         && (limits->workspace == made->workspace || !is_fixed)
         && (limits->memory == made->memory || (!is_fixed && limits->memory >= status->memory * 3 / 2))
         && (limits->pids == made->pids || (!is_fixed && limits->pids >= status->pids));

@@ -15,4 +15,5 @@ sources = files(
   'terms.c',
   'tree.c',
   'userns_permit.c',
+  'workspace.c',
 )

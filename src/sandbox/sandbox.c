@@ -1,10 +1,11 @@
 #include "base/fd.h"
 #include "base/patience.h"
 #include "base/process.h"
-#include "policy/limits.h"
+#include "policy/tiers.h"
 #include "runtime/runtime.h"
 #include "sandbox/layout.h"
 #include "sandbox/terms.h"
+#include "sandbox/workspace.h"
 
 #include <signal.h>
 #include <sys/pidfd.h>
@@ -47,10 +48,19 @@ LzStrings lz_sandbox_environment(const LzSandbox *sandbox, LzArena *arena, bool 
     return lz_strings_assign(arena, lz_strings_join(arena, ours, sandbox->image_env), sandbox->terms.policy.env);
 }
 
+/* A guest has a workspace of its own, which stays as it was made. */
+static bool fit_workspace(const LzSandbox *sandbox, const LzLimits *limits, GError **error) {
+    const LzPolicy *policy = &sandbox->terms.policy;
+    LzWorkspaceSize mounted = lz_limits_workspace(&policy->limits), wanted = lz_limits_workspace(limits);
+    if (lz_tier_has_guest(policy->tier) || (wanted.bytes == mounted.bytes && wanted.files == mounted.files))
+        return true;
+    return lz_workspace_resize(sandbox->container, wanted, error);
+}
+
 bool lz_sandbox_tighten(LzSandbox *sandbox, const LzLimits *asked, GError **error) {
     LzLimits before = sandbox->terms.policy.limits, after = before;
     LzResources resources = {0};
-    if (!lz_limits_tighten(&after, asked, error))
+    if (!lz_limits_tighten(&after, asked, error) || !fit_workspace(sandbox, &after, error))
         return false;
     sandbox->terms.policy.limits = after;
     if (after.memory == before.memory && after.pids == before.pids && after.millicpus == before.millicpus)

@@ -115,6 +115,14 @@ ALL_ABIS='"architectures": ["SCMP_ARCH_X86_64", "SCMP_ARCH_X86", "SCMP_ARCH_X32"
     done
 }
 
+@test "an installed profile binds the command, and need not allow the calls of process 1" {
+    install_profile '{"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [{"action": "SCMP_ACT_KILL_PROCESS",
+        "names": ["clone", "setsid", "setresuid", "capset", "signalfd4", "recvmsg", "sendmsg", "wait4"]}]}'
+    run -0 sandbox --policy own -- grep -h Seccomp_filters /proc/1/status /proc/self/status
+    output_is $'Seccomp_filters:\t'{1,2}
+    run -159 sandbox --policy own -- setsid --fork true
+}
+
 @test "an installed profile decides about the calls of known tools" {
     install_profile '{"defaultAction": "SCMP_ACT_ALLOW",
         "syscalls": [{"names": ["memfd_create"], "action": "SCMP_ACT_ERRNO", "errnoRet": 33}]}'

@@ -46,15 +46,15 @@ load manager
     until_pooled "$(request 'sleep 9 & sleep 9 & sleep 9' '{limits: {pids: 3, timeout: 0.3}}')"
     answer_is '.reason == "timeout" and (.limits_hit | contains(["pids"])) and (.hint | contains("300ms"))'
     post 'df --output=size -k . | tail -n 1' '{limits: {workspace: "1M"}}'
-    answer_is '.pooled == false and (.stdout | test("^ *1024\n"))'
+    answer_is '.pooled and (.stdout | test("^ *1024\n"))'
 }
 
-@test "a run starts cold if its memory limit would make the workspace smaller" {
+@test "a pooled sandbox's workspace shrinks to fit the run's memory limit" {
     write_policy default <<<'pool: {size: 1}'
     serve
     wait_until metric_is 'sandbox_pool_depth{policy="default"}' 1 2>/dev/null
     post 'head -c 100M /dev/zero >big' '{limits: {memory: "64M"}}'
-    answer_is '.pooled == false and .reason == "exited" and (.stderr | contains("No space left"))'
+    answer_is '.pooled and .reason == "exited" and (.stderr | contains("No space left"))'
 }
 
 @test "a lasting sandbox comes from the pool too" {
