@@ -69,5 +69,8 @@ int64_t lz_files_room(const LzLimits *limits);
 /* A path's plain name below /workspace, or "." for that itself, to be freed. NULL if it is empty or lies outside. */
 char *lz_files_name(const char *path);
 
+/* Whether a plain name is one of these, or lies below one. "." is everything. */
+bool lz_files_is_asked(LzStrings names, const char *path);
+
 /* The name under which a tree is copied, to be freed. "." stands for what is in a directory, as it does for cp. */
 char *lz_files_top_name(const char *path);

@@ -39,7 +39,6 @@ struct LzUnpack {
 
 /* unpack.c. Says why an entry could not be written, by errno. On the host that is kept for later, and it succeeds. */
 bool lz_unpack_fail(LzUnpack *unpack, const char *path, GError **error);
-bool lz_unpack_is_asked(LzStrings names, const char *path);
 
 static inline const char *lz_last_name(const char *path) {
     const char *slash = strrchr(path, '/');

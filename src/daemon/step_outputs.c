@@ -35,6 +35,8 @@ static bool on_entry(void *data, const LzTarEntry *entry, GError **error) {
     /* A caller may well write each to its name. */
     if (entry->type != LZ_TAR_FILE || g_strcmp0(clean, entry->path) != 0 || !g_utf8_validate(clean, -1, NULL))
         return lz_fail(error, 0, "the sandbox has sent what is no plain file in /workspace");
+    if (g_str_equal(clean, ".") || !lz_files_is_asked(outputs->execution->outputs, clean))
+        return lz_fail(error, 0, "the sandbox has sent a file that was not asked for");
     outputs->name_bytes += strlen(clean);
     if ((uint64_t) entry->size > LZ_MAX_GATHERED - outputs->content_bytes || outputs->name_bytes > MAX_NAME_BYTES
         || g_hash_table_size(outputs->names) == MAX_FILES)

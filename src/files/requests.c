@@ -98,6 +98,13 @@ char *lz_files_name(const char *path) {
     return g_strdup(whole[strlen(LZ_WORKSPACE)] ? whole + strlen(LZ_WORKSPACE "/") : ".");
 }
 
+bool lz_files_is_asked(LzStrings names, const char *path) {
+    LZ_EACH (name, names)
+        if (g_str_equal(*name, ".") || lz_text_path_within(path, *name))
+            return true;
+    return false;
+}
+
 char *lz_files_top_name(const char *path) {
     g_autofree char *name = g_path_get_basename(path);
     return g_strdup(g_str_equal(name, "..") || g_str_equal(name, "/") ? "." : name);

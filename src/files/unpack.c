@@ -26,22 +26,11 @@ bool lz_unpack_fail(LzUnpack *unpack, const char *path, GError **error) {
     return true;
 }
 
-static bool lies_in(const char *path, const char *tree) {
-    return g_str_equal(tree, ".") || lz_text_path_within(path, tree);
-}
-
-bool lz_unpack_is_asked(LzStrings names, const char *path) {
-    LZ_EACH (name, names)
-        if (lies_in(path, *name))
-            return true;
-    return false;
-}
-
 /* Where a path of the stream goes, to be freed, or NULL if it has no place. */
 static char *place_of(const LzUnpack *unpack, const char *given) {
     g_autofree char *path = lz_tar_clean_path(given);
     const LzHostRules *host = unpack->host;
-    if (!path || (host && !lz_unpack_is_asked(host->names, path)))
+    if (!path || (host && !lz_files_is_asked(host->names, path)))
         return NULL;
     if (!host || !host->new_name)
         return g_steal_pointer(&path);

@@ -1,12 +1,30 @@
 /* Makes files and links. Each is a new inode, so nothing is written through a link of either kind that was there. */
 #include "base/path.h"
+#include "base/text.h"
 #include "files/unpack_parts.h"
 #include "files/walk.h"
 
+static char *path_of(int fd) {
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+    return lz_io_read_link(AT_FDCWD, link);
+}
+
+static bool leads_above(int dir_fd, const char *name, int file_fd) {
+    lz_autofd int fd = openat(dir_fd, name, O_PATH | O_CLOEXEC);
+    g_autofree char *directory = path_of(fd);
+    g_autofree char *file = path_of(file_fd);
+    return directory && file && lz_text_path_within(file, directory);
+}
+
+/* The spared file, or a link to it. Also a link to a directory that holds it, or its path could come to name another.
+ */
 static bool is_spared(const LzUnpack *unpack, int dir_fd, const char *name) {
     struct stat spared, there;
-    return unpack->host && fstat(unpack->host->spared_fd, &spared) == 0 && fstatat(dir_fd, name, &there, 0) == 0
-        && lz_path_same_file(&spared, &there);
+    if (!unpack->host || fstat(unpack->host->spared_fd, &spared) < 0 || fstatat(dir_fd, name, &there, 0) < 0)
+        return false;
+    if (S_ISDIR(there.st_mode))
+        return leads_above(dir_fd, name, unpack->host->spared_fd);
+    return lz_path_same_file(&spared, &there);
 }
 
 static bool leave(const LzUnpack *unpack, const LzTarEntry *entry, const char *why) {
@@ -112,12 +130,12 @@ bool lz_unpack_symlink(LzUnpack *unpack, const LzTarEntry *entry, GError **error
 }
 
 /* On the host the target must be a file of this stream. So it must have the entry's time, which a sandbox does not know
- * of a file that it was not given. Some file systems keep less than nanoseconds. */
+ * of a file that it was not given, and no set-id bit. Some file systems keep less than nanoseconds. */
 static bool may_link_to(const LzUnpack *unpack, const LzTarEntry *entry, const struct stat *target) {
     const struct timespec *time = &target->st_mtim;
-    return !unpack->host
-        || (S_ISREG(target->st_mode) && time->tv_sec == entry->mtime.tv_sec
-            && (!time->tv_nsec || time->tv_nsec / 100 == entry->mtime.tv_nsec / 100));
+    bool has_its_time =
+        time->tv_sec == entry->mtime.tv_sec && (!time->tv_nsec || time->tv_nsec / 100 == entry->mtime.tv_nsec / 100);
+    return !unpack->host || (S_ISREG(target->st_mode) && !(target->st_mode & (S_ISUID | S_ISGID)) && has_its_time);
 }
 
 /* Makes way for another name of the target, which then may not be more open than the old file was. */

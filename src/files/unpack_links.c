@@ -4,6 +4,7 @@
  * ".." counts only after real directories. Those are never replaced, whereas a link or a missing name could later, even
  * in another run, become a link to elsewhere. A link may still lead out by way of another that is made after it and one
  * that was there before, so each is checked again once all are made. Until then they wait in a file. */
+#include "files/files.h"
 #include "files/unpack_parts.h"
 
 #include <stdlib.h>
@@ -58,7 +59,7 @@ static bool follow(Trail *trail, const char *target) {
 static bool stays_inside(const LzUnpack *unpack, const LzTarEntry *link) {
     g_autoptr(GString) at = g_string_new(link->path);
     return follow(&(Trail){unpack->root_fd, at, MAX_STEPS}, link->target)
-        && lz_unpack_is_asked(unpack->names, at->len ? at->str : ".");
+        && lz_files_is_asked(unpack->names, at->len ? at->str : ".");
 }
 
 static bool is_there(int dir_fd, const LzTarEntry *link) {
@@ -96,8 +97,12 @@ static char *read_string(FILE *file) {
 
 static void for_each_link(LzUnpack *unpack, void (*act)(LzUnpack *unpack, const LzTarEntry *link)) {
     struct timespec mtime;
-    if (fseek(unpack->links, 0, SEEK_SET) < 0)
+    /* A write that has failed leaves a gap. Beyond that a target, which may be anything, would be read as a path. */
+    errno = EIO;
+    if (fseek(unpack->links, 0, SEEK_SET) < 0 || ferror(unpack->links)) {
         lz_unpack_fail(unpack, "the symbolic links", NULL);
+        return;
+    }
     while (fread(&mtime, sizeof mtime, 1, unpack->links) == 1) {
         g_autofree char *path = read_string(unpack->links);
         g_autofree char *target = read_string(unpack->links);

@@ -20,6 +20,7 @@ unit = executable(
   'cgroup/settings.c',
   'cgroup/systemd.c',
   'cli/flags.c',
+  'daemon/outputs.c',
   'events/breaker.c',
   'events/journal.c',
   'events/store.c',
@@ -65,7 +66,7 @@ unit = executable(
   'warden/traffic.c',
   'warden/view.c',
   c_args: '-DALLOWED_CALLS="@0@"'.format(meson.project_source_root() / 'tests/bench/allowed-calls.txt'),
-  dependencies: [egress, check],
+  dependencies: [egress, manager, check],
   link_args: ['-pie', '-Wl,--build-id'],
 )
 test('unit', unit, timeout: 900, env: {'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'})

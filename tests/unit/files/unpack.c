@@ -3,7 +3,9 @@
 #include "files/tar.h"
 #include "test.h"
 
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 static GByteArray *tar;
 static LzHostRules rules;
@@ -186,6 +188,54 @@ TEST(the_verdict_is_replaced_by_nothing) {
     assert_ok(unpack("."));
     ck_assert_str_eq(left_out, "verdict verdict verdict");
     ck_assert_str_eq(test_contents("out/verdict"), "old");
+}
+
+TEST(a_link_on_the_way_to_the_verdict_stays) {
+    test_write("out/real/deep/verdict", "old", 0644);
+    ck_assert(symlink("real", "out/way") == 0 && symlink("other", "out/aside") == 0);
+    rules.spared_fd = open("out/way/deep/verdict", O_RDONLY | O_CLOEXEC);
+    add_file("other/deep/verdict");
+    add_link("way", "other");
+    add_link("aside", "real");
+    assert_ok(unpack("."));
+    ck_assert_str_eq(left_out, "way");
+    ck_assert_str_eq(test_contents("out/way/deep/verdict"), "old");
+}
+
+TEST(a_set_id_file_gets_no_other_name) {
+    test_write("out/tool", "old", 0755);
+    ck_assert(chmod("out/tool", 04755) == 0);
+    ck_assert(utimensat(AT_FDCWD, "out/tool", (const struct timespec[]){{1000, 5}, {1000, 5}}, 0) == 0);
+    add(LZ_TAR_HARD_LINK, "twin", "tool", 0755);
+    assert_ok(unpack("."));
+    ck_assert_str_eq(left_out, "twin");
+    assert_holds("out", "tool");
+}
+
+static void push_added(LzUnpack *it) {
+    g_autoptr(GByteArray) stream = g_steal_pointer(&tar);
+    lz_unpack_push(it, (LzBytes){stream->data, stream->len}, &error);
+}
+
+TEST(no_link_is_made_if_the_disk_was_full_while_they_waited) {
+    g_autoptr(LzReport) report = lz_report_new();
+    struct rlimit usual;
+    ck_assert(mkdir("out", 0755) == 0 && getrlimit(RLIMIT_FSIZE, &usual) == 0 && signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
+    rules = (LzHostRules){.names = test_words("."), .max_bytes = 1 << 20, .spared_fd = -1};
+    g_autoptr(LzUnpack) it = lz_unpack_new_on_host(test_open_dir("out"), &rules, report);
+    for (int i = 0; i < 500; i++)
+        add_link("a-name-with-16-b", "../escaped");
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){1012 /* A whole number of records. */, usual.rlim_max});
+    push_added(it);
+    setrlimit(RLIMIT_FSIZE, &usual); /* Before any assertion, which writes to a file. */
+    for (int i = 0; i < 500; i++)
+        add_link("a-name-with-16-b", "../escaped");
+    add_link("harmless", ".");
+    lz_tar_add_end(tar);
+    push_added(it);
+    ck_assert(!error && !lz_unpack_finish(it, NULL));
+    assert_holds(".", "out");
+    assert_holds("out", "");
 }
 
 TEST(the_size_is_bounded) {
