@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "client/transfer.h"
+#include "events/verdict.h"
 #include "files/files.h"
 #include "files/unpack.h"
 
@@ -23,6 +24,9 @@ typedef struct {
     LzReport *report;
     GByteArray *worker_report;
     bool has_output, is_over;
+    bool is_answered; /* Whether the sandbox has packed the outputs. */
+    bool has_ended;   /* The sandbox. */
+    char *verdict;    /* The sandbox's, or NULL. */
     GError *failure;
 } Fetch;
 
@@ -35,15 +39,19 @@ static void take_output(Fetch *fetch, LzBytes bytes) {
 static void take_end(Fetch *fetch, const LzFrame *frame) {
     LzBytes text = {fetch->worker_report->data, fetch->worker_report->len};
     fetch->is_over = true;
+    fetch->is_answered = frame->type == LZ_DONE;
     if (frame->type == LZ_DONE && lz_report_read(fetch->report, text, frame->message.done.status, &fetch->failure))
         lz_unpack_finish(fetch->unpack, &fetch->failure);
-    /* If no command has run, or the sandbox has been lost, the verdict says so. */
     if (frame->type == LZ_FAILED && frame->message.failure.cause != LZ_CAUSE_ENDED)
         lz_error_set(&fetch->failure, 0, "%s", frame->message.failure.text);
 }
 
 static bool on_frame(void *data, LzFrame *frame, GError **error) {
     Fetch *fetch = data;
+    if (frame->type == LZ_ENDED) {
+        fetch->verdict = g_strdup(frame->message.text.text);
+        fetch->has_ended = true;
+    }
     if (frame->channel != CHANNEL || fetch->is_over)
         return true;
     if (frame->type == LZ_STDOUT)
@@ -59,7 +67,7 @@ static void on_close(void *data, const GError *error) {
     Fetch *fetch = data;
     if (!fetch->is_over && fetch->has_output)
         lz_error_set(&fetch->failure, 0, "the sandbox ended before all of its outputs were copied");
-    fetch->is_over = true;
+    fetch->is_over = fetch->has_ended = true;
 }
 
 static bool fetch_outputs(const LzTransfer *transfer, Fetch *fetch, GError **error) {
@@ -81,6 +89,20 @@ static bool fetch_outputs(const LzTransfer *transfer, Fetch *fetch, GError **err
     return !fetch->failure || lz_fail(error, 0, "%s", fetch->failure->message);
 }
 
+/* Either no command has run, or the sandbox took its files with it, as gVisor may. Only the verdict tells which. A
+ * command that has failed keeps its status. */
+static bool account_for_missing(const LzTransfer *transfer, Fetch *fetch, GError **error) {
+    g_autoptr(LzArena) arena = lz_arena_new();
+    LzVerdict verdict;
+    while (!fetch->has_ended)
+        g_main_context_iteration(NULL, true);
+    if (!fetch->verdict || !lz_verdict_parse(arena, fetch->verdict, &verdict, NULL) || !verdict.started_at)
+        return true;
+    LZ_EACH (output, transfer->outputs)
+        lz_report_leave(fetch->report, *output, "it was lost with the sandbox");
+    return verdict.exit_code != 0 || lz_fail(error, 0, "--out: the sandbox ended before its outputs were copied");
+}
+
 static void await_front(int socket_fd, LzReport *report) {
     size_t size = 0;
     g_autofree char *text = lz_file_read_fd(socket_fd, "the report", &size, NULL);
@@ -98,6 +120,8 @@ static int collect(const LzTransfer *transfer, int connection_fd, int socket_fd)
     LzRemove removal = lz_report_left_out(fetch.report);
     lz_connection_send(fetch.connection, LZ_REMOVE, 0, &removal);
     lz_connection_drain(fetch.connection, DRAIN_MS);
+    if (!error && !fetch.is_answered)
+        account_for_missing(transfer, &fetch, &error);
 
     const GString *answer = lz_report_format(fetch.report, error);
     if (!lz_fd_write_all(socket_fd, answer->str, answer->len)) { /* The front has died. */

@@ -91,6 +91,13 @@ setup() {
     [[ $(<late) == saved ]]
 }
 
+@test "outputs that are lost with the sandbox are named" {
+    start_sandbox --out saved 'touch saved; echo ready; sleep 1000'
+    kill -KILL "$PID"
+    job_exits 137
+    [[ $(<"$SCRATCH/box.out") == *"'saved' is not copied: it was lost with the sandbox"* && ! -e saved ]]
+}
+
 @test "copying out follows no link of the sandbox's" {
     mkdir ../private
     echo secret >../private/key
