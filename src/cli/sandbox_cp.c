@@ -85,6 +85,8 @@ static bool receive(LzExchange *exchange, LzUnpack *unpack, GError **error) {
 
 static bool get(const LzCall *call, Place from, const char *to, LzReport *report, GError **error) {
     const char *path = plain_path(call, from.path);
+    if (*path && g_str_has_suffix(from.path, "/.")) /* What is in it, as for an input. */
+        path = lz_arena_printf(call->arena, "%s/.", path);
     bool is_directory = g_file_test(to, G_FILE_TEST_IS_DIR) || g_str_has_suffix(to, "/");
     g_autofree char *directory = is_directory ? g_strdup(to) : g_path_get_dirname(to);
     g_autofree char *name = lz_files_top_name(path);

@@ -62,6 +62,15 @@ inside() {
     same_tree other
 }
 
+@test "sandbox cp takes DIR/. for what is in the directory, both ways" {
+    mkdir -p from/sub back
+    touch from/sub/file
+    serve && create
+    placed sandbox cp from/. "$ID:there/"
+    placed sandbox cp "$ID:there/." back
+    diff -r from back
+}
+
 @test "a tree survives gVisor, which has no O_TMPFILE and gives negative nanoseconds" {
     use_tier gvisor
     make_tree
