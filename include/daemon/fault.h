@@ -24,3 +24,6 @@ typedef enum {
 static inline LzFault lz_fault_of(const GError *error) {
     return error->code < 0 ? (LzFault) -error->code : LZ_FAULT_OURS;
 }
+
+/* step.c. For an error of lz_report_read(). */
+LzFault lz_fault_of_report(const GError *error);

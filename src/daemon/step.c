@@ -35,12 +35,11 @@ void lz_step_take_failure(LzExecution *execution, const LzFailure *failure) {
 }
 
 void lz_step_keep_report(LzExecution *execution, LzBytes bytes) {
-    GByteArray *report = execution->progress->report;
-    g_byte_array_append(report, bytes.data, (guint) MIN(bytes.size, LZ_MAX_REPORT - report->len));
+    lz_report_gather(execution->progress->report, bytes);
     lz_step_give_credit(execution, bytes.size);
 }
 
-static LzFault fault_of_report(const GError *error) {
+LzFault lz_fault_of_report(const GError *error) {
     switch (error->code) {
     case LZ_FILES_INVALID:
         return LZ_FAULT_REQUEST;
@@ -59,7 +58,7 @@ void lz_step_read_report(LzExecution *execution, const LzDone *done, LzReport *o
     g_autoptr(GError) error = NULL;
     const GByteArray *text = execution->progress->report;
     if (!lz_report_read(out, (LzBytes){text->data, text->len}, done->status, &error))
-        lz_execution_blame(execution, fault_of_report(error), error->message);
+        lz_execution_blame(execution, lz_fault_of_report(error), error->message);
     else if (lz_report_limit(out))
         lz_execution_blame(execution, LZ_FAULT_TOO_LARGE, lz_report_limit(out));
 }
