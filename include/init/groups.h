@@ -42,5 +42,8 @@ bool lz_guest_set_limits(const LzGuest *guest, int dir_fd, const char *name, GEr
 /* groups.c. NULL if the channel has none, or none any more. */
 LzGuestGroup *lz_guest_find_group(uint32_t channel);
 
+/* Of all groups together, in gVisor. */
+uint64_t lz_guest_count_tasks(void);
+
 /* The number that follows key in one of its files. */
 uint64_t lz_guest_read_count(const LzGuestGroup *group, const char *file, const char *key);

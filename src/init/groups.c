@@ -6,8 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/sysinfo.h>
 
 enum { KILL_AGAIN_MS = 10 };
+
+/* A request may start when the workload has used up its processes. But each takes threads of the host's, for which
+ * gVisor has only so much room, and a thread that it is refused would end it. */
+enum { MAX_BEYOND_LIMIT = 32 };
 
 LzGuestGroups lz_guest_groups;
 
@@ -28,6 +33,12 @@ uint64_t lz_guest_read_count(const LzGuestGroup *group, const char *file, const 
     if (!found)
         _exit(EXIT_FAILURE);
     return strtoull(found + strlen(key), NULL, 10);
+}
+
+uint64_t lz_guest_count_tasks(void) {
+    struct sysinfo machine = {.procs = 1};
+    sysinfo(&machine);
+    return machine.procs - 1U;
 }
 
 static bool is_empty(const LzGuestGroup *group) {
@@ -55,6 +66,8 @@ static LzGuestGroup *find_unused(void) {
 
 bool lz_guest_make_group(uint32_t channel, GError **error) {
     LzGuestGroups *groups = &lz_guest_groups;
+    if (groups->guest.tier == LZ_TIER_GVISOR && lz_guest_count_tasks() >= groups->guest.pids + MAX_BEYOND_LIMIT)
+        return lz_fail(error, 0, "the sandbox has more processes than limits.pids allows; end some first");
     LzGuestGroup *group = find_unused();
     unsigned number = group ? group->number : groups->all->len;
     g_autofree char *name = g_strdup_printf("%u", number);
@@ -69,7 +82,6 @@ bool lz_guest_make_group(uint32_t channel, GError **error) {
     return lz_guest_set_limits(&groups->guest, groups->fd, name, error);
 }
 
-/* gVisor counts a process for the uid that it was born with. So the user's count has process 1, and lacks this one. */
 bool lz_guest_enter_group(uint32_t channel, GError **error) {
     const LzGuest *guest = &lz_guest_groups.guest;
     if (guest->tier == LZ_TIER_GVISOR && setrlimit(RLIMIT_NPROC, &(struct rlimit){guest->pids, guest->pids}) < 0)

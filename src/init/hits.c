@@ -2,7 +2,6 @@
 #include "init/groups.h"
 
 #include <sys/statfs.h>
-#include <sys/sysinfo.h>
 #include <sys/wait.h>
 
 enum { LOOK_MS = 100 };
@@ -18,15 +17,8 @@ static bool is_workspace_full(void) {
     return statfs("/tmp", &fs) == 0 && (fs.f_bavail == 0 || (fs.f_files > 0 && fs.f_ffree == 0));
 }
 
-/* By the count that RLIMIT_NPROC goes by: see lz_guest_enter_group(). */
 static bool are_pids_used_up(void) {
-    struct sysinfo machine = {0};
-    uint64_t children = 0;
-    for (guint i = 0; i < lz_guest_groups.all->len; i++) {
-        const LzGuestGroup *group = lz_guest_groups.all->pdata[i];
-        children += group->state <= LZ_GUEST_GROUP_RUNNING;
-    }
-    return sysinfo(&machine) == 0 && machine.procs >= lz_guest_groups.guest.pids + children;
+    return is_gvisor() && lz_guest_count_tasks() >= lz_guest_groups.guest.pids;
 }
 
 static bool has_grown(const LzGuestGroup *group, const char *file, const char *key, uint64_t *count) {
@@ -84,6 +76,7 @@ void lz_guest_read_hits(uint32_t channel, LzExit *exit) {
     look(group);
     read_events(group);
     exit->hit_memory = group->hits.hit_memory;
-    exit->hit_pids = group->hits.hit_pids;
-    exit->hit_workspace = group->hits.hit_workspace || (group->was_full && WEXITSTATUS(exit->status) != 0);
+    bool has_failed = WEXITSTATUS(exit->status) != 0;
+    exit->hit_pids = group->hits.hit_pids || (has_failed && are_pids_used_up());
+    exit->hit_workspace = group->hits.hit_workspace || (has_failed && group->was_full);
 }

@@ -3,6 +3,8 @@
 
 #include <glib-unix.h>
 
+enum { CREDIT_PAUSE_MS = 10 };
+
 struct LzSink {
     int fd;
     guint watch;
@@ -10,6 +12,8 @@ struct LzSink {
     uint32_t channel;
     GByteArray *waiting;
     size_t written; /* Of those. */
+    int64_t owed;   /* Credit that is yet to be sent. */
+    guint credit_pause;
     bool is_ending, is_wide;
     void (*on_end)(void *data);
     void *data;
@@ -22,18 +26,42 @@ LzSink *lz_sink_new(int fd, LzConnection *connection, uint32_t channel, void (*o
     return sink;
 }
 
+static void send_credit(LzSink *sink) {
+    if (sink->owed)
+        lz_connection_send_number(sink->connection, LZ_CREDIT, sink->channel, sink->owed);
+    sink->owed = 0;
+}
+
 void lz_sink_free(LzSink *sink) {
+    send_credit(sink);
     g_clear_handle_id(&sink->watch, g_source_remove);
+    g_clear_handle_id(&sink->credit_pause, g_source_remove);
     lz_fd_clear(&sink->fd);
     g_byte_array_unref(sink->waiting);
     g_free(sink);
 }
 
+static gboolean end_credit_pause(void *data) {
+    LzSink *sink = data;
+    sink->credit_pause = 0;
+    send_credit(sink);
+    return G_SOURCE_REMOVE;
+}
+
+/* Small credits bring small frames, which bring small credits. So those that follow each other are gathered. */
+static void give_credit(LzSink *sink, ssize_t size) {
+    sink->owed += size;
+    if (!sink->credit_pause || sink->owed >= LZ_MAX_DATA)
+        send_credit(sink);
+    if (!sink->credit_pause)
+        sink->credit_pause = g_timeout_add(CREDIT_PAUSE_MS, end_credit_pause, sink);
+}
+
 /* Returns how much was taken, or -1 if the reader has gone. */
-static ssize_t write_some(const LzSink *sink, const void *data, size_t size) {
+static ssize_t write_some(LzSink *sink, const void *data, size_t size) {
     ssize_t written = size ? write(sink->fd, data, size) : 0;
     if (written > 0 && sink->connection)
-        lz_connection_send_number(sink->connection, LZ_CREDIT, sink->channel, written);
+        give_credit(sink, written);
     return written < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : written;
 }
 
@@ -52,6 +80,7 @@ static gboolean on_writable(int fd, GIOCondition condition, void *data) {
     sink->watch = 0;
     if (is_broken || sink->is_ending) {
         lz_fd_clear(&sink->fd);
+        send_credit(sink);
         if (sink->on_end)
             sink->on_end(sink->data);
     }

@@ -210,6 +210,18 @@ install_split_gvisor() {
     answer_is '.exit_code == 0'
 }
 
+@test "gVisor refuses commands far beyond limits.pids, and lives on" {
+    use_tier gvisor
+    serve
+    create '{"limits": {"pids": 8}}'
+    for _ in {1..40}; do start_process '{"command": ["sleep", "1000"]}'; done
+    in_lasting true
+    answer_is '.reason == "setup_failed" and (.hint | contains("more processes than limits.pids allows"))'
+    expect 200 DELETE "$PROCESS"
+    in_lasting 'exec echo fine'
+    answer_is '.stdout == "fine\n" and .limits_hit == []'
+}
+
 @test "a run that is cancelled while its guest boots leaves nothing" {
     use_tier microvm
     background "${SANDBOX[@]}" -- true
