@@ -74,7 +74,7 @@ describe_tree() {
     serve
     create
     mkdir -p tree/{empty,closed,"$(printf 'long%.0s' {1..50})"/deep}
-    echo data | tee tree/{script,secret,closed/file,$'odd\xff\n'} >/dev/null
+    echo data | tee tree/{script,secret,closed/file} $'tree/odd\xff\n' >/dev/null
     ln -s ../../script tree/long*/deep
     ln -s closed/../secret tree/link
     chmod 755 tree/script
