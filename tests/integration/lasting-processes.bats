@@ -341,7 +341,9 @@ except OSError:
     print(\"full\")
 time.sleep(2012)"'
     wait_until process_printed full
-    ask POST "$BOX/exec" "$(request 'sleep 0 & wait')"
+    expect 200 GET "$BOX/files/"
+    in_lasting 'exec python3 -c "import os; os.fork()"'
+    answer_is '.limits_hit == ["pids"]'
     expect 200 DELETE "$PROCESS"
     answer_is '.limits_hit == ["pids"]'
     in_lasting 'echo fine | cat'
@@ -413,8 +415,7 @@ allow() {
     wait_until is_running 2014
     expect 200 GET "$BOX/processes"
     PROCESS=$BOX/processes/$(jq -r first.id <<<"$output")
-    ask POST "$PROCESS/stdin" unseen
-    [[ $STATUS == 403 || $STATUS == 409 ]]
+    problem 409 'stdin is closed' POST "$PROCESS/stdin" unseen
     expect 200 DELETE "$PROCESS"
 
     tar -cf one.tar serve.out

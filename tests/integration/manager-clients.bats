@@ -188,7 +188,7 @@ print(box.id)' $BASE $ALICE cert.pem >id
     [[ -e installed/lazaret/py.typed ]]
     make_credentials
     serve "${TCP[@]}"
-    PYTHONPATH=installed run -0 /usr/bin/python3 -c 'import lazaret, sys
+    PYTHONPATH=installed run -0 timeout $((LAZARET_PATIENCE * 4)) /usr/bin/python3 -c 'import io, lazaret, sys
 for client in None, lazaret.Client("https://127.0.0.1:8443", sys.argv[1], "cert.pem"):
     result = lazaret.run(["sh", "-c", "cat - in; cp in out"], stdin=b"\0\xff", files={"in": "é"}, outputs=["out"], client=client)
     assert result.ok and result.stdout_bytes == b"\0\xff\xc3\xa9" and result.files == {"out": "é".encode()}, result
@@ -198,6 +198,12 @@ for client in None, lazaret.Client("https://127.0.0.1:8443", sys.argv[1], "cert.
         result = box.exec(["sh", "-c", "cat a*/c; sleep 9"], timeout=0.5, on_output=lambda *piece: pieces.append(piece))
         assert (result.reason, result.stdout, pieces) == ("timeout", "data", [("stdout", b"data")]), result
         assert box.read("/workspace/a b/c") == b"data"
+        box.write("big", io.BytesIO(bytes(9 << 20)))
+        assert box.read("big") == bytes(9 << 20)
+        try:
+            box.write("endless", open("/dev/zero", "rb"))
+        except lazaret.Error as error:
+            assert error.status == 413, error
     try:
         box.read("a b/c")
     except lazaret.Error as error:

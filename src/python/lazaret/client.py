@@ -7,6 +7,7 @@ import http.client
 import json
 import os
 import random
+import select
 import socket
 import ssl
 import time
@@ -79,13 +80,24 @@ def _read_error(response: http.client.HTTPResponse) -> Error:
                  problem.get("cause"))
 
 
+def _until_refused(pieces: Iterable[bytes], sock: socket.socket) -> Iterator[bytes]:
+    """The manager ends its sending once it has refused a body, and drops the rest. Only Linux lets us see that."""
+    watch = select.poll() if hasattr(select, "POLLRDHUP") else None
+    if watch:
+        watch.register(sock, select.POLLRDHUP)
+    for piece in pieces:
+        if watch and watch.poll(0):
+            raise BrokenPipeError
+        yield piece
+
+
 def _send(connection: http.client.HTTPConnection, method: str, target: str, body: Body,
           headers: dict[str, str]) -> http.client.HTTPResponse:
     data = json.dumps(body, ensure_ascii=False).encode() if isinstance(body, dict) else body
     try:
-        connection.request(method, target, data() if callable(data) else data, headers)
+        connection.request(method, target, _until_refused(data(), connection.sock) if callable(data) else data, headers)
     except (BrokenPipeError, ConnectionResetError, ssl.SSLEOFError):
-        # The manager refuses a body without reading the rest of it, and has said why.
+        # The manager has refused the body, and said why.
         connection.sock.settimeout(_CONNECT_SECONDS)
     return connection.getresponse()
 
