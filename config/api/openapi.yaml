@@ -197,6 +197,8 @@ paths:
       responses:
         "200":
           description: A tar stream, in the pax format.
+          headers:
+            Lazaret-Max-Bytes: {schema: {type: integer}, description: The most that its files can truly add up to.}
           content: {application/x-tar: {schema: {type: string, format: binary}}}
         default: {$ref: "#/components/responses/Problem"}
     put:
@@ -211,7 +213,9 @@ paths:
               schema:
                 type: object
                 required: [files_left_out]
-                properties: {files_left_out: {$ref: "#/components/schemas/LeftOut"}}
+                properties:
+                  files_left_out: {$ref: "#/components/schemas/LeftOut"}
+                  files_error: {type: string, description: Why a limit has left some out.}
         default: {$ref: "#/components/responses/Problem"}
   /healthz:
     get:

@@ -73,8 +73,12 @@ bool lz_exec_upgrade(LzHttpRequest *request, LzHandle *sandbox, const LzExecutio
 
 /* ---- processes.c, process_control.c and process_output.c ---- */
 
+/* A sandbox that has too many requests still takes a brief one, so that a process can always be killed. */
+typedef enum { LZ_BRIEF, LZ_MAY_LAST } LzAttachSpan;
+
 /* To the process that the request names. The first frame is PROCESS. */
-LzForward *lz_process_attach(LzHttpRequest *request, LzAttachMode mode, LzForwardHandler *on_frame, GError **error);
+LzForward *lz_process_attach(LzHttpRequest *request, LzAttachMode mode, LzAttachSpan span, LzForwardHandler *on_frame,
+                             GError **error);
 
 /* Keeps a PROCESS as the forward's data. The second gives its JSON, to be freed, with a verdict that may be later. */
 void lz_process_remember(LzForward *forward, const LzFrame *frame);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "files/files.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <string.h>
 
@@ -44,7 +45,10 @@ bool lz_route_get_archive(LzHttpRequest *request, GError **error) {
     LzHandle *sandbox = lz_sandboxes_find_for_work(request, error);
     if (!sandbox || !check_path(request->path, true, error))
         return false;
-    LzStart operation = lz_files_pack(request->arena, request->path, lz_files_room(&sandbox->status.limits));
+    int64_t room = lz_files_room(&sandbox->status.limits);
+    LzStart operation = lz_files_pack(request->arena, request->path, room);
+    /* The worker is not trusted to keep to it, so the caller is told too. */
+    lz_http_set_header(request, "Lazaret-Max-Bytes", lz_arena_printf(request->arena, "%" PRId64, room));
     return lz_transfer_download(request, sandbox, &operation, error);
 }
 

@@ -42,8 +42,10 @@ char *lz_process_format(const LzForward *forward, const char *verdict, GError **
     return format_process(forward->sandbox, forward->data, verdict, error);
 }
 
-LzForward *lz_process_attach(LzHttpRequest *request, LzAttachMode mode, LzForwardHandler *on_frame, GError **error) {
-    LzHandle *sandbox = lz_sandboxes_find(request, error);
+LzForward *lz_process_attach(LzHttpRequest *request, LzAttachMode mode, LzAttachSpan span, LzForwardHandler *on_frame,
+                             GError **error) {
+    LzHandle *sandbox =
+        span == LZ_MAY_LAST ? lz_sandboxes_find_for_work(request, error) : lz_sandboxes_find(request, error);
     if (!sandbox)
         return NULL;
     return lz_forward_open(request, sandbox, LZ_ATTACH, &(LzAttach){request->process, mode}, on_frame, error);
@@ -62,6 +64,8 @@ static void on_started(LzExecution *done) {
     LzHttpRequest *request = execution->data;
     if (execution->fault)
         return lz_answer_refusal(request, execution);
+    if (!execution->command_id || !execution->sandbox)
+        return lz_http_refuse(request, LZ_FAULT_ABSENT, "the sandbox ended while the process was starting");
     const LzStart *start = &execution->start;
     LzProcessStatus process = {.command = start->command, .detached = true, .has_terminal = start->terminal.rows > 0};
     LzWriter *writer = lz_writer_new(LZ_COMPACT);
@@ -135,11 +139,12 @@ bool lz_route_show_process(LzHttpRequest *request, GError **error) {
     bool waits = false;
     if (!lz_query_read_bool(request, "wait", &waits, error))
         return false;
-    if (waits)
-        lz_http_set_watching(request);
-    return lz_process_attach(request, LZ_ATTACH_CONTROL, waits ? answer_at_end : answer_at_once, error);
+    if (!waits)
+        return lz_process_attach(request, LZ_ATTACH_CONTROL, LZ_BRIEF, answer_at_once, error);
+    lz_http_set_watching(request);
+    return lz_process_attach(request, LZ_ATTACH_CONTROL, LZ_MAY_LAST, answer_at_end, error);
 }
 
 bool lz_route_remove_process(LzHttpRequest *request, GError **error) {
-    return lz_process_attach(request, LZ_ATTACH_DELETE, answer_at_end, error);
+    return lz_process_attach(request, LZ_ATTACH_DELETE, LZ_BRIEF, answer_at_end, error);
 }

@@ -157,6 +157,7 @@ static void end_change(LzForward *forward, const LzDone *done) {
         LzWriter *writer = lz_writer_new(LZ_COMPACT);
         lz_writer_object(writer, NULL);
         lz_report_write(report, writer);
+        lz_writer_string(writer, "files_error", lz_report_limit(report));
         lz_writer_object_end(writer);
         transfer->answer = lz_arena_keep(request->arena, lz_writer_finish(writer));
     }

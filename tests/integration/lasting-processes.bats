@@ -220,6 +220,24 @@ END
     peak_is_below "$MANAGER" 40
 }
 
+@test "followers count among a sandbox's requests, and with too many a process can still be killed" {
+    serve
+    create
+    with_python <<'END'
+import contextlib
+process = box.start(["sleep", "2017"])
+with contextlib.ExitStack() as stack:
+    try:
+        for _ in range(300):
+            stack.enter_context(lazaret.Client().open("GET", f"/v1/sandboxes/{box.id}/processes/{process.id}/output"))
+        sys.exit("none was refused")
+    except lazaret.Error as error:
+        assert error.status == 429, error
+    process.kill()
+END
+    wait_until has_ended 2017
+}
+
 @test "input for a process that has closed its stdin is refused" {
     serve
     create

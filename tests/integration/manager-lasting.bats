@@ -106,12 +106,12 @@ time.sleep(9)"'
         problem 404 'there is no file' GET "$BOX/files/$name"
     done
     problem 400 fifo GET "$BOX/files/fifo"
-    expect 204 PUT "$BOX/files/dir/planted" x # In the sandbox's own /tmp.
+    problem 404 dir/planted PUT "$BOX/files/dir/planted" x
     expect 204 PUT "$BOX/files/inner/planted" inside
     expect 200 GET "$BOX/files/%2Ftmp%2Fplanted"
     output_is inside
     problem 400 'not the name of a file' PUT "$BOX/files/..%2Fplanted" x
-    expect 204 PUT "$BOX/files/file" through
+    expect 204 PUT "$BOX/files/file" through # To the sandbox's own /tmp.
     expect 204 DELETE "$BOX/files/file"
     expect 204 PUT "$BOX/files/file" replaced
     [[ ! -e planted && $(stat -c %s bytes) == 100000 ]]

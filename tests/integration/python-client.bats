@@ -84,7 +84,10 @@ describe_tree() {
     with_python <<'END'
 assert box.upload("tree", "a/b") == lazaret.Copied() == box.download("a/b", "back")
 assert box.upload("tree/script").ok and box.upload("tree/script", "a/renamed").ok
-assert box.download("a/renamed", "one").ok and box.download("script", "back/empty").ok
+assert box.download("a/renamed", "one").ok and box.download("script", "back/empty/").ok
+assert box.upload("tree/closed", "a/").ok and box.read("a/closed/file") == b"data\n"
+os.makedirs("deep" + "/d" * 130)
+assert not box.upload("deep", "deep").ok
 box.exec(["sh", "-c", "mkdir odd; cd odd; echo >a; ln a b; chmod 6755 a; mkfifo fifo; ln -s /etc/passwd out"])
 copied = box.download("odd", "odd")
 assert copied.ok and sorted(each["path"] for each in copied.files_left_out) == ["odd/fifo", "odd/out"], copied
@@ -131,16 +134,24 @@ taken = [("top/self", LINK, "."), ("top/later", LINK, "."), ("top/secret", FILE,
          ("top/new/file", FILE, ""), ("top/new", DIRECTORY, "")]
 open("place/untouched", "w").close()
 os.umask(0o022)
-copied = unpack([archive(("top", DIRECTORY, ""), *refused, *taken)], "top", "place")
+copied = unpack([archive(("top", DIRECTORY, ""), *refused, *taken)], "top", "place", 99)
 assert sorted(each["path"] for each in copied.files_left_out) == sorted(each[0] for each in refused), copied
-assert unpack([archive(("top", FILE, ""), ("top/x", FILE, ""), ("top", LINK, "x"))], "top", "single").files_left_out
+assert unpack([archive(("top", FILE, ""), ("top/x", FILE, ""), ("top", LINK, "x"))], "top", "single", 99).files_left_out
+assert not unpack([archive(("top", DIRECTORY, ""), ("top/a", FILE, ""), ("top/b", FILE, ""))], "top", "small", 7).ok
+assert os.listdir("small") == ["a"]
+unpack([archive(("chart", DIRECTORY, ""), ("chart/.bashrc", FILE, ""))], "chart", "small/", 99)
+assert sorted(os.listdir("small")) == ["a", "chart"]
+try:
+    raise AssertionError(unpack([archive(("chart", FILE, ""))], "chart", "small", 99))
+except IsADirectoryError:
+    pass
 
 whole = archive(("top", DIRECTORY, ""), ("top/secret", FILE, ""))
 huge = tarfile.TarInfo("x")
 huge.type, huge.size = tarfile.XHDTYPE, 1 << 30
 for stream in whole[:1026], whole[:1536], huge.tobuf(), b"x" * 1024:
     try:
-        unpack([stream], "top", "cut")
+        unpack([stream], "top", "cut", 99)
     except tarfile.TarError:
         continue
     raise AssertionError(stream)

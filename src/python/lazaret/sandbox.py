@@ -155,22 +155,27 @@ class Sandbox:
         self._client.call("DELETE", self._file(path))
 
     def upload(self, local: LocalPath, remote: str = "") -> Copied:
-        """Makes remote a copy of a tree or a file. A file goes into a remote that is empty or ends in a slash."""
+        """Makes remote a copy of a tree or a file, or puts that into a remote that ends in a slash.
+
+        An empty remote is the workspace, which gets a tree's contents, or the file.
+        """
         source, directory, name = os.fspath(local), remote, "."
-        if not stat.S_ISDIR(os.stat(source).st_mode):
+        if not stat.S_ISDIR(os.stat(source).st_mode) or remote.endswith("/"):
             directory, name = posixpath.split(remote)
-            name = name or os.path.basename(source)
+            name = name or os.path.basename(os.path.abspath(source)) or "."
         copied = Copied()
         answer = self._client.call("PUT", f"{self._route}/archive/{_quote(directory)}",
                                    lambda: pack(source, name, copied))
         for each in answer["files_left_out"]:
             copied.leave(each["path"], each["why"])
+        copied.ok = "files_error" not in answer
         return copied
 
     def download(self, remote: str, local: LocalPath) -> Copied:
-        """Makes local a copy of a tree or a file. A file goes into a local that is a directory."""
+        """Makes local a copy of a tree or a file, or puts that into a local that ends in a slash."""
         with self._client.open("GET", f"{self._route}/archive/{_quote(remote)}") as response:
-            return unpack(read_body(response), posixpath.basename(remote.rstrip("/")), os.fspath(local))
+            return unpack(read_body(response), posixpath.basename(remote.rstrip("/")), os.fspath(local),
+                          int(response.headers["Lazaret-Max-Bytes"]))
 
     def close(self) -> None:
         try:

@@ -21,6 +21,7 @@ from .tar import Member, Reader
 
 DIRECTORY = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0)
 _MAX_DEPTH = 256
+_BASE_ENTRIES = 200_000  # Empty files and directories fill a disk too.
 # What a name can cause. Any other error is the machine's, and is raised.
 _NAME_ERRORS = errno.ELOOP, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno.EILSEQ, errno.ENOENT
 
@@ -49,8 +50,10 @@ def _allowed_mode(old: os.stat_result | None) -> int:
 
 
 class Tree:
-    def __init__(self, root: Level, links: IO[str], copied: Copied) -> None:
+    def __init__(self, root: Level, links: IO[str], copied: Copied, max_bytes: int) -> None:
         self.levels, self.links, self.copied = [root], links, copied
+        self.bytes_left = max_bytes
+        self.entries_left = _BASE_ENTRIES + max_bytes // 1024
 
     def leave_down_to(self, depth: int) -> None:
         while len(self.levels) > depth:
@@ -73,6 +76,7 @@ class Tree:
             self.leave_down_to(depth)
             with contextlib.suppress(FileExistsError):
                 os.mkdir(name, (mode if depth == len(names) else 0o777) | 0o700, dir_fd=self.levels[-1].fd)
+                self.entries_left -= 1
             fd = os.open(name, DIRECTORY | os.O_NOFOLLOW, dir_fd=self.levels[-1].fd)
             status = os.fstat(fd)
             self.levels.append(Level(name, fd, stat.S_IMODE(status.st_mode), status.st_mtime_ns))
@@ -156,11 +160,22 @@ class Tree:
             self.copied.leave(path, os.strerror(error.errno))
             self.copied.ok = False
 
+    def book(self, member: Member, names: list[str]) -> bool:
+        """Counts it against the limits, or leaves it out. Directories count as they are made."""
+        if len(names) > _MAX_DEPTH:
+            self.copied.leave(member.path, "it lies too deep")
+            return False
+        if member.size > self.bytes_left or self.entries_left <= 0:
+            self.copied.leave(member.path, "the copy would be larger than the sandbox can hold")
+            return False
+        self.bytes_left -= member.size
+        self.entries_left -= member.type != tarfile.DIRTYPE
+        return True
+
     def take(self, member: Member, names: list[str] | None, target: list[str] | None, reader: Reader) -> None:
         if names is None or (not names and member.type != tarfile.DIRTYPE):
             self.copied.leave(member.path, "it was not asked for")
-        elif len(names) > _MAX_DEPTH:
-            self.copied.leave(member.path, "it lies too deep")
+        elif not self.book(member, names):
             self.copied.ok = False
         elif member.type == tarfile.DIRTYPE:
             self.make_directory(names, member)

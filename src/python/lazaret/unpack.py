@@ -31,20 +31,27 @@ def _read_report(text: bytes, copied: Copied) -> None:
 
 
 def _open_root(top: Member, top_name: str, local: str) -> tuple[Level, list[str]]:
-    """The directory to write in, and the name there that stands for the top of the stream."""
+    """The directory to write in, and the name there that stands for the top of the stream.
+
+    Where that goes follows from the arguments alone. The workload chooses its type, and must gain nothing by that.
+    """
+    is_inside = local.endswith("/") and bool(top_name)
+    path = local + top_name if is_inside else local
     if top.type == tarfile.DIRTYPE:
-        is_new = not os.path.lexists(local)
-        os.makedirs(local, top.mode & 0o777 | 0o700, exist_ok=True)
-        fd = os.open(local, DIRECTORY)
+        is_new = not os.path.lexists(path)
+        os.makedirs(path, top.mode & 0o777 | 0o700, exist_ok=True)
+        fd = os.open(path, DIRECTORY | (os.O_NOFOLLOW if is_inside else 0))
         return Level("", fd, stat.S_IMODE(os.fstat(fd).st_mode) if is_new else None), []
-    directory, name = (local, top_name) if os.path.isdir(local) else os.path.split(local)
-    if top.type != tarfile.REGTYPE or not name + top_name:
+    if top.type != tarfile.REGTYPE:
         raise tarfile.ReadError("the archive starts with neither a directory nor a file")
+    directory, name = os.path.split(path)
+    if not name or os.path.isdir(path):
+        raise IsADirectoryError(f"'{path}' is a directory; to copy into it, end its name in a slash")
     os.makedirs(directory or ".", exist_ok=True)
-    return Level("", os.open(directory or ".", DIRECTORY)), [name or top_name]
+    return Level("", os.open(directory or ".", DIRECTORY)), [name]
 
 
-def unpack(pieces: Iterable[bytes], top_name: str, local: str) -> Copied:
+def unpack(pieces: Iterable[bytes], top_name: str, local: str, max_bytes: int) -> Copied:
     """Makes local a copy of what the stream calls top_name."""
     reader, copied = Reader(pieces), Copied()
     members, prefix = iter(reader), _split(top_name) or []
@@ -58,7 +65,7 @@ def unpack(pieces: Iterable[bytes], top_name: str, local: str) -> Copied:
             return new_prefix + names[len(prefix):]
 
         with tempfile.TemporaryFile("w+") as links:
-            tree = Tree(root, links, copied)
+            tree = Tree(root, links, copied, max_bytes)
             try:
                 for member in itertools.chain([top], () if new_prefix else members):
                     with tree.leaving_out(member.path):
