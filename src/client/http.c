@@ -88,24 +88,29 @@ static bool check_status(LzExchange *exchange, GError **error) {
     int status = exchange->parser.status_code;
     if (exchange->upgrades ? status == SWITCHING_PROTOCOLS : status / 100 == 2)
         return true;
-    if (status / 100 == 2)
-        return lz_fail(error, 0, "the manager is older than this program: restart it");
     g_autofree char *text = lz_exchange_read_text(exchange, NULL);
     const LzJson *problem = text ? lz_json_parse(exchange->arena, text, strlen(text), NULL) : NULL;
-    if (lz_json_member(problem, "detail"))
-        return lz_fail(error, -status, "%s", lz_json_text(problem, "detail"));
+    const char *detail = lz_json_text(problem, "detail");
+    if (strstr(detail, "unknown key")) /* In the words of base/schema.c. We choose the keys, and not the user. */
+        return lz_fail(error, -status, "%s; the manager may be older than this program: restart it", detail);
+    if (*detail)
+        return lz_fail(error, -status, "%s", detail);
     return lz_fail(error, -status, "the manager answered with status %d", status);
 }
 
-/* A manager that hangs up on a request has usually said why. */
+/* A manager that stops taking a request has usually said why. */
+static bool fail_early(LzExchange *exchange, GError **error) {
+    return read_head(exchange, error) && check_status(exchange, error)
+        && lz_fail(error, 0, "the manager answered before the end of the request");
+}
+
 static bool send_all(LzExchange *exchange, const char *data, size_t size, GError **error) {
     while (size) {
         ssize_t sent = send(exchange->fd, data, size, MSG_NOSIGNAL);
         if (sent < 0 && errno != EPIPE && errno != ECONNRESET)
             return lz_fail(error, errno, "send to the manager");
         if (sent < 0)
-            return read_head(exchange, error) && check_status(exchange, error)
-                && lz_fail(error, 0, "the manager hung up before the end of the request");
+            return fail_early(exchange, error);
         data += sent;
         size -= (size_t) sent;
     }
@@ -152,18 +157,24 @@ void lz_exchange_free(LzExchange *exchange) {
     g_free(exchange);
 }
 
+/* A manager that has refused the request goes on reading, only to drop the rest. */
+static bool begin_chunk(LzExchange *exchange, size_t size, GError **error) {
+    if (poll(&(struct pollfd){exchange->fd, POLLIN, 0}, 1, 0) > 0)
+        return fail_early(exchange, error);
+    g_autofree char *head = g_strdup_printf("%zx\r\n", size);
+    return send_all(exchange, head, strlen(head), error);
+}
+
 bool lz_exchange_write(LzExchange *exchange, const void *data, size_t size, GError **error) {
     if (!size) /* An empty chunk would end the body. */
         return true;
-    g_autofree char *head = g_strdup_printf("%zx\r\n", size);
-    return send_all(exchange, head, strlen(head), error) && send_all(exchange, data, size, error)
+    return begin_chunk(exchange, size, error) && send_all(exchange, data, size, error)
         && send_all(exchange, "\r\n", 2, error);
 }
 
 /* A chunk of what waits in a pipe. If the manager has hung up, it is the chunk's end that finds out why. */
 static bool splice_chunk(LzExchange *exchange, int pipe_fd, size_t size, GError **error) {
-    g_autofree char *head = g_strdup_printf("%zx\r\n", size);
-    if (!send_all(exchange, head, strlen(head), error))
+    if (!begin_chunk(exchange, size, error))
         return false;
     for (ssize_t sent = 1; size && sent > 0; size -= (size_t) MAX(sent, 0))
         sent = splice(pipe_fd, NULL, exchange->fd, NULL, size, 0);

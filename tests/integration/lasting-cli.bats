@@ -239,6 +239,9 @@ exit(5)'"
     placed sandbox wait "$ID" "$PROCESS"
     has_logged 3000003
     run -1 placed sandbox send "$ID" "$PROCESS" <<<late
+    detach --stdin -- head -c 1
+    run -1 placed sandbox send "$ID" "$PROCESS" </dev/zero
+    [[ $output == *"has ended"* ]]
     detach -t -- sh
     placed sandbox send "$ID" "$PROCESS" <<<'test -t 0 && echo $((6 * 7))th'
     wait_until has_logged 42th
