@@ -15,6 +15,9 @@ void lz_handle_note_claim(LzHandle *handle, const LzClaim *claim);
 void lz_channels_deliver(LzHandle *handle, const LzFrame *frame);
 void lz_channels_lose(LzHandle *handle);
 
+/* What keeps the handle busy. The last frame of each still comes. */
+void lz_channels_cancel_work(LzHandle *handle);
+
 /* ---- registry.c ---- */
 
 void lz_registry_add(LzHandle *sandbox);

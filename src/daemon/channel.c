@@ -87,6 +87,15 @@ bool lz_handle_is_busy(const LzHandle *handle) {
     return g_hash_table_find(handle->channels, is_at_work, NULL);
 }
 
+static void cancel_if_at_work(void *number, void *channel, void *unused) {
+    if (is_at_work(number, channel, NULL))
+        lz_channel_send(channel, LZ_CANCEL, NULL);
+}
+
+void lz_channels_cancel_work(LzHandle *handle) {
+    g_hash_table_foreach(handle->channels, cancel_if_at_work, NULL);
+}
+
 LzFault lz_fault_of_cause(uint32_t cause) {
     static const LzFault faults[] = {
         [LZ_CAUSE_OURS] = LZ_FAULT_OURS,           [LZ_CAUSE_REQUEST] = LZ_FAULT_REQUEST,

@@ -61,8 +61,12 @@ bool lz_daemon_has_work(void) {
     return lz_registry_count(is_at_work);
 }
 
+/* An upgraded exec and a transfer are channels of no execution. */
 void lz_daemon_cancel_all(void) {
+    g_autoptr(GList) sandboxes = lz_registry_list();
     lz_executions_cancel_all("the manager was stopped before the command had ended; it may have done part of its work");
+    for (const GList *each = sandboxes; each; each = each->next)
+        lz_channels_cancel_work(each->data);
 }
 
 bool lz_daemon_takes_request(const LzHandle *sandbox, GError **error) {
