@@ -48,7 +48,7 @@ static bool put(const LzCall *call, const char *from, Place to, LzReport *report
     if (!S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode))
         return lz_fail(error, 0, "'%s' is neither a file nor a directory", from);
     const char *path = plain_path(call, to.path);
-    bool is_directory = !*path || g_str_has_suffix(to.path, "/");
+    bool is_directory = !*path || g_str_has_suffix(to.path, "/") || g_str_has_suffix(to.path, "/.");
     g_autofree char *name = lz_files_top_name(is_directory ? from : path);
     g_autofree char *directory = is_directory ? g_strdup(path) : g_path_get_dirname(path);
     LzExchangeRequest request = {.method = "PUT",

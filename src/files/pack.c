@@ -20,6 +20,7 @@ struct LzPack {
     int64_t bytes, files;
     GHashTable *linked; /* The first path of each file that has several. */
     size_t remembered;
+    bool is_in_empty_directory; /* Whether nothing has come since the latest directory was entered. */
 };
 
 LzPack *lz_pack_new(int fd, LzPackRules rules, LzReport *report) {
@@ -41,7 +42,8 @@ static bool leave(const LzPack *pack, const LzNode *node, const char *why) {
 }
 
 static bool skip(void *data, const LzNode *node, LzSkip why, GError **error) {
-    const LzPack *pack = data;
+    LzPack *pack = data;
+    pack->is_in_empty_directory = false;
     if (why == LZ_SKIP_MOUNT)
         return leave(pack, node, "it is a mount");
     if (why == LZ_SKIP_TOO_DEEP) {
@@ -181,6 +183,7 @@ static bool add_symlink(LzPack *pack, const LzNode *node, GError **error) {
 
 static bool visit(void *data, const LzNode *node, GError **error) {
     LzPack *pack = data;
+    pack->is_in_empty_directory = S_ISDIR(node->st.st_mode);
     if (!lz_io_flush(pack->fd, pack->buffer, LZ_CHUNK, error))
         return false;
     if (S_ISDIR(node->st.st_mode))
@@ -196,8 +199,17 @@ static bool visit(void *data, const LzNode *node, GError **error) {
     return add_file(pack, *node, error);
 }
 
+static bool end_directory(void *data, const LzNode *node, GError **error) {
+    LzPack *pack = data;
+    if (pack->rules.is_flat && pack->is_in_empty_directory && !g_str_equal(node->path, "."))
+        leave(pack, node, "it is an empty directory, which only an archive can carry");
+    pack->is_in_empty_directory = false;
+    return true;
+}
+
 bool lz_pack_add(LzPack *pack, int dir_fd, const char *name, const char *path, GError **error) {
     LzWalk walk = {.visit = visit,
+                   .leave = end_directory,
                    .skip = skip,
                    .data = pack,
                    .max_depth = LZ_MAX_DEPTH,

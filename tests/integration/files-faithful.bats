@@ -66,7 +66,8 @@ inside() {
     mkdir -p from/sub back
     touch from/sub/file
     serve && create
-    placed sandbox cp from/. "$ID:there/"
+    placed sandbox cp from/. "$ID:there/."
+    placed sandbox cp from/sub "$ID:there/."
     placed sandbox cp "$ID:there/." back
     diff -r from back
 }
@@ -194,6 +195,13 @@ for script, path in (("truncate -s 100M big", "big"), ("touch $(printf \"a\\377\
     result = lazaret.run(["bash", "-c", script + "; touch small"], outputs=["."])
     assert not result.ok and list(result.files) == ["small"], result.verdict
     assert [each["path"] for each in result.verdict["files_left_out"]] == [path], result.verdict'
+}
+
+@test "an empty directory among the API's outputs is named" {
+    serve
+    post 'mkdir -p out/full out/deep/empty; touch out/full/file' '{outputs: ["out"]}'
+    answer_is '(.files | keys) == ["out/full/file"] and [.files_left_out[].path] == ["out/deep/empty"]
+        and .files_error == null'
 }
 
 @test "under sudo, outputs belong to who typed the command, and no mode is widened" {
