@@ -13,22 +13,6 @@ typedef struct {
     const char *answer; /* Of an UNPACK. */
 } Transfer;
 
-static LzFault fault_of(const GError *error) {
-    static const struct {
-        int code;
-        LzFault fault;
-    } faults[] = {
-        {LZ_FILES_INVALID, LZ_FAULT_REQUEST},
-        {LZ_FILES_FORBIDDEN, LZ_FAULT_FORBIDDEN},
-        {LZ_FILES_ABSENT, LZ_FAULT_ABSENT},
-        {LZ_FILES_FULL, LZ_FAULT_TOO_LARGE},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(faults); i++)
-        if (faults[i].code == error->code)
-            return faults[i].fault;
-    return LZ_FAULT_OURS;
-}
-
 static void gather_report(LzForward *forward, LzBytes bytes) {
     GByteArray *report = forward->output[STDERR_FILENO];
     if (report->len + bytes.size > LZ_MAX_REPORT)
@@ -43,7 +27,7 @@ static LzReport *read_report(LzForward *forward, const LzDone *done) {
     const GByteArray *text = forward->output[STDERR_FILENO];
     if (lz_report_read(report, (LzBytes){text->data, text->len}, done->status, &error))
         return g_steal_pointer(&report);
-    lz_forward_refuse(forward, fault_of(error), error->message);
+    lz_forward_refuse(forward, lz_fault_of_report(error), error->message);
     return NULL;
 }
 
