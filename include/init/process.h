@@ -33,8 +33,9 @@ typedef struct {
     LzSource *outputs[LZ_OUTPUTS];
     unsigned open_outputs;
 
-    /* output.c's, once it has exited. */
     guint timer;
+
+    /* output.c's, once it has exited. */
     unsigned looks, quiet_looks;
     uint64_t most_sent;
 } LzInitProcess;
@@ -42,6 +43,7 @@ typedef struct {
 /* process.c. A failure of either of the first two is reported as the process's end. */
 void lz_init_fork(LzInit *init, uint32_t channel, const int *cgroup_fds, size_t count);
 void lz_init_start(LzInitProcess *process, const LzStart *request, const int *given_fds, size_t count);
+void lz_init_kill(LzInitProcess *process);
 void lz_init_note_exit(LzInitProcess *process, int status);
 
 /* Sends DONE, and frees it. */
@@ -58,6 +60,9 @@ void lz_init_close_output(LzInitProcess *process, LzMessageType type);
 void lz_init_add_credit(LzInitProcess *process, int64_t credit);
 void lz_init_await_output(LzInitProcess *process);
 void lz_init_flush_output(LzInitProcess *process);
+
+/* The letter that /proc has for a process, or 0. */
+char lz_init_read_state(pid_t pid);
 
 /* child.c. The life of the forked process. */
 G_GNUC_NORETURN void lz_init_run_child(const LzInit *init, uint32_t channel, int parent_fd, const int *cgroup_fds,

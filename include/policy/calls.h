@@ -16,10 +16,13 @@ enum { LZ_CALLS_DEFAULT = 1, LZ_CALLS_STRICT = 2, LZ_CALLS_BROWSER = 4, LZ_CALLS
 /* These come on top of any of those, where files that the workload makes can get to the host. */
 enum { LZ_CALLS_NO_SETUID = 32, LZ_CALLS_NO_SETGID = 64, LZ_CALLS_NO_SET_ID = LZ_CALLS_NO_SETUID | LZ_CALLS_NO_SETGID };
 
+/* And this where process 1 reads and writes the pipes of the workload. */
+enum { LZ_CALLS_SHARED_PIPES = 128 };
+
 /* Only the lower half of an argument counts, as it does for the kernel. A pointer is the exception, and is for probes.
  */
 typedef struct {
-    enum { LZ_ARG_ANY, LZ_ARG_IS, LZ_ARG_IS_AMONG, LZ_ARG_HAS_BIT_OF, LZ_ARG_IS_POINTER } how;
+    enum { LZ_ARG_ANY, LZ_ARG_IS, LZ_ARG_IS_AMONG, LZ_ARG_HAS_BIT_OF, LZ_ARG_IS_POINTER, LZ_ARG_IS_NULL } how;
     uint32_t index, mask;
     uint64_t value; /* For IS_AMONG, a set of the numbers below 64. */
 } LzArgTest;
@@ -40,8 +43,8 @@ extern const char lz_allowed_calls[];
 /* calls.c. Which of the values above. */
 uint32_t lz_calls_profile(const LzPolicy *policy);
 
-/* Adds the policy's filters to the config. set_id is 0, or of LZ_CALLS_NO_SET_ID. */
-void lz_calls_add_filters(LzArena *arena, const LzPolicy *policy, uint32_t set_id, LzExtras *extras);
+/* Adds the policy's filters to the config. further has those that come on top. */
+void lz_calls_add_filters(LzArena *arena, const LzPolicy *policy, uint32_t further, LzExtras *extras);
 
 /* After those, one that has the listener hear of these calls too, between spaces. */
 void lz_calls_add_intercepts(LzArena *arena, const char *names, LzExtras *extras);

@@ -51,7 +51,8 @@ typedef enum {
     LZ_RESIZE,    /* LzSize. */
     LZ_CLOSE,     /* LzNumber: LZ_STDOUT or LZ_STDERR, whose reader has gone. The next write there gets SIGPIPE.
                    * From process 1, LZ_INPUT: the process has closed its stdin. */
-    LZ_CANCEL,    /* Kills its whole tree. Its last frame still comes. On an attached channel it only ends that. */
+    LZ_CANCEL,    /* Kills its whole tree. Its last frame still comes. On an attached channel it only ends that.
+                   * On channel 0 of a guest it kills every process, and DONE says when they are dead. */
     LZ_DONE,      /* LzDone. A channel's last. */
 
     /* Only to and from a supervisor. */
@@ -68,7 +69,7 @@ typedef enum {
     LZ_ENDED,   /* LzText: the sandbox's verdict, on channel 0 of every connection. Each closes once it is gone. */
 
     /* Only to and from process 1. */
-    LZ_HELLO,     /* LzNumber: the version. */
+    LZ_HELLO,     /* LzNumber: the version. Its first frame, and the answer to one of the supervisor. */
     LZ_CONFIGURE, /* LzConfigure. */
     LZ_DEADLINE,  /* LzNumber: microseconds after which process 1 exits, should the supervisor stall. 0 for never. */
     LZ_FORK,      /* Opens a channel with a process that waits for START: see init/init.h. */
@@ -108,20 +109,20 @@ typedef enum {
 } LzOperation;
 
 typedef struct {
-    uint32_t operation;
     LzStrings command; /* For a file operation, its arguments. */
     LzStrings env;     /* NAME=VALUE. A client's are added to the sandbox's. */
     const char *cwd;   /* NULL for /workspace, below which a relative one lies. */
+    LzSize terminal;   /* None without rows. With one, all output is STDOUT. */
+    uint32_t operation;
     bool merge_stderr;
-    LzSize terminal; /* None without rows. With one, all output is STDOUT. */
 
     /* For the supervisor. A limit of 0 is the sandbox's, or none if the command is detached. */
     int64_t timeout, output;
+    int64_t asked_at;    /* By the monotonic clock, if the sandbox was made or taken for this command. */
     bool detached;       /* It does not end with its connection, and its latest output is kept. */
     bool interactive;    /* In a lasting sandbox it has no limit on time or output but those above, and the lifetime. */
     bool input_is_typed; /* Where a person must first see all input, it gets none. */
     bool ends_sandbox;   /* In a sandbox for one command: no file is to be read afterwards, so REMOVE is implied. */
-    int64_t asked_at;    /* By the monotonic clock, if the sandbox was made or taken for this command. */
 
     /* For process 1. The supervisor sets these, whatever a client has sent. */
     bool holds_output;     /* It starts with no credit. */

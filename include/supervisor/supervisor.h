@@ -4,7 +4,8 @@
  *   clients.c, serve.c  connections, and the table of all that they may ask
  *   request.c           one command or file operation: from admit.c by way of turns.c to finish.c
  *   child.c             the same on its way to process 1, which is not trusted
- *   deadlines.c         every limit on time */
+ *   deadlines.c         every limit on time
+ *   watchdog.c          whether process 1 still answers */
 #pragma once
 
 #include "events/question.h"
@@ -40,46 +41,51 @@ typedef struct {
 struct LzSupervisor {
     LzSupervisorOptions options;
     LzArena *arena;
-    LzSandboxState state;
     LzSandbox *sandbox;
     LzWatch *watch;
     LzGroups *groups;  /* NULL in a guest, and until the first is needed. */
     LzVerdict verdict; /* As each of its runs starts. */
     LzEnding ending;
     LzRemove removal;
+    LzSandboxState state;
+
+    guint listener;
+    GQueue clients;
 
     /* From the claim. */
     const LzClaim *claim; /* NULL until then. */
     LzLimits limits;
     const char *created_at;
-    int64_t claimed_at, last_use; /* By the monotonic clock, as are all deadlines. */
-
-    GQueue clients;
-    guint listener;
 
     GQueue requests; /* Those under way, oldest first. */
     GQueue kept;     /* Detached commands that have ended. */
     uint64_t commands;
     bool has_run;     /* Whether any command has been let start. */
     bool is_clearing; /* Whether all of the workload is being killed, which nothing new may overtake. */
-
-    LzConnection *init; /* NULL once process 1 has gone. */
-    bool has_init;      /* Whether it has said HELLO. */
-    GHashTable *children;
-    uint32_t last_channel;
-    LzSpare spare, pool_program;
     bool wants_spare;
+
+    /* Process 1. */
+    bool has_init; /* Whether it has said HELLO. */
+    uint32_t last_channel;
+    LzConnection *init; /* NULL once it has gone. */
+    GHashTable *children;
+    LzSpare spare, pool_program;
     int64_t pool_cpu_ms;
 
+    /* Times, by the monotonic clock. */
     GSource *timer;
-    int64_t ready_deadline, init_deadline;
+    int64_t claimed_at, last_use, ready_deadline;
+    int64_t init_deadline;   /* The one that process 1 has been told. */
+    int64_t answer_deadline; /* For what it owes on channel 0. */
+    int64_t quiet_since, rescued_at;
+    int64_t paid_until; /* For the output of detached commands. */
 };
 
 /* life.c */
 bool lz_supervisor_has_guest(const LzSupervisor *supervisor);
 bool lz_supervisor_has_ending(const LzSupervisor *supervisor); /* As it has once its one command has ended. */
 bool lz_supervisor_make(LzSupervisor *supervisor, GError **error);
-bool lz_supervisor_greet(LzSupervisor *supervisor, int64_t version, GError **error);
+bool lz_supervisor_hear_init(LzSupervisor *supervisor, const LzFrame *frame, GError **error); /* On channel 0. */
 void lz_supervisor_become_ready(LzSupervisor *supervisor);
 
 /* Why process 1 has not said HELLO: what it or its engine has printed, or else otherwise. */
@@ -109,9 +115,16 @@ LzStrings lz_supervisor_environment(const LzSupervisor *supervisor, LzArena *are
 /* deadlines.c */
 void lz_deadlines_update(LzSupervisor *supervisor);
 
-/* Each acts on those that have passed. The second is for the answers that process 1 owes. */
+/* Acts on those that have passed. */
 void lz_deadlines_check(LzSupervisor *supervisor);
-void lz_deadlines_check_answers(LzSupervisor *supervisor);
+int64_t lz_deadline_after(int64_t duration);
+
+/* watchdog.c. The first sets a deadline for an answer, unless there is one. The second is for after the loop has run,
+ * since the answer may have come while we were stopped. */
+void lz_watchdog_expect(int64_t *deadline);
+void lz_watchdog_check(LzSupervisor *supervisor);
+int64_t lz_watchdog_deadline(const LzSupervisor *supervisor);
+bool lz_watchdog_has_just_killed(const LzSupervisor *supervisor);
 
 /* spare.c. The first gives a child and a group for a new request. The group is NULL in a guest. */
 bool lz_spare_take(LzSupervisor *supervisor, LzSpare *out, GError **error);
@@ -178,10 +191,10 @@ typedef enum {
 } LzRequestState;
 
 typedef enum {
-    LZ_INPUT_OPEN,
-    LZ_INPUT_ENDING, /* Its end has come, and waits behind the rest. */
-    LZ_INPUT_ENDED,
-} LzInputState;
+    LZ_STDIN_OPEN,
+    LZ_STDIN_ENDING, /* Its end has come, and waits behind the rest. */
+    LZ_STDIN_ENDED,
+} LzStdinState;
 
 /* The latest output of a detached command. */
 typedef struct {
@@ -212,10 +225,12 @@ struct LzRequest {
 
     GByteArray *input; /* What the process has had no room for yet. */
     size_t input_sent; /* Of that. */
-    LzInputState input_state;
+    LzStdinState input_state;
     int64_t owed_to_nobody; /* Input that the process has yet to take, from channels that have closed. */
     int64_t output_left;
     LzKeptOutput kept;
+    int64_t deferred_credit;
+    guint pace_timer;
     bool is_kept; /* Whether it is kept after its end: a detached one, from its start until it is deleted. */
 
     LzQuestion question;
@@ -340,6 +355,7 @@ struct LzChild {
     int64_t input_credit, output_credit;
     int64_t killed_at, answer_deadline; /* The first is 0 unless it has been. */
     bool is_flushed;
+    bool has_moved; /* Whether process 1 has said anything of it since the last look. */
     LzExit exit;
 };
 

@@ -32,9 +32,10 @@ static ssize_t copy_chunk(int to_fd, int from_fd, size_t size) {
 
 int64_t lz_io_send(int to_fd, int from_fd, int64_t size) {
     int64_t done = 0;
+    lz_autofd int copy_fd = fcntl(to_fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1); /* A sandbox's filter refuses stdout. */
     while (done < size) {
         size_t wanted = (size_t) MIN(size - done, INT_MAX);
-        ssize_t count = sendfile(to_fd, from_fd, NULL, wanted);
+        ssize_t count = sendfile(copy_fd, from_fd, NULL, wanted);
         if (count < 0) /* Not every file system has that. */
             count = copy_chunk(to_fd, from_fd, wanted);
         if (count <= 0)

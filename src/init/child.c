@@ -35,9 +35,15 @@ bool lz_init_send_request(int child_fd, const LzStart *request, const int fds[LZ
     return sent || errno == EPIPE || errno == ECONNRESET || lz_fail(error, errno, "pass on the request");
 }
 
-static bool enter_group(const LzInit *init, uint32_t channel, const int *cgroup_fds, size_t count, GError **error) {
+/* There it may get no CPU time for long, during which it must not hold the pipes of other commands open. */
+static bool enter_group(const LzInit *init, uint32_t channel, int parent_fd, const int *cgroup_fds, size_t count,
+                        GError **error) {
+    int keep[LZ_MAX_FDS + 1] = {parent_fd};
     if (init->is_guest)
         return lz_guest_enter_group(channel, error);
+    memcpy(keep + 1, cgroup_fds, count * sizeof *keep);
+    if (!lz_fd_close_others(0, keep, count + 1, error))
+        return false;
     for (size_t i = 0; i < count; i++)
         if (write(cgroup_fds[i], "0", 1) < 0)
             return lz_fail(error, errno, "enter the sandbox's cgroup");
@@ -131,7 +137,7 @@ static bool become(const LzInit *init, uint32_t channel, int *parent_fd, const i
                    GError **error) {
     LzStart request;
     /* clang-format off */
-    return enter_group(init, channel, cgroup_fds, count, error)
+    return enter_group(init, channel, *parent_fd, cgroup_fds, count, error)
         && leave_parent(parent_fd, error)
         && reset_process()
         && drop_bounding_set(error)

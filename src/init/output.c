@@ -7,9 +7,7 @@
 
 #include <dirent.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { LOOK_MS = 4, MAX_LOOKS = 125, QUIET_LOOKS = 2, MAX_FURTHER_OUTPUT = 1 << 20 };
 
@@ -60,21 +58,18 @@ static size_t count_pending(const LzInitProcess *process) {
     return size;
 }
 
-/* Not by its stat, to read which waits for a process that is in the middle of an execve(). */
-static bool works_in_session(int proc_fd, const char *pid, pid_t session) {
-    char path[NAME_MAX + sizeof "/status"], text[128] = "";
-    if (getsid((pid_t) strtol(pid, NULL, 10)) != session)
+static bool works_in_session(pid_t pid, pid_t session) {
+    if (pid <= 0 || getsid(pid) != session)
         return false;
-    g_snprintf(path, sizeof path, "%s/status", pid);
-    lz_autofd int fd = openat(proc_fd, path, O_RDONLY | O_CLOEXEC);
-    return read(fd, text, sizeof text - 1) > 0 && (strstr(text, "\nState:\tR") || strstr(text, "\nState:\tD"));
+    char state = lz_init_read_state(pid);
+    return state == 'R' || state == 'D';
 }
 
 static bool session_is_at_work(pid_t session) {
     DIR *proc = opendir("/proc");
     bool is_at_work = false;
     for (const struct dirent *entry = NULL; proc && !is_at_work && (entry = readdir(proc));)
-        is_at_work = g_ascii_isdigit(*entry->d_name) && works_in_session(dirfd(proc), entry->d_name, session);
+        is_at_work = works_in_session((pid_t) strtol(entry->d_name, NULL, 10), session);
     if (proc)
         closedir(proc);
     return is_at_work;

@@ -5,8 +5,11 @@
 #include "init/guest.h"
 
 #include <signal.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+
+enum { ZOMBIE_MS = 200 };
 
 static void report_exit(LzInitProcess *process, int status, const char *failure) {
     LzExit exit = {.status = status, .error = failure};
@@ -69,7 +72,34 @@ void lz_init_start(LzInitProcess *process, const LzStart *request, const int *gi
         give_up(process, error);
 }
 
+/* Not from its stat, to read which waits for a process that is in the middle of an execve(). */
+char lz_init_read_state(pid_t pid) {
+    static const char key[] = "\nState:\t";
+    char path[32], text[128] = "";
+    g_snprintf(path, sizeof path, "/proc/%d/status", pid);
+    lz_autofd int fd = open(path, O_RDONLY | O_CLOEXEC);
+    const char *found = read(fd, text, sizeof text - 1) > 0 ? strstr(text, key) : NULL;
+    if (!found)
+        return '\0';
+    return found[strlen(key)];
+}
+
+/* We cannot reap a process until its tracer has, which may be another command's, and asleep. */
+static gboolean look_for_zombie(void *data) {
+    LzInitProcess *process = data;
+    if (lz_init_read_state(process->pid) == 'Z')
+        lz_init_note_exit(process, SIGKILL);
+    return G_SOURCE_CONTINUE;
+}
+
+void lz_init_kill(LzInitProcess *process) {
+    kill(process->pid, SIGKILL);
+    if (!process->timer)
+        process->timer = g_timeout_add(ZOMBIE_MS, look_for_zombie, process);
+}
+
 void lz_init_note_exit(LzInitProcess *process, int status) {
+    g_clear_handle_id(&process->timer, g_source_remove);
     char failure[512] = "";
     ssize_t size = recv(process->child_fd, failure, sizeof failure - 1, MSG_DONTWAIT);
     if (size < 0 && errno == ECONNRESET) /* It left the request unread. */

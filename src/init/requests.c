@@ -22,17 +22,19 @@ static gboolean expire(void *unused) {
 static void set_deadline(int64_t microseconds) {
     static guint timer;
     g_clear_handle_id(&timer, g_source_remove);
-    if (microseconds)
-        timer = g_timeout_add((guint) MIN(microseconds / 1000, G_MAXINT), expire, NULL);
+    if (microseconds && microseconds / 1000 < G_MAXINT) /* One that is weeks away is told again as requests come. */
+        timer = g_timeout_add((guint) (microseconds / 1000), expire, NULL);
 }
 
 static bool serve_sandbox(LzInit *init, const LzFrame *frame, GError **error) {
     if (frame->type == LZ_CONFIGURE)
         configure(init, &frame->message.configure);
+    else if (frame->type == LZ_HELLO)
+        lz_connection_send_number(init->supervisor, LZ_HELLO, 0, LZ_PROTOCOL_VERSION);
     else if (frame->type == LZ_DEADLINE)
         set_deadline(frame->message.number.value);
     else if (frame->type == LZ_CANCEL && init->is_guest)
-        lz_guest_kill_group(0);
+        lz_guest_kill_group(0), lz_connection_send(init->supervisor, LZ_DONE, 0, &(LzDone){0});
     else
         return lz_fail(error, 0, "a frame of type %u is out of place", frame->type);
     return true;
@@ -82,7 +84,7 @@ static void close_output(LzInitProcess *process, const LzFrame *frame) {
 /* The first process by its pid, since it may not be in its group yet. */
 static void cancel(LzInitProcess *process, const LzFrame *frame) {
     if (process->state != LZ_PROCESS_EXITED)
-        kill(process->pid, SIGKILL);
+        lz_init_kill(process);
     if (process->init->is_guest)
         lz_guest_kill_group(frame->channel);
 }

@@ -182,7 +182,10 @@ bool lz_terms_apply(LzArena *arena, const LzTerms *terms, LzConfig *config, GErr
         add_missing(arena, masked_paths, &config->masked_paths);
         add_missing(arena, readonly_paths, &config->readonly_paths);
     }
-    lz_calls_add_filters(arena, &terms->policy, choose_set_id_rule(terms, config), &config->extras);
+    bool shares_pipes = terms->role == LZ_FOR_SANDBOX && !lz_tier_has_guest(terms->policy.tier);
+    lz_calls_add_filters(arena, &terms->policy,
+                         choose_set_id_rule(terms, config) | (shares_pipes ? LZ_CALLS_SHARED_PIPES : 0),
+                         &config->extras);
     if (lz_terms_have_view(terms, config))
         lz_calls_add_intercepts(arena, LZ_VIEW_CALLS, &config->extras);
     if (!lz_terms_apply_to_process(arena, terms, &config->process, error)

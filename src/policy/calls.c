@@ -46,8 +46,8 @@ static size_t list_cases(const LzArgTest *test, LzCondition out[MAX_CASES]) {
         out[0] = (LzCondition){test->index, SCMP_CMP_MASKED_EQ, test->mask, test->value};
         return 1;
     }
-    if (test->how == LZ_ARG_IS_POINTER) {
-        out[0] = (LzCondition){test->index, SCMP_CMP_NE, 0, 0};
+    if (test->how == LZ_ARG_IS_POINTER || test->how == LZ_ARG_IS_NULL) {
+        out[0] = (LzCondition){test->index, test->how == LZ_ARG_IS_NULL ? SCMP_CMP_EQ : SCMP_CMP_NE, 0, 0};
         return 1;
     }
     if (test->how == LZ_ARG_IS_AMONG)
@@ -100,9 +100,9 @@ static void add_denials(LzArena *arena, uint32_t profile, bool notifies, LzExtra
 }
 
 /* Three filters, because libseccomp has no order among the rules of one. */
-void lz_calls_add_filters(LzArena *arena, const LzPolicy *policy, uint32_t set_id, LzExtras *extras) {
-    add_denials(arena, lz_calls_profile(policy) | set_id, true, extras);
-    add_denials(arena, lz_calls_profile(policy) | set_id, false, extras);
+void lz_calls_add_filters(LzArena *arena, const LzPolicy *policy, uint32_t further, LzExtras *extras) {
+    add_denials(arena, lz_calls_profile(policy) | further, true, extras);
+    add_denials(arena, lz_calls_profile(policy) | further, false, extras);
     if (policy->profile) {
         lz_list_append(arena, extras->filters, policy->profile);
         return;

@@ -21,6 +21,7 @@
 #define IS_AMONG(index, set) {LZ_ARG_IS_AMONG, index, UINT32_MAX, set}
 #define HAS_BIT_OF(index, bits) {LZ_ARG_HAS_BIT_OF, index, 0, bits}
 #define IS_POINTER(index) {LZ_ARG_IS_POINTER, index, 0, 0}
+#define IS_NULL(index) {LZ_ARG_IS_NULL, index, 0, 0}
 #define BIT(number) (UINT64_C(1) << (number))
 
 #define BROWSERS_OWN (CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET)
@@ -103,6 +104,13 @@ const LzCallRule lz_call_rules[] = {
     /* This limit is to stay 1: see apply.c. gpg and ssh-agent set it to 0, and would give up on an error. */
     {LZ_CALL_PROBE, ALWAYS, "setrlimit", .code = 0, .tests = {IS(0, RLIMIT_CORE)}},
     {LZ_CALL_PROBE, ALWAYS, "prlimit64", .code = 0, .tests = {IS(1, RLIMIT_CORE), IS_POINTER(2)}},
+    /* These may sleep on a socket while they hold a pipe's lock, and so block process 1. A standard stream may be a
+     * terminal or a file for appending, which gives the same error, so programs then read and write instead. */
+    {LZ_CALL_PROBE, LZ_CALLS_SHARED_PIPES, "splice", .code = EINVAL,
+     .tests = {IS_AMONG(2, BIT(1) | BIT(2)), IS_NULL(1)}},
+    {LZ_CALL_PROBE, LZ_CALLS_SHARED_PIPES, "splice", .code = EINVAL, .tests = {IS(0, 0), IS_NULL(3)}},
+    {LZ_CALL_PROBE, LZ_CALLS_SHARED_PIPES, "sendfile sendfile64", .code = EINVAL,
+     .tests = {IS_AMONG(0, BIT(1) | BIT(2)), IS_NULL(2)}},
     {LZ_CALL_PROBE, LZ_CALLS_STRICT, "personality", .code = EPERM},
     {0},
 };

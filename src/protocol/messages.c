@@ -16,8 +16,10 @@ typedef struct {
 /* clang-format off */
 #define M(path) {_Generic(((LzMessage *) NULL)->path, int64_t: NUMBER, uint32_t: SMALL_NUMBER, bool: FLAG, \
                           const char *: STRING, LzStrings: STRINGS, LzBytes: BYTES), offsetof(LzMessage, path)}
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define LIMITS(of) M(of.timeout), M(of.lifetime), M(of.idle), M(of.memory), M(of.workspace), M(of.output), \
-                   M(of.upload), M(of.millicpus), M(of.pids) /* NOLINT(bugprone-macro-parentheses) */
+                   M(of.upload), M(of.millicpus), M(of.pids)
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define MEMBERS(...) ((const Member[]){__VA_ARGS__, {END, 0}})
 #define NONE ((const Member[]){{END, 0}})
 
@@ -102,7 +104,7 @@ void lz_message_encode(LzMessageType type, const void *message, GByteArray *out)
         g_byte_array_append(out, bytes->data, (guint) bytes->size);
         return;
     }
-    for (const Member *member = members_of[type]; member->kind != END; member++)
+    for (const Member *member = members_of[type]; member && member->kind != END; member++)
         put_member(out, member->kind, (const char *) message + member->offset);
 }
 

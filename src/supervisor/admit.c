@@ -15,7 +15,8 @@ static bool check_kind(const LzSupervisor *supervisor, const LzStart *start, GEr
         LzCause cause;
         const char *why;
     } refusals[] = {
-        {supervisor->state >= LZ_SANDBOX_ENDING, LZ_CAUSE_ENDED, "the sandbox has ended"},
+        {is_lasting && lz_watch_is_frozen(supervisor->watch), LZ_CAUSE_FORBIDDEN,
+         "the sandbox is held frozen, after an attempt to escape"},
         {start->operation >= LZ_OPERATIONS, LZ_CAUSE_REQUEST, "this sandbox is too old for the operation"},
         {is_command && !start->command.count, LZ_CAUSE_REQUEST, "command: expected a program and its arguments"},
         {is_command && !is_lasting && supervisor->commands, LZ_CAUSE_REQUEST, "the sandbox is for one command"},
@@ -57,7 +58,12 @@ static bool choose_limits(const LzSupervisor *supervisor, const LzStart *start, 
     *out = supervisor->limits;
     if (start->timeout < 0 || start->output < 0)
         return lz_fail(error, -LZ_CAUSE_REQUEST, "limits: none may be negative");
-    if (start->detached || is_session || start->operation != LZ_OP_EXEC) {
+    if (start->operation != LZ_OP_EXEC) { /* Its timeout counts only while it gets nowhere. */
+        out->timeout = MAX(out->timeout, G_TIME_SPAN_MINUTE);
+        out->output = start->output ? start->output : INT64_MAX;
+        return true;
+    }
+    if (start->detached || is_session) {
         out->timeout = start->timeout ? start->timeout : LZ_NEVER;
         out->output = start->output ? start->output : INT64_MAX;
         return true;
@@ -101,7 +107,7 @@ LzRequest *lz_request_admit(LzSupervisor *supervisor, const LzStart *start, GErr
                            .question.connection_fd = -1};
     request->start = lz_message_copy(request->arena, LZ_START, start).start;
     if (start->input_is_typed && supervisor->options.policy.approval)
-        request->input_state = LZ_INPUT_ENDING;
+        request->input_state = LZ_STDIN_ENDING;
     set_own_members(supervisor, &request->start);
     if (lz_request_is_command(request))
         give_run(supervisor, request);

@@ -116,7 +116,7 @@ void lz_approval_gather(LzRequest *request) {
     if (request->input->len > MAX_GATHERED)
         return refuse(request, "the command needs approval, and its input is more than the limit of 64 MiB");
     lz_request_repay(request, INT64_MAX);
-    if (request->input_state == LZ_INPUT_OPEN)
+    if (request->input_state == LZ_STDIN_OPEN)
         return;
     request->state = LZ_REQUEST_ASKING;
     /* The person's time starts only with the question. */

@@ -5,8 +5,8 @@
 #include <signal.h>
 #include <string.h>
 
-/* How long process 1 may take to report a process that has been killed. */
-#define PATIENCE (10 * G_TIME_SPAN_SECOND)
+/* More than all requests together can have under way. A process 1 that writes and never reads would have it grow. */
+enum { MAX_BACKLOG = 256 << 20 };
 
 void lz_child_send(const LzChild *child, LzMessageType type, const void *message) {
     if (child->supervisor->init)
@@ -31,6 +31,8 @@ void lz_child_start(LzChild *child, const LzStart *start, const int *fds, size_t
         lz_connection_send(init, LZ_CONFIGURE, 0, &(LzConfigure){.realtime = g_get_real_time()});
     child->state = MAX(child->state, LZ_CHILD_RUNNING);
     child->input_credit = LZ_WINDOW;
+    if (child->supervisor->answer_deadline == LZ_NEVER) /* It had nothing to say until now. */
+        child->supervisor->quiet_since = g_get_monotonic_time();
     child->output_credit = start->holds_output ? 0 : LZ_WINDOW;
     lz_connection_send_fds(init, LZ_START, child->channel, start, fds, count);
 }
@@ -40,15 +42,11 @@ void lz_child_grant(LzChild *child, int64_t credit) {
     lz_child_send(child, LZ_CREDIT, &(LzNumber){credit});
 }
 
-static void expect_answer(LzChild *child) {
-    child->answer_deadline = MIN(child->answer_deadline, g_get_monotonic_time() + PATIENCE);
-}
-
 void lz_child_flush(LzChild *child) {
     if (child->state == LZ_CHILD_EXITED && !child->is_flushed)
         lz_child_send(child, LZ_FLUSH, NULL);
     child->is_flushed = true;
-    expect_answer(child);
+    lz_watchdog_expect(&child->answer_deadline);
 }
 
 void lz_child_kill(LzChild *child) {
@@ -140,8 +138,13 @@ static const struct {
 static bool on_frame(void *data, LzFrame *frame, GError **error) {
     LzSupervisor *supervisor = data;
     LzChild *child = g_hash_table_lookup(supervisor->children, GUINT_TO_POINTER(frame->channel));
-    if (frame->type == LZ_HELLO && !supervisor->has_init)
-        return lz_supervisor_greet(supervisor, frame->message.number.value, error);
+    if (lz_connection_backlog(supervisor->init) > MAX_BACKLOG)
+        return lz_fail(error, 0, "process 1 does not read");
+    supervisor->quiet_since = g_get_monotonic_time();
+    if (!frame->channel)
+        return lz_supervisor_hear_init(supervisor, frame, error);
+    if (child)
+        child->has_moved = true;
     return (child && reports[frame->type].states & (1U << child->state) && reports[frame->type].take(child, frame))
         || lz_fail(error, 0, "process 1 sent a frame of type %u that is out of place", frame->type);
 }
@@ -159,6 +162,8 @@ void lz_children_lose(LzSupervisor *supervisor) {
         LzChild *child = g_hash_table_lookup(supervisor->children, each->data);
         if (child && child->state < LZ_CHILD_EXITED)
             note_exit(child, &(LzExit){.status = SIGKILL});
+        if (child && child->state == LZ_CHILD_DYING) /* Which takes back the call at the end of the kill. */
+            lz_group_kill(child->group, NULL, NULL);
         if (child)
             finish(child);
     }

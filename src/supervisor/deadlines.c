@@ -4,8 +4,10 @@
 
 #define BACKSTOP (5 * G_TIME_SPAN_SECOND)
 
-/* A killed process needs CPU time to die, of which the sandbox may have little. */
-#define LONGEST_DEATH (60 * G_TIME_SPAN_SECOND)
+int64_t lz_deadline_after(int64_t duration) {
+    int64_t now = g_get_monotonic_time();
+    return duration < LZ_NEVER - now ? now + duration : LZ_NEVER;
+}
 
 static int64_t end_of_life(const LzSupervisor *supervisor) {
     bool has_one = lz_supervisor_is_lasting(supervisor) && supervisor->state == LZ_SANDBOX_READY;
@@ -27,36 +29,31 @@ static LzRequest *find_most_urgent(const LzSupervisor *supervisor) {
     return found;
 }
 
-static LzChild *find_most_awaited(const LzSupervisor *supervisor) {
-    GHashTableIter each;
-    LzChild *found = NULL;
-    g_hash_table_iter_init(&each, supervisor->children);
-    for (void *child = NULL; g_hash_table_iter_next(&each, NULL, &child);)
-        if (!found || ((LzChild *) child)->answer_deadline < found->answer_deadline)
-            found = child;
-    return found;
+/* A file operation may take as long as it likes, unless it gets nowhere although its client holds nothing up. */
+static void look_at_file_operation(LzRequest *request) {
+    LzChild *child = request->child;
+    bool awaits_input = request->input_state == LZ_STDIN_OPEN && child->input_credit == LZ_WINDOW
+        && (request->start.operation == LZ_OP_WRITE || request->start.operation == LZ_OP_UNPACK);
+    if (child->has_moved || awaits_input || child->output_credit <= 0) {
+        child->has_moved = false;
+        request->deadline = lz_deadline_after(request->limits.timeout);
+        return;
+    }
+    request->ending.hint = "the file operation got nowhere for too long; a process in the sandbox may have stopped it";
+    lz_request_kill(request, LZ_REASON_TIMEOUT);
 }
 
-/* One that has exited in time has only its output cut short, since its reader has stalled. */
+/* A command that has exited in time has only its output cut short, since its reader has stalled. */
 static void expire_request(LzRequest *request) {
     request->deadline = LZ_NEVER;
     if (request->state == LZ_REQUEST_GATHERING || request->question_watch)
         lz_approval_close(request, LZ_TOO_LATE);
+    else if (!lz_request_is_command(request))
+        look_at_file_operation(request);
     else if (request->state == LZ_REQUEST_EXITED)
         lz_child_flush(request->child);
     else
         lz_request_kill(request, LZ_REASON_TIMEOUT);
-}
-
-static void expire_child(LzChild *child, int64_t now) {
-    g_autoptr(GError) error = NULL;
-    if (child->group && child->killed_at && !lz_group_is_empty(child->group)
-        && now < child->killed_at + LONGEST_DEATH) {
-        child->answer_deadline = now + BACKSTOP;
-        return;
-    }
-    lz_error_set(&error, 0, "a command that was killed did not end in time");
-    lz_supervisor_lose_init(child->supervisor, error);
 }
 
 static void expire_sandbox(LzSupervisor *supervisor, const char *limit) {
@@ -76,13 +73,6 @@ void lz_deadlines_check(LzSupervisor *supervisor) {
         expire_sandbox(supervisor, "idle");
     for (LzRequest *request = NULL; (request = find_most_urgent(supervisor)) && now >= request->deadline;)
         expire_request(request);
-}
-
-/* Apart from the others, and only after the loop has run: the answer may have come while we were stopped. */
-void lz_deadlines_check_answers(LzSupervisor *supervisor) {
-    int64_t now = g_get_monotonic_time();
-    for (LzChild *child = NULL; (child = find_most_awaited(supervisor)) && now >= child->answer_deadline;)
-        expire_child(child, now);
 }
 
 static gboolean on_timer(GSource *timer, GSourceFunc callback, void *data) {
@@ -113,11 +103,10 @@ static void tell_init(LzSupervisor *supervisor, int64_t deadline) {
 
 void lz_deadlines_update(LzSupervisor *supervisor) {
     const LzRequest *request = find_most_urgent(supervisor);
-    const LzChild *child = find_most_awaited(supervisor);
     int64_t nearest =
         MIN(MIN(end_of_life(supervisor), end_of_idling(supervisor)), request ? request->deadline : LZ_NEVER);
     tell_init(supervisor, nearest);
     if (supervisor->state < LZ_SANDBOX_READY)
         nearest = supervisor->ready_deadline;
-    set_timer(supervisor, MIN(nearest, child ? child->answer_deadline : LZ_NEVER));
+    set_timer(supervisor, MIN(nearest, lz_watchdog_deadline(supervisor)));
 }

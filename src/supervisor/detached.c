@@ -21,7 +21,7 @@ static void describe(const LzRequest *request, const LzClient *client, uint32_t 
         .command = shorten(arena, request->start.command),
         .detached = request->start.detached,
         .has_terminal = request->start.terminal.rows,
-        .takes_input = request->input_state == LZ_INPUT_OPEN && request->state <= LZ_REQUEST_RUNNING,
+        .takes_input = request->input_state == LZ_STDIN_OPEN && request->state <= LZ_REQUEST_RUNNING,
         .output_dropped = (int64_t) dropped,
         .verdict = lz_arena_keep(arena, lz_request_format_verdict(request)),
     };

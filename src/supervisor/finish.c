@@ -25,6 +25,7 @@ static void retire(LzRequest *request) {
     request->state = LZ_REQUEST_ENDED;
     request->deadline = LZ_NEVER;
     lz_wasm_close(request);
+    g_clear_handle_id(&request->pace_timer, g_source_remove);
     g_queue_remove(&supervisor->requests, request);
     supervisor->wants_spare = true;
 }
@@ -50,7 +51,7 @@ static void finish_command(LzRequest *request) {
         lz_run_conclude(request->run, &request->ending);
     else
         end_only_command(request);
-    if (lz_supervisor_takes_turns(supervisor)) /* Nothing outlives it. */
+    if (lz_supervisor_takes_turns(supervisor) && request->last_channel) /* Nothing that it has started outlives it. */
         lz_supervisor_clear(supervisor);
     if (request->is_kept)
         return lz_detached_keep(request);

@@ -1,5 +1,5 @@
 /* The sandbox's states: see LzSandboxState. lz_supervisor_advance(), at the end, moves it on after every event. */
-#include "base/fd.h"
+#include "base/file.h"
 #include "base/process.h"
 #include "policy/tiers.h"
 #include "supervisor/supervisor.h"
@@ -39,15 +39,14 @@ static bool create(LzSupervisor *supervisor, GError **error) {
     return lz_fail(error, 0, "%s", lz_supervisor_explain_silence(supervisor, later->message));
 }
 
-static bool open_watch(LzSupervisor *supervisor) {
+static void open_watch(LzSupervisor *supervisor) {
     const LzSandbox *sandbox = supervisor->sandbox;
     supervisor->verdict.enforced = lz_terms_enforced(supervisor->arena, &sandbox->terms, true);
     supervisor->watch = lz_watch_new(&sandbox->terms, supervisor->options.data, &supervisor->verdict);
     lz_watch_on_escape(supervisor->watch, lz_supervisor_stop_escape, supervisor);
-    return true;
 }
 
-static bool connect_init(LzSupervisor *supervisor) {
+static void connect_init(LzSupervisor *supervisor) {
     LzFilter filter = supervisor->sandbox->command_filter;
     supervisor->init = lz_connection_new(g_steal_fd(&supervisor->sandbox->init_fd), &lz_init_handlers, supervisor);
     supervisor->ready_deadline = g_get_monotonic_time() + BOOT_SECONDS * G_TIME_SPAN_SECOND;
@@ -57,21 +56,23 @@ static bool connect_init(LzSupervisor *supervisor) {
     /* Process 1 has been run, and finds the first request waiting when it has said HELLO. */
     if (!lz_supervisor_has_guest(supervisor) && !supervisor->options.pooled)
         lz_supervisor_become_ready(supervisor);
-    return true;
 }
 
 bool lz_supervisor_make(LzSupervisor *supervisor, GError **error) {
     const LzSupervisorOptions *options = &supervisor->options;
-    /* clang-format off */
-    return (supervisor->sandbox = lz_sandbox_new(options->root, options->data, options->id, &options->policy, error))
-        && lz_sandbox_plan(supervisor->sandbox, error)
-        && open_watch(supervisor)
-        && create(supervisor, error)
-        && connect_init(supervisor);
-    /* clang-format on */
+    supervisor->sandbox = lz_sandbox_new(options->root, options->data, options->id, &options->policy, error);
+    if (!supervisor->sandbox || !lz_sandbox_plan(supervisor->sandbox, error))
+        return false;
+    open_watch(supervisor);
+    if (!create(supervisor, error))
+        return false;
+    connect_init(supervisor);
+    lz_file_write(AT_FDCWD, "/proc/self/oom_score_adj", "-1000",
+                  NULL); /* Where we may. Late, as children inherit it. */
+    return true;
 }
 
-bool lz_supervisor_greet(LzSupervisor *supervisor, int64_t version, GError **error) {
+static bool greet(LzSupervisor *supervisor, int64_t version, GError **error) {
     const LzPolicy *policy = &supervisor->options.policy;
     if (version != LZ_PROTOCOL_VERSION)
         return lz_fail(error, 0, "it is of another release than this supervisor");
@@ -85,25 +86,40 @@ bool lz_supervisor_greet(LzSupervisor *supervisor, int64_t version, GError **err
     return true;
 }
 
+static void on_cleared(void *supervisor) {
+    ((LzSupervisor *) supervisor)->is_clearing = false;
+}
+
+/* A later HELLO answers a ping, and DONE says that a guest has been cleared. */
+bool lz_supervisor_hear_init(LzSupervisor *supervisor, const LzFrame *frame, GError **error) {
+    bool has_guest = lz_supervisor_has_guest(supervisor);
+    if (frame->type == LZ_HELLO && !supervisor->has_init)
+        return greet(supervisor, frame->message.number.value, error);
+    if (frame->type != (has_guest ? LZ_DONE : LZ_HELLO) || supervisor->answer_deadline == LZ_NEVER)
+        return lz_fail(error, 0, "process 1 sent a frame of type %u that is out of place", frame->type);
+    supervisor->answer_deadline = LZ_NEVER;
+    if (has_guest)
+        on_cleared(supervisor);
+    return true;
+}
+
 void lz_supervisor_become_ready(LzSupervisor *supervisor) {
     supervisor->state = LZ_SANDBOX_READY;
     supervisor->last_use = supervisor->claimed_at = g_get_monotonic_time(); /* A boot takes nothing from its life. */
     lz_clients_tell_ready(supervisor);
 }
 
-static void on_cleared(void *supervisor) {
-    ((LzSupervisor *) supervisor)->is_clearing = false;
-}
-
-/* A guest takes the frames in order, so there is nothing to wait for. */
 void lz_supervisor_clear(LzSupervisor *supervisor) {
     lz_spare_drop(&supervisor->spare);
     lz_spare_drop(&supervisor->pool_program);
     if (supervisor->groups) {
         supervisor->is_clearing = true;
         lz_groups_kill_all(supervisor->groups, on_cleared, supervisor);
-    } else if (supervisor->init && lz_supervisor_has_guest(supervisor) && supervisor->has_init) {
+    } else if (lz_supervisor_has_guest(supervisor) && supervisor->init && supervisor->has_init
+               && !supervisor->is_clearing) {
+        supervisor->is_clearing = true;
         lz_connection_send(supervisor->init, LZ_CANCEL, 0, NULL);
+        lz_watchdog_expect(&supervisor->answer_deadline);
     }
 }
 
@@ -171,9 +187,14 @@ static bool needs_spare(const LzSupervisor *supervisor) {
         && !(lz_supervisor_takes_turns(supervisor) && supervisor->requests.length);
 }
 
+/* What is left in a guest, or of a sandbox whose process 1 is gone, dies with the sandbox. */
+static bool awaits_deaths(const LzSupervisor *supervisor) {
+    return supervisor->is_clearing && supervisor->groups && supervisor->init;
+}
+
 void lz_supervisor_advance(LzSupervisor *supervisor) {
     lz_deadlines_check(supervisor);
-    lz_deadlines_check_answers(supervisor);
+    lz_watchdog_check(supervisor);
     if (!supervisor->clients.length && !supervisor->listener)
         lz_supervisor_end(supervisor, LZ_REASON_CANCELLED, NULL);
     lz_requests_begin(supervisor);
@@ -183,8 +204,7 @@ void lz_supervisor_advance(LzSupervisor *supervisor) {
     }
     if (supervisor->state == LZ_SANDBOX_ENDING)
         end_requests(supervisor);
-    if (supervisor->state == LZ_SANDBOX_ENDING && !supervisor->requests.length
-        && (!supervisor->is_clearing || !supervisor->init))
+    if (supervisor->state == LZ_SANDBOX_ENDING && !supervisor->requests.length && !awaits_deaths(supervisor))
         supervisor->state = LZ_SANDBOX_ENDED;
     else
         lz_deadlines_update(supervisor);

@@ -16,7 +16,8 @@ static LzSupervisor *new_supervisor(const LzSupervisorOptions *options) {
                                  .limits = options->policy.limits,
                                  .children = g_hash_table_new(NULL, NULL),
                                  .ready_deadline = LZ_NEVER,
-                                 .init_deadline = LZ_NEVER};
+                                 .init_deadline = LZ_NEVER,
+                                 .answer_deadline = LZ_NEVER};
     supervisor->verdict = lz_verdict_new_for_sandbox(supervisor->arena, options->id);
     lz_verdict_set_policy(&supervisor->verdict, options->policy.name, options->policy.tier);
     supervisor->verdict.agent = options->agent;

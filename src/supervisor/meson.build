@@ -18,4 +18,5 @@ sources = files(
   'streams.c',
   'turns.c',
   'wasm.c',
+  'watchdog.c',
 )

@@ -33,7 +33,8 @@ bool lz_pool_program_start(LzSupervisor *supervisor, GError **error) {
     const LzPolicy *policy = &supervisor->options.policy;
     LzSpare *program = &supervisor->pool_program;
     LzStart start = {.command = policy->pool.command,
-                     .env = lz_supervisor_environment(supervisor, supervisor->arena, &(LzStart){0}),
+                     .env =
+                         lz_supervisor_environment(supervisor, supervisor->arena, &(LzStart){.operation = LZ_OP_EXEC}),
                      .holds_output = true,
                      .awaits_arguments = policy->pool.stands_for.count > 0};
     if (!lz_spare_take(supervisor, program, error))

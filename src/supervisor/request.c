@@ -1,6 +1,7 @@
 /* A request's processes: a helper or two, perhaps, and then its own. */
 #include "supervisor/supervisor.h"
 
+#include <signal.h>
 #include <sys/wait.h>
 
 enum { OUR_STATUS = 125, MAX_PRINTED = 16 << 20 };
@@ -12,6 +13,8 @@ static void take_exit(LzRequest *request, const LzExit *exit) {
     ending->hit_pids = exit->hit_pids;
     ending->hit_workspace = exit->hit_workspace;
     ending->lost_engine = !request->supervisor->init && lz_supervisor_has_guest(request->supervisor);
+    if (exit->status == SIGKILL && !ending->reason && lz_watchdog_has_just_killed(request->supervisor))
+        ending->hint = "every process was killed, since one held up the sandbox through a pipe; the files are kept";
     if (!exit->error || ending->reason)
         return;
     ending->hint = lz_arena_printf(request->arena, "%s", exit->error);
@@ -78,6 +81,10 @@ bool lz_request_reserve(LzRequest *request) {
     LzSpare spare = {.group = request->group};
     if (request->child)
         return true;
+    if (request->supervisor->state != LZ_SANDBOX_READY) {
+        lz_request_finish_as(request, request->ending.reason ? request->ending.reason : LZ_REASON_CANCELLED, -1, NULL);
+        return false;
+    }
     if (request->group) {
         spare.child = lz_child_fork(request->supervisor, request->group, NULL, NULL);
     } else if (!lz_spare_take(request->supervisor, &spare, &error)) {
@@ -129,6 +136,6 @@ void lz_request_kill(LzRequest *request, LzReason reason) {
     if (!request->child)
         return lz_request_finish_as(request, reason ? reason : LZ_REASON_CANCELLED, -1, NULL);
     lz_child_kill(request->child);
-    if (is_frozen) /* To let this one die would thaw all the others. */
+    if (is_frozen && lz_request_is_command(request)) /* To let this one die would thaw all the others. */
         lz_supervisor_stop_escape(supervisor);
 }

@@ -21,11 +21,11 @@ void lz_request_feed(LzRequest *request) {
         g_byte_array_remove_range(input, 0, (guint) request->input_sent);
         request->input_sent = 0;
     }
-    if (input->len || request->input_state != LZ_INPUT_ENDING || request->state != LZ_REQUEST_RUNNING)
+    if (input->len || request->input_state != LZ_STDIN_ENDING || request->state != LZ_REQUEST_RUNNING)
         return;
     lz_child_send(request->child, LZ_END_INPUT, NULL);
     /* On a terminal that is only a key. */
-    request->input_state = request->start.terminal.rows ? LZ_INPUT_OPEN : LZ_INPUT_ENDED;
+    request->input_state = request->start.terminal.rows ? LZ_STDIN_OPEN : LZ_STDIN_ENDED;
 }
 
 bool lz_request_take_input(LzClientChannel *channel, LzBytes bytes, GError **error) {
@@ -33,7 +33,7 @@ bool lz_request_take_input(LzClientChannel *channel, LzBytes bytes, GError **err
     channel->owed += (int64_t) bytes.size;
     if (channel->owed > LZ_WINDOW)
         return lz_fail(error, 0, "a client sent more input than it had credit for");
-    if (request->input_state != LZ_INPUT_OPEN || request->state > LZ_REQUEST_RUNNING)
+    if (request->input_state != LZ_STDIN_OPEN || request->state > LZ_REQUEST_RUNNING)
         return true;
     /* Each channel comes with credit of its own, and a detached command may see any number of them. */
     if (channel->is_attached && request->input->len - request->input_sent > MAX_WAITING_INPUT) {
@@ -49,7 +49,7 @@ bool lz_request_take_input(LzClientChannel *channel, LzBytes bytes, GError **err
 }
 
 void lz_request_end_input(LzRequest *request) {
-    request->input_state = MAX(request->input_state, LZ_INPUT_ENDING);
+    request->input_state = MAX(request->input_state, LZ_STDIN_ENDING);
     if (request->state == LZ_REQUEST_GATHERING)
         lz_approval_gather(request);
     else
@@ -57,8 +57,8 @@ void lz_request_end_input(LzRequest *request) {
 }
 
 void lz_request_drop_input(LzRequest *request) {
-    bool is_news = request->input_state != LZ_INPUT_ENDED;
-    request->input_state = LZ_INPUT_ENDED;
+    bool is_news = request->input_state != LZ_STDIN_ENDED;
+    request->input_state = LZ_STDIN_ENDED;
     request->input_sent = 0;
     g_byte_array_set_size(request->input, 0);
     for (const GList *each = request->channels.head; each && is_news; each = each->next)
@@ -95,6 +95,28 @@ void lz_request_take_credit(LzClientChannel *channel, int64_t credit) {
         lz_child_grant(request->child, credit);
 }
 
+static void grant_deferred(void *data) {
+    LzRequest *request = data;
+    request->pace_timer = 0;
+    if (request->child)
+        lz_child_grant(request->child, request->deferred_credit);
+    request->deferred_credit = 0;
+}
+
+/* No reader slows a detached command down, and to keep its output costs CPU time outside its limit. So all of them
+ * together get 256 MB a second for each CPU that the sandbox has. */
+static void grant_at_pace(LzRequest *request, int64_t credit) {
+    enum { BYTES_PER_CPU_MICROSECOND = 256 };
+    LzSupervisor *supervisor = request->supervisor;
+    int64_t now = g_get_monotonic_time();
+    int64_t cost = credit * 1000 / (BYTES_PER_CPU_MICROSECOND * supervisor->limits.millicpus);
+    supervisor->paid_until = MAX(supervisor->paid_until, now) + cost;
+    request->deferred_credit += credit;
+    if (!request->pace_timer)
+        request->pace_timer =
+            g_timeout_add_once((guint) ((supervisor->paid_until - now) / 1000), grant_deferred, request);
+}
+
 /* What a command that has exited has left in the background may write as much as it likes, unread. */
 static void cut_output(LzRequest *request) {
     request->ending.truncated = true;
@@ -113,7 +135,7 @@ void lz_request_pass_output(LzRequest *request, LzMessageType type, LzBytes byte
     if (request->start.detached) {
         lz_kept_output_add(&request->kept, type, allowed);
         lz_detached_serve_all(request);
-        lz_child_grant(request->child, (int64_t) bytes.size);
+        grant_at_pace(request, (int64_t) bytes.size);
     } else if (maker && !maker->is_attached) {
         maker->credit -= (int64_t) allowed.size;
         lz_client_channel_send(maker, type, &allowed);

@@ -6,14 +6,9 @@ bool lz_supervisor_takes_turns(const LzSupervisor *supervisor) {
     return supervisor->options.policy.approval || !lz_supervisor_is_lasting(supervisor);
 }
 
-static int64_t after(int64_t duration) {
-    int64_t now = g_get_monotonic_time();
-    return duration < LZ_NEVER - now ? now + duration : LZ_NEVER;
-}
-
 static void start_clock(LzRequest *request) {
     request->supervisor->has_run = true;
-    request->deadline = after(request->limits.timeout);
+    request->deadline = lz_deadline_after(request->limits.timeout);
     lz_run_start(request->run, request->group, request->start.asked_at);
 }
 
@@ -64,6 +59,7 @@ static void begin_command(LzRequest *request) {
 /* What a sandbox for one command was given is no output. */
 static void begin_file_operation(LzRequest *request) {
     const LzSupervisor *supervisor = request->supervisor;
+    request->deadline = lz_deadline_after(request->limits.timeout);
     if (request->start.operation == LZ_OP_PACK && !lz_supervisor_is_lasting(supervisor) && !supervisor->has_run)
         lz_request_refuse(request, LZ_CAUSE_ENDED, "no command has run");
     else

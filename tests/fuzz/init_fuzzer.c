@@ -17,8 +17,7 @@ bool __wrap_lz_supervisor_is_lasting(const LzSupervisor *supervisor) {
     return true;
 }
 
-bool __wrap_lz_supervisor_greet(LzSupervisor *supervisor, int64_t version, GError **error) {
-    supervisor->has_init = true;
+bool __wrap_lz_supervisor_hear_init(LzSupervisor *supervisor, const LzFrame *frame, GError **error) {
     return true;
 }
 
