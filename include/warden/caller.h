@@ -1,6 +1,7 @@
 /* The thread that waits in a call that the listener has heard of. For src/warden only. */
 #pragma once
 
+#include "cgroup/groups.h"
 #include "warden/view.h"
 
 #include <linux/seccomp.h>
@@ -11,18 +12,37 @@ typedef struct {
     int64_t faults, bytes;
 } LzPageTables;
 
+typedef enum { LZ_COPY_NOTHING, LZ_COPY_FROM_CALLER, LZ_COPY_TO_CALLER } LzCopyDirection;
+
+/* The one access to its memory that a call may need before it is answered. */
+typedef struct {
+    LzCopyDirection direction;
+    uint64_t address;
+    size_t size;
+    size_t copied; /* How much of that has been. */
+    union {
+        cpu_set_t cpus;
+        struct sysinfo info;
+        uint32_t words[3];
+        char text[32];
+    } data;
+} LzCopy;
+
 typedef struct {
     int listener;
     struct seccomp_notif call;
-    /* NULL if we may not reach into its memory, as for a pod, which can map a page whose server does not answer. */
-    LzPageTables *page_tables;
+    const char *name;
+    bool is_for_view; /* Whether it is one of LZ_VIEW_CALLS, which are not denied. */
+    long result;      /* Of such a call, if its copy succeeds. */
+    LzGroup *group;   /* Of any other, or NULL. */
+    LzCopy copy;
 } LzCaller;
 
 /* caller.c. Its directory in /proc, or -1 if it has stopped waiting. */
 int lz_caller_open(const LzCaller *caller);
 
-bool lz_caller_read(const LzCaller *caller, uint64_t address, void *out, size_t size);
-bool lz_caller_write(const LzCaller *caller, uint64_t address, const void *data, size_t size);
+/* Makes its copy. The workload can make this take as long as it likes. It allocates nothing, and so holds no lock. */
+void lz_caller_copy(LzCaller *caller, LzPageTables *paid);
 
-/* view_calls.c. False unless name is one of LZ_VIEW_CALLS. */
-bool lz_view_answer(const LzView *view, const LzCaller *caller, const char *name, struct seccomp_notif_resp *out);
+/* view_calls.c. Sets is_for_view, and for such a call the copy and the result, if we have an answer. */
+void lz_view_plan_answer(const LzView *view, LzCaller *caller);

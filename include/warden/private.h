@@ -23,8 +23,15 @@ typedef struct {
     guint pause;                /* The timer, while none of them is heard. */
     int64_t period_end;         /* By the monotonic clock. */
     int64_t spent, last_answer; /* Our CPU time: in this period, and in all at the last answer. */
-    LzPageTables page_tables;
 } LzListeners;
+
+typedef struct {
+    LzSource socket; /* To the thread, once there is one. */
+    GQueue waiting;  /* Of LzCaller, each with an fd of its own for the listener. */
+    bool is_busy;
+    LzCaller *current; /* What the thread is busy with. NULL if that has been answered without it. */
+    LzPageTables page_tables;
+} LzCopier;
 
 typedef struct {
     LzSource source; /* First, so that it leads back here. The question owns the fd. */
@@ -88,6 +95,7 @@ struct LzWatch {
     LzSource socket;
     GPtrArray *requests; /* Of LzSource: connections to that, which have yet to speak. */
     LzListeners listeners;
+    LzCopier copier;
     LzProxyLink proxy;
     LzView view;
     LzClosedNetwork closed_network;
@@ -130,7 +138,7 @@ void lz_watch_hit(LzWatch *watch, const char *limit, LzSuspicion suspicion);
 void lz_watch_hit_by(LzWatch *watch, LzRun *command, const char *limit);
 
 /* escape.c. Does what on_escape says, and counts the attempt. A container that cannot be frozen is killed. */
-void lz_watch_escape(LzWatch *watch, pid_t thread, const char *kind, const char *name);
+void lz_watch_escape(LzWatch *watch, LzGroup *group, const char *kind, const char *name);
 
 /* cause is why, for the runs that are under way. */
 void lz_watch_kill(LzWatch *watch, LzReason cause);
@@ -141,8 +149,20 @@ bool lz_watch_listen(LzWatch *watch, GError **error);
 /* listeners.c. Takes the fd over. */
 void lz_watch_add_listener(LzWatch *watch, int fd);
 
-/* calls.c. Answers one call that the listener has heard of. */
-void lz_watch_answer(LzWatch *watch, int listener);
+/* Counts against their share the CPU time since began, which is from the first, and that of another thread. */
+int64_t lz_thread_cpu_time(void);
+void lz_watch_charge_listeners(LzWatch *watch, int64_t began, int64_t others_us);
+
+/* calls.c. The first takes one call that the listener has heard of, and leads to the second. */
+void lz_watch_take_call(LzWatch *watch, int listener);
+void lz_watch_answer(LzWatch *watch, const LzCaller *caller);
+
+/* copier.c. Answers the call once its copy has been made. False if that cannot be. */
+bool lz_watch_copy_later(LzWatch *watch, const LzCaller *caller);
+void lz_watch_stop_copier(LzWatch *watch);
+
+/* For a run's end: counts its denied calls without their copies, or a workload could hide them by stalling those. */
+void lz_watch_count_waiting_attempts(LzRun *run);
 
 /* traffic.c. The first takes our end over, even if it fails. The second counts a report, and is false without one. */
 bool lz_watch_take_proxy_socket(LzWatch *watch, LzProxySocket kind, int fd, GError **error);

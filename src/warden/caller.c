@@ -1,6 +1,7 @@
 #include "warden/caller.h"
-#include "base/file.h"
+#include "base/fd.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -10,8 +11,6 @@
  * freeing others at the same moment. */
 enum { UNMEASURED_FAULTS = 256, MAX_FAULTS = 16384, MAX_BYTES = 16 << 20, LEVELS = 4 };
 
-typedef enum { READ, WRITE } Direction;
-
 /* If so, its number has not passed to another process. */
 static bool still_waits(const LzCaller *caller) {
     return ioctl(caller->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &caller->call.id) == 0;
@@ -19,7 +18,7 @@ static bool still_waits(const LzCaller *caller) {
 
 static int open_in_proc(const LzCaller *caller, const char *name, int flags) {
     char path[32];
-    g_snprintf(path, sizeof path, "/proc/%u/%s", caller->call.pid, name);
+    (void) snprintf(path, sizeof path, "/proc/%u/%s", caller->call.pid, name);
     lz_autofd int fd = open(path, flags | O_CLOEXEC);
     return fd >= 0 && still_waits(caller) ? g_steal_fd(&fd) : -1;
 }
@@ -30,17 +29,20 @@ int lz_caller_open(const LzCaller *caller) {
 
 /* Root uses a file, which cannot come to mean another process. An ordinary user may not open that of its leased id, but
  * as the owner of the user namespace it may use the calls, which reach no process that is not its own. */
-static ssize_t copy(const LzCaller *caller, Direction direction, uint64_t address, void *data, size_t size) {
+static ssize_t transfer(LzCaller *caller) {
+    LzCopy *copy = &caller->copy;
+    bool reads = copy->direction == LZ_COPY_FROM_CALLER;
     if (geteuid() == 0) {
-        lz_autofd int fd = open_in_proc(caller, "mem", direction == READ ? O_RDONLY : O_WRONLY);
-        return direction == READ ? pread(fd, data, size, (off_t) address) : pwrite(fd, data, size, (off_t) address);
+        lz_autofd int fd = open_in_proc(caller, "mem", reads ? O_RDONLY : O_WRONLY);
+        if (reads)
+            return pread(fd, &copy->data, copy->size, (off_t) copy->address);
+        return pwrite(fd, &copy->data, copy->size, (off_t) copy->address);
     }
-    struct iovec ours = {data, size},
-                 theirs = {GSIZE_TO_POINTER(address), size}; /* NOLINT(performance-no-int-to-ptr) */
+    struct iovec ours = {&copy->data, copy->size};
+    struct iovec theirs = {GSIZE_TO_POINTER(copy->address), copy->size}; /* NOLINT(performance-no-int-to-ptr) */
     if (!still_waits(caller))
         return -1;
-    return (direction == READ ? process_vm_readv : process_vm_writev)((pid_t) caller->call.pid, &ours, 1, &theirs, 1,
-                                                                      0);
+    return (reads ? process_vm_readv : process_vm_writev)((pid_t) caller->call.pid, &ours, 1, &theirs, 1, 0);
 }
 
 /* Those in another process's memory count for the thread that caused them. */
@@ -53,31 +55,22 @@ static int64_t count_our_faults(void) {
 static int64_t measure_page_tables(const LzCaller *caller) {
     static const char key[] = "\nVmPTE:";
     lz_autofd int fd = open_in_proc(caller, "status", O_RDONLY);
-    g_autofree char *status = fd < 0 ? NULL : lz_file_read_fd(fd, "status", NULL, NULL);
-    const char *line = status ? strstr(status, key) : NULL;
+    char status[4096] = "";
+    const char *line = read(fd, status, sizeof status - 1) > 0 ? strstr(status, key) : NULL;
     return line ? strtoll(line + strlen(key), NULL, 10) * 1024 : 0;
 }
 
-static bool copy_within_bound(const LzCaller *caller, Direction direction, uint64_t address, void *data, size_t size) {
-    LzPageTables *paid = caller->page_tables;
-    if (!paid || paid->faults >= MAX_FAULTS || paid->bytes >= MAX_BYTES)
-        return false;
+void lz_caller_copy(LzCaller *caller, LzPageTables *paid) {
+    if (paid->faults >= MAX_FAULTS || paid->bytes >= MAX_BYTES)
+        return;
     bool measures = paid->faults >= UNMEASURED_FAULTS;
     int64_t bytes_before = measures ? measure_page_tables(caller) : 0;
     int64_t faults_before = count_our_faults();
-    bool copied = copy(caller, direction, address, data, size) == (ssize_t) size;
+    ssize_t copied = transfer(caller);
     int64_t faults = count_our_faults() - faults_before;
     int64_t most = faults * LEVELS * sysconf(_SC_PAGESIZE);
     int64_t growth = measures && faults ? measure_page_tables(caller) - bytes_before : most;
     paid->faults += faults;
     paid->bytes += growth < 0 ? most : MIN(growth, most);
-    return copied;
-}
-
-bool lz_caller_read(const LzCaller *caller, uint64_t address, void *out, size_t size) {
-    return copy_within_bound(caller, READ, address, out, size);
-}
-
-bool lz_caller_write(const LzCaller *caller, uint64_t address, const void *data, size_t size) {
-    return copy_within_bound(caller, WRITE, address, (void *) data, size);
+    caller->copy.copied = (size_t) MAX(copied, 0);
 }

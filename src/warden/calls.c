@@ -21,37 +21,45 @@ static const char *name_of(const struct seccomp_data *call) {
     return name;
 }
 
-static const LzCallRule *look_into_socketcall(uint32_t profile, const LzCaller *caller) {
-    uint32_t words[3];
-    if (!lz_caller_read(caller, (uint32_t) caller->call.data.args[1], words, sizeof words))
+/* Two calls have in memory what decides their class. */
+static LzCopy plan_closer_look(const LzCaller *caller) {
+    const struct seccomp_data *call = &caller->call.data;
+    if (g_str_equal(caller->name, "socketcall"))
+        return (LzCopy){LZ_COPY_FROM_CALLER, (uint32_t) call->args[1], .size = sizeof caller->copy.data.words};
+    if (g_str_equal(caller->name, "mount") && !call->args[0] && !call->args[3])
+        return (LzCopy){LZ_COPY_FROM_CALLER, call->args[1], .size = sizeof caller->copy.data.text};
+    return (LzCopy){0};
+}
+
+static const LzCallRule *look_into_socketcall(uint32_t profile, const LzCopy *copy) {
+    const uint32_t *words = copy->data.words;
+    if (copy->copied < sizeof copy->data.words)
         return NULL;
     return lz_calls_classify(profile, "socket", (uint64_t[6]){words[0], words[1], words[2]});
 }
 
 /* perf mounts the kernel's lists of events where it finds none. */
-static const LzCallRule *look_into_mount(const LzCaller *caller) {
+static const LzCallRule *look_into_mount(const LzCopy *copy) {
     static const char *const targets[] = {"/sys/kernel/tracing", "/sys/kernel/debug"};
     static const LzCallRule for_perf = {LZ_CALL_DENIED, .note = "a sandbox cannot list or trace the kernel's events"};
-    const struct seccomp_data *call = &caller->call.data;
-    for (size_t i = 0; i < G_N_ELEMENTS(targets) && !call->args[0] && !call->args[3]; i++) {
-        char target[32];
+    for (size_t i = 0; i < G_N_ELEMENTS(targets); i++) {
         size_t size = strlen(targets[i]) + 1;
-        if (lz_caller_read(caller, call->args[1], target, size) && memcmp(target, targets[i], size) == 0)
+        if (copy->copied >= size && memcmp(copy->data.text, targets[i], size) == 0)
             return &for_perf;
     }
     return NULL;
 }
 
-static const LzCallRule *classify(const LzWatch *watch, const LzCaller *caller, const char *name) {
+static const LzCallRule *classify(const LzWatch *watch, const LzCaller *caller) {
     uint32_t profile = lz_calls_profile(watch->policy) | LZ_CALLS_NO_SET_ID; /* Without those rows, none gets here. */
     uint64_t args[G_N_ELEMENTS(caller->call.data.args)];
     memcpy(args, caller->call.data.args, sizeof args);
     const LzCallRule *closer = NULL;
-    if (g_str_equal(name, "socketcall"))
-        closer = look_into_socketcall(profile, caller);
-    else if (g_str_equal(name, "mount"))
-        closer = look_into_mount(caller);
-    return closer ? closer : lz_calls_classify(profile, name, args);
+    if (g_str_equal(caller->name, "socketcall"))
+        closer = look_into_socketcall(profile, &caller->copy);
+    else if (g_str_equal(caller->name, "mount"))
+        closer = look_into_mount(&caller->copy);
+    return closer ? closer : lz_calls_classify(profile, caller->name, args);
 }
 
 /* Our filter came first so that the call is counted. A profile that kills for it must still have its way. */
@@ -63,29 +71,40 @@ static void kill_if_asked(const LzWatch *watch, const LzCaller *caller) {
         pidfd_send_signal(caller_fd, kills ? SIGKILL : SIGSYS, NULL, 0);
 }
 
-static void count_denial(LzWatch *watch, const LzCaller *caller, const char *name) {
-    const LzCallRule *rule = classify(watch, caller, name);
-    pid_t thread = (pid_t) caller->call.pid;
+static void count_denial(LzWatch *watch, const LzCaller *caller) {
+    const LzCallRule *rule = classify(watch, caller);
     if (rule && rule->class == LZ_CALL_ESCAPE)
-        lz_watch_escape(watch, thread, rule->note, name);
+        lz_watch_escape(watch, caller->group, rule->note, caller->name);
     else
-        lz_watch_count(watch, lz_watch_find_group(watch, thread),
-                       &(LzAttempt){LZ_CALL_DENIED, "syscall", name, rule ? rule->note : NULL});
+        lz_watch_count(watch, caller->group,
+                       &(LzAttempt){LZ_CALL_DENIED, "syscall", caller->name, rule ? rule->note : NULL});
     kill_if_asked(watch, caller);
 }
 
-void lz_watch_answer(LzWatch *watch, int listener) {
+void lz_watch_answer(LzWatch *watch, const LzCaller *caller) {
+    struct seccomp_notif_resp answer = {.id = caller->call.id};
+    if (!caller->is_for_view) {
+        /* Before the answer, so that a caller who is to be stopped does not run another instruction. */
+        count_denial(watch, caller);
+        answer.error = -EPERM;
+    } else if (caller->copy.size > 0 && caller->copy.copied == caller->copy.size) {
+        answer.val = caller->result;
+    } else {
+        answer.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+    }
+    ioctl(caller->listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
+}
+
+void lz_watch_take_call(LzWatch *watch, int listener) {
     LzCaller caller = {.listener = listener};
     if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &caller.call) < 0)
         return;
-    if (watch->terms->role == LZ_FOR_SANDBOX)
-        caller.page_tables = &watch->listeners.page_tables;
-    const char *name = name_of(&caller.call.data);
-    struct seccomp_notif_resp answer = {.id = caller.call.id};
-    if (!lz_view_answer(&watch->view, &caller, name, &answer)) {
-        /* Before the answer, so that a caller who is to be stopped does not run another instruction. */
-        count_denial(watch, &caller, name);
-        answer.error = -EPERM;
+    caller.name = name_of(&caller.call.data);
+    lz_view_plan_answer(&watch->view, &caller);
+    if (!caller.is_for_view) {
+        caller.group = lz_watch_find_group(watch, (pid_t) caller.call.pid);
+        caller.copy = plan_closer_look(&caller);
     }
-    ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
+    if (caller.copy.direction == LZ_COPY_NOTHING || !lz_watch_copy_later(watch, &caller))
+        lz_watch_answer(watch, &caller);
 }

@@ -37,8 +37,7 @@ static bool freeze(const LzWatch *watch) {
 }
 
 /* It acts first, since to count may wait for a lock. For a pod, its other containers act. */
-void lz_watch_escape(LzWatch *watch, pid_t thread, const char *kind, const char *name) {
-    LzGroup *group = lz_watch_find_group(watch, thread); /* While the thread is alive. */
+void lz_watch_escape(LzWatch *watch, LzGroup *group, const char *kind, const char *name) {
     bool acts =
         watch->policy->on_escape != LZ_REPORT && (watch->terms->role != LZ_FOR_PAUSE || !g_str_equal(kind, "metadata"));
     if (acts && watch->policy->on_escape == LZ_FREEZE && !watch->own->cause)

@@ -56,6 +56,16 @@ static void add_limit(Causes *causes, const char *key) {
                         is_files ? ", and files in /workspace and /tmp count; write less" : sentences[i].after));
 }
 
+/* Each command may have had a limit of its own, so the totals name no figure. */
+static void add_other_limit(Causes *causes, const char *key) {
+    if (lz_run_has_totals(causes->run) && g_str_equal(key, "timeout"))
+        add(causes, "the limit 'timeout'", "a command was stopped at its time limit");
+    else if (lz_run_has_totals(causes->run) && g_str_equal(key, "output"))
+        add(causes, "the limit 'output'", "a command's output was cut at its limit");
+    else
+        add_limit(causes, key);
+}
+
 static void add_escapes(Causes *causes) {
     const LzVerdict *verdict = &causes->run->verdict;
     if (verdict->reason == LZ_REASON_ESCAPE && verdict->escape_attempts.count == 0)
@@ -125,7 +135,7 @@ void lz_run_update_hint(LzRun *run, const char *fatal_limit, bool lost_engine) {
     add_escapes(&causes);
     LZ_EACH (limit, run->verdict.limits_hit)
         if (g_strcmp0(*limit, fatal_limit) != 0)
-            add_limit(&causes, *limit);
+            add_other_limit(&causes, *limit);
     add_network(&causes);
     add_denials(&causes);
     if (causes.list.count)

@@ -9,7 +9,7 @@
 
 static gboolean hear_call(int fd, GIOCondition condition, void *data);
 
-static int64_t cpu_time(void) {
+int64_t lz_thread_cpu_time(void) {
     struct timespec time;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
     return time.tv_sec * G_USEC_PER_SEC + time.tv_nsec / 1000;
@@ -40,6 +40,15 @@ static void charge(LzListeners *listeners, int64_t cost) {
     listeners->pause = g_timeout_add((guint) ((listeners->period_end - now) / 1000 + 1), resume, listeners);
 }
 
+void lz_watch_charge_listeners(LzWatch *watch, int64_t began, int64_t others_us) {
+    LzListeners *listeners = &watch->listeners;
+    int64_t now = lz_thread_cpu_time();
+    /* The turn of the loop that led here counts too, but not the other work that may have been done in it. */
+    int64_t turn = MIN(began - listeners->last_answer, 4 * (now - began));
+    listeners->last_answer = now;
+    charge(listeners, now - began + turn + others_us);
+}
+
 static gboolean hear_call(int fd, GIOCondition condition, void *data) {
     LzSource *source = data;
     LzListeners *listeners = &source->watch->listeners;
@@ -48,13 +57,9 @@ static gboolean hear_call(int fd, GIOCondition condition, void *data) {
             g_ptr_array_remove_fast(listeners->sources, source);
         return G_SOURCE_CONTINUE;
     }
-    int64_t before = cpu_time();
-    lz_watch_answer(source->watch, fd);
-    int64_t after = cpu_time();
-    /* The turn of the loop that led here counts too, but not the other work that may have been done in it. */
-    int64_t turn = MIN(before - listeners->last_answer, 4 * (after - before));
-    listeners->last_answer = after;
-    charge(listeners, after - before + turn);
+    int64_t began = lz_thread_cpu_time();
+    lz_watch_take_call(source->watch, fd);
+    lz_watch_charge_listeners(source->watch, began, 0);
     return G_SOURCE_CONTINUE;
 }
 

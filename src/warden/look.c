@@ -129,7 +129,7 @@ static gboolean look_periodically(void *data) {
     lz_watch_update_view(watch);
     bool is_needed = lz_watch_has_workload(watch);
     if (!is_needed) /* They have gone with the processes. */
-        watch->listeners.page_tables = (LzPageTables){0};
+        watch->copier.page_tables = (LzPageTables){0};
     is_needed |= lz_watch_expire_questions(watch);
     is_needed |= write_news(watch->own);
     for (guint i = 0; i < watch->commands->len; i++)

@@ -5,6 +5,7 @@ sources = files(
   'calls.c',
   'client.c',
   'closed_network.c',
+  'copier.c',
   'escape.c',
   'followers.c',
   'hint.c',

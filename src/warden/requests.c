@@ -38,9 +38,9 @@ static bool take_fd(LzWatch *watch, uint32_t kind, int fd) {
 
 static bool act(LzWatch *watch, const LzWardenRequest *request) {
     if (request->kind == LZ_ASK_COUNT_CAPABILITIES)
-        lz_watch_escape(watch, request->pid, "capabilities", LZ_OBSERVED);
+        lz_watch_escape(watch, lz_watch_find_group(watch, request->pid), "capabilities", LZ_OBSERVED);
     else if (request->kind == LZ_ASK_COUNT_NAMESPACE)
-        lz_watch_escape(watch, request->pid, "namespace", LZ_OBSERVED);
+        lz_watch_escape(watch, lz_watch_find_group(watch, request->pid), "namespace", LZ_OBSERVED);
     else if (request->kind != LZ_ASK_START)
         return false;
     else if (watch->on_start)

@@ -123,6 +123,7 @@ void lz_run_stop(LzRun *run) {
         return;
     if (watch->container && (run->state == LZ_RUN_RUNNING || run == watch->own)) {
         lz_watch_drain_proxy(watch);
+        lz_watch_count_waiting_attempts(run);
         lz_watch_withdraw_questions(run);
         lz_watch_look(watch);
         if (!watch->is_lasting)

@@ -10,7 +10,7 @@ void lz_watch_count_refusal(LzWatch *watch, LzRuling ruling, const LzEndpoint *e
     g_autofree char *target = lz_endpoint_format(endpoint);
     g_autofree char *advice = lz_egress_advise(ruling, target, watch->terms->role == LZ_FOR_SANDBOX);
     if (ruling == LZ_EGRESS_METADATA)
-        lz_watch_escape(watch, 0, "metadata", "connect");
+        lz_watch_escape(watch, NULL, "metadata", "connect");
     if (ruling == LZ_EGRESS_UPLOAD)
         lz_watch_hit(watch, "upload", LZ_IF_WAITING);
     lz_watch_count(watch, NULL, &(LzAttempt){LZ_CALL_DENIED, "egress", target, advice});

@@ -6,42 +6,40 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* These return what the call does, or -1. The first is for the calling thread, whichever it names. */
-static long answer_affinity(const LzView *view, const LzCaller *caller) {
+/* For the calling thread, whichever it names. */
+static void plan_affinity(const LzView *view, LzCaller *caller) {
     cpu_set_t allowed;
     CPU_ZERO(&allowed);
     size_t room = MIN((uint32_t) caller->call.data.args[1], sizeof allowed);
-    long size = syscall(SYS_sched_getaffinity, caller->call.pid, room, &allowed);
-    cpu_set_t shown = lz_view_choose_cpus(view, &allowed);
-    return size > 0 && lz_caller_write(caller, caller->call.data.args[2], &shown, (size_t) size) ? size : -1;
+    caller->result = syscall(SYS_sched_getaffinity, caller->call.pid, room, &allowed);
+    if (caller->result > 0)
+        caller->copy = (LzCopy){LZ_COPY_TO_CALLER, caller->call.data.args[2], (size_t) caller->result,
+                                .data.cpus = lz_view_choose_cpus(view, &allowed)};
 }
 
-static long answer_sysinfo(const LzView *view, const LzCaller *caller) {
+static void plan_sysinfo(const LzView *view, LzCaller *caller) {
     const struct seccomp_data *call = &caller->call.data;
-    struct sysinfo info;
+    struct sysinfo *info = &caller->copy.data.info;
     if (call->arch != seccomp_arch_native() || call->nr != SYS_sysinfo) /* Another ABI has another struct. */
-        return -1;
-    if (sysinfo(&info) < 0)
-        return -1;
-    lz_view_adjust_sysinfo(view, &info);
-    return lz_caller_write(caller, call->args[0], &info, sizeof info) ? 0 : -1;
+        return;
+    if (sysinfo(info) < 0) /* In place, since the kernel clears the padding too, and a copy of ours might not. */
+        return;
+    lz_view_adjust_sysinfo(view, info);
+    caller->copy.direction = LZ_COPY_TO_CALLER;
+    caller->copy.address = call->args[0];
+    caller->copy.size = sizeof *info;
 }
 
 static const struct {
     const char *name;
-    long (*answer)(const LzView *view, const LzCaller *caller);
-} calls[] = {{"sched_getaffinity", answer_affinity}, {"sysinfo", answer_sysinfo}};
+    void (*plan)(const LzView *view, LzCaller *caller);
+} calls[] = {{"sched_getaffinity", plan_affinity}, {"sysinfo", plan_sysinfo}};
 
-bool lz_view_answer(const LzView *view, const LzCaller *caller, const char *name, struct seccomp_notif_resp *out) {
+void lz_view_plan_answer(const LzView *view, LzCaller *caller) {
     for (size_t i = 0; i < G_N_ELEMENTS(calls); i++) {
-        if (!view->cpu_count || !g_str_equal(calls[i].name, name))
+        if (!view->cpu_count || !g_str_equal(calls[i].name, caller->name))
             continue;
-        long result = calls[i].answer(view, caller);
-        if (result < 0)
-            out->flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
-        else
-            out->val = result;
-        return true;
+        caller->is_for_view = true;
+        calls[i].plan(view, caller);
     }
-    return false;
 }

@@ -60,6 +60,7 @@ LzWatch *lz_watch_new(const LzTerms *terms, const char *data, const LzVerdict *v
         .socket = none,
         .requests = lz_sources_new(),
         .listeners.sources = lz_sources_new(),
+        .copier.socket = none,
         .proxy = {none, none, none, .followers = g_ptr_array_new_with_free_func(lz_follower_free)},
         .view.fds = {-1, -1, -1, -1},
         .closed_network.fds = {-1, -1},
@@ -116,6 +117,7 @@ void lz_watch_discard(LzWatch *watch) {
 void lz_watch_free(LzWatch *watch) {
     g_clear_handle_id(&watch->look_timer, g_source_remove);
     g_clear_handle_id(&watch->listeners.pause, g_source_remove);
+    lz_watch_stop_copier(watch);
     lz_watch_drop_proxy(watch);
     lz_source_close(&watch->proxy.questions);
     lz_source_close(&watch->socket);

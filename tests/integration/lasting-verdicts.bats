@@ -100,7 +100,7 @@ events_are() {
     done
     sleeper_is_clean
     remove
-    why_is '.limits_hit == ["timeout"]'
+    why_is '[.limits_hit, .hint] == [["timeout"], "a command was stopped at its time limit"]'
 }
 
 # bats test_tags=cgroup

@@ -5,6 +5,7 @@
 load helpers
 load sandbox
 load manager
+load lasting
 
 setup_file() {
     (($(nproc) > 1)) || skip "this machine has one CPU"
@@ -118,6 +119,32 @@ for result in (lambda: libc.sysinfo(None), lambda: libc.sched_getaffinity(0, 3, 
 	END
     run -0 sandbox --memory 200M --in scatter.py -- python3 scatter.py
     ((output > 0 && output <= 2048)) || fail "$output" # Each answer takes two pages, of 16 MiB in all.
+}
+
+# To stop the thread that makes it stands for a workload that holds the lock on its own memory.
+# bats test_tags=x86-64
+@test "while an access to a caller's memory is stuck, deadlines hold and its attempts are counted" {
+    local supervisor copier
+    serve
+    create
+    placed sandbox cp "$LAZARET_TOOLS/calls" "$ID:calls"
+    in_lasting nproc
+    supervisor=$(supervisor_pid)
+    copier=$(find "/proc/$supervisor/task" -mindepth 1 -maxdepth 1 ! -name "$supervisor" -printf %f)
+    background python3 -c 'import ctypes, os, signal, sys
+SEIZE, INTERRUPT, ALL, thread, ptrace = 0x4206, 0x4207, 0x40000000, int(sys.argv[1]), ctypes.CDLL(None).ptrace
+assert ptrace(SEIZE, thread, None, None) == 0 and ptrace(INTERRUPT, thread, None, None) == 0
+os.waitpid(thread, ALL)
+print("stuck", flush=True)
+signal.pause()' "$copier" >box.out
+    wait_until has_printed stuck
+    in_lasting nproc '{limits: {timeout: "300ms"}}'
+    answer_is '[.reason, .stdout] == ["timeout", ""]'
+    in_lasting '' '{command: ["./calls", "mount"], limits: {timeout: "2s"}}' # bash itself would wait, in sysinfo.
+    answer_is '.reason == "timeout" and .escape_attempts == [{kind: "mount", syscall: "mount", count: 1}]'
+    kill "$JOB"
+    in_lasting nproc
+    answer_is '.stdout == "1\n"'
 }
 
 @test "an installed profile gets the same answers, unless it denies the call" {

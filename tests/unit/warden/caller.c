@@ -19,10 +19,15 @@ G_GNUC_NORETURN static void make_call(int socket_fd) {
     _exit(!called || strcmp(word, "new") != 0);
 }
 
+static bool copy_word(LzCaller *caller, LzCopyDirection direction) {
+    caller->copy = (LzCopy){direction, (uintptr_t) word, sizeof word, .data.text = "new"};
+    lz_caller_copy(caller, &(LzPageTables){0});
+    return caller->copy.copied == sizeof word;
+}
+
 TEST(ordinary_user_reaches_the_memory_of_a_caller_only_while_that_waits) {
     int ends[2];
-    char found[sizeof word];
-    LzCaller caller = {.page_tables = &(LzPageTables){0}};
+    LzCaller caller = {0};
     ck_assert(geteuid() != 0 || (setgid(NOBODY) == 0 && setuid(NOBODY) == 0 && prctl(PR_SET_DUMPABLE, 1) == 0));
     assert_ok(lz_fd_pair(ends, &error));
     pid_t child = fork();
@@ -31,12 +36,12 @@ TEST(ordinary_user_reaches_the_memory_of_a_caller_only_while_that_waits) {
     close(ends[1]);
     ck_assert_int_eq(lz_fd_receive(ends[0], &(char){0}, 1, &caller.listener), 1);
     ck_assert_int_eq(ioctl(caller.listener, SECCOMP_IOCTL_NOTIF_RECV, &caller.call), 0);
-    ck_assert(lz_caller_read(&caller, (uintptr_t) word, found, sizeof found));
-    ck_assert_str_eq(found, "old");
-    ck_assert(lz_caller_write(&caller, (uintptr_t) word, "new", sizeof word));
+    ck_assert(copy_word(&caller, LZ_COPY_FROM_CALLER));
+    ck_assert_str_eq(caller.copy.data.text, "old");
+    ck_assert(copy_word(&caller, LZ_COPY_TO_CALLER));
     ck_assert_int_eq(
         ioctl(caller.listener, SECCOMP_IOCTL_NOTIF_SEND, &(struct seccomp_notif_resp){.id = caller.call.id}), 0);
     ck_assert_int_eq(lz_process_reap(child), 0);
     caller.call.pid = (uint32_t) getpid(); /* As if its number had passed to us. */
-    ck_assert(!lz_caller_write(&caller, (uintptr_t) word, "bad", sizeof word));
+    ck_assert(!copy_word(&caller, LZ_COPY_TO_CALLER));
 }
