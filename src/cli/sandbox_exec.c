@@ -14,6 +14,7 @@ static const char *make_request(const LzCall *call, const LzStart *start, GError
         lz_writer_object_end(writer);
     }
     if (!start->detached) {
+        lz_writer_bool(writer, "stream", true);
         lz_writer_bool(writer, "merge_stderr", start->merge_stderr);
         lz_writer_bool(writer, "interactive", start->interactive);
         lz_writer_bool(writer, "input_is_typed", start->input_is_typed);

@@ -311,3 +311,9 @@ exit(5)'"
     wait_until has_ended 1038
     serve
 }
+
+@test "exec may have an output limit above that of a gathered answer" {
+    write_policy wide <<<'limits: {output: 1Gi}'
+    open_sandbox --policy wide
+    placed sandbox exec "$ID" --output 100Mi -- true </dev/null
+}
