@@ -371,7 +371,7 @@ time.sleep(2012)"'
 @test "many small processes that fill the memory do not take process 1 with them" {
     serve
     create '{"limits": {"memory": "32M"}}'
-    in_lasting 'for _ in {1..60}; do (printf -v held "%1000000s" x; sleep 1) & done; wait'
+    in_lasting 'mkfifo never; for _ in {1..60}; do (printf -v held "%1000000s" x; read -r <>never) & done; wait -n; kill -KILL 0'
     answer_is '.limits_hit | index("memory") != null'
     in_lasting 'echo fine'
     answer_is '.stdout == "fine\n"'
