@@ -1,8 +1,6 @@
 /* One request of an execution: its input goes out under credit, and its frames go to the step that has made it. */
 #include "daemon/steps.h"
 
-#define FILE_PATIENCE G_TIME_SPAN_MINUTE
-
 /* The sender has the rest of its window meanwhile. */
 enum { SMALLEST_CREDIT = LZ_WINDOW / 4 };
 
@@ -96,16 +94,13 @@ void lz_step_request(LzExecution *execution, const LzStart *start, LzBytes input
                      const LzStepHandlers *handlers) {
     g_autoptr(GError) error = NULL;
     LzExecutionProgress *progress = execution->progress;
-    LzStart bounded = *start;
-    if (start->operation != LZ_OP_EXEC) /* A process of the workload can stop it. */
-        bounded.timeout = MAX(execution->sandbox->status.limits.timeout, FILE_PATIENCE);
     progress->channel = (LzChannel){.on_frame = on_frame, .data = execution};
     progress->handlers = handlers;
     progress->unsent = input;
     progress->ends_input = ends_input;
     progress->uncredited = 0;
     g_byte_array_set_size(progress->report, 0);
-    if (lz_channel_open(&progress->channel, execution->sandbox, LZ_START, &bounded, &error))
+    if (lz_channel_open(&progress->channel, execution->sandbox, LZ_START, start, &error))
         send_input(progress);
     else
         lz_execution_blame(execution, lz_fault_of(error), error->message);
