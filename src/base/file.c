@@ -40,7 +40,7 @@ char *lz_file_read(int dir_fd, const char *path, size_t *out_size, GError **erro
 
 bool lz_file_write(int dir_fd, const char *path, const char *text, GError **error) {
     lz_autofd int fd = openat(dir_fd, path, O_WRONLY | O_CLOEXEC);
-    if (fd < 0 || write(fd, text, strlen(text)) < 0)
+    if (fd < 0 || TEMP_FAILURE_RETRY(write(fd, text, strlen(text))) < 0) /* A memory limit gives way to any signal. */
         return lz_fail(error, errno, "write '%s' to '%s'", text, path);
     return true;
 }

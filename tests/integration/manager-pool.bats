@@ -45,8 +45,8 @@ load manager
     answer_is '.reason == "oom" and (.hint | contains("32Mi"))'
     until_pooled "$(request 'sleep 9 & sleep 9 & sleep 9' '{limits: {pids: 3, timeout: 0.3}}')"
     answer_is '.reason == "timeout" and (.limits_hit | contains(["pids"])) and (.hint | contains("300ms"))'
-    post 'df --output=size -k . | tail -n 1' '{limits: {workspace: "1M"}}'
-    answer_is '.pooled and (.stdout | test("^ *1024\n"))'
+    until_pooled "$(request 'df --output=size -k . | tail -n 1' '{limits: {workspace: "1M"}}')"
+    answer_is '.stdout | test("^ *1024\n")'
 }
 
 @test "a pooled sandbox's workspace shrinks to fit the run's memory limit" {
