@@ -70,7 +70,9 @@ bool lz_sandbox_tighten(LzSandbox *sandbox, const LzLimits *asked, GError **erro
 }
 
 bool lz_sandbox_kill(LzSandbox *sandbox, GError **error) {
-    return !sandbox->init || lz_runtime_kill(sandbox->container, SIGKILL, true, error);
+    if (!sandbox->init || lz_process_await(sandbox->container->pidfd, 0))
+        return true;
+    return lz_runtime_kill(sandbox->container, SIGKILL, true, error);
 }
 
 static bool reap(pid_t *pid, int pidfd, const char *name, GError **error) {

@@ -1,3 +1,4 @@
+#include "base/fd.h"
 #include "base/log.h"
 #include "events/store.h"
 #include "warden/private.h"
@@ -135,6 +136,8 @@ void lz_run_stop(LzRun *run) {
     }
     run->state = LZ_RUN_STOPPED;
     run->stopped = now;
+    if (run == watch->own) /* Then process 1 frees the workspace as it dies, and we need not wait for that. */
+        lz_fd_clear(&watch->workspace_fd);
     g_clear_pointer(&run->group, lz_group_end_command);
 }
 
