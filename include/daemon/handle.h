@@ -71,6 +71,7 @@ struct LzChannel {
     void (*on_frame)(LzChannel *channel, const LzFrame *frame);
     void (*on_lost)(LzChannel *channel, const LzHandle *handle); /* The sandbox has ended first. May be NULL. */
     void *data;
+    bool only_forwards; /* As for a connection. */
 
     LzHandle *handle; /* NULL unless it is open. */
     uint32_t number;

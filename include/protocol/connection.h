@@ -25,6 +25,11 @@ typedef struct {
     /* Once, after the last frame. error is NULL if the peer has just hung up. The connection is yet to be freed. */
     void (*on_close)(void *data, const GError *error);
     bool takes_fds; /* Otherwise a frame with fds is an error. */
+
+    /* May be NULL. Whether on_frame would do nothing with this channel's raw bytes but send them, or their start, on a
+     * connection. Such bytes may stay in the kernel, and then come in pieces whose data is NULL. SIGPIPE must be
+     * ignored. */
+    bool (*only_forwards)(void *data, uint32_t channel);
 } LzConnectionHandlers;
 
 typedef struct LzConnection LzConnection;
@@ -45,8 +50,10 @@ void lz_connection_send_fds(LzConnection *connection, LzMessageType type, uint32
 void lz_connection_send_number(LzConnection *connection, LzMessageType type, uint32_t channel, int64_t value);
 bool lz_connection_fits(LzMessageType type, const void *message);
 
-/* Reads up to size raw bytes from fd, and sends them. Returns what read() does. */
+/* Each reads up to size raw bytes from fd, sends them, and returns what read() does. The second is for much of a pipe.
+ */
 ssize_t lz_connection_send_from(LzConnection *connection, LzMessageType type, uint32_t channel, int fd, size_t size);
+ssize_t lz_connection_splice_from(LzConnection *connection, LzMessageType type, uint32_t channel, int fd, size_t size);
 
 /* The bytes that are yet to be written. */
 size_t lz_connection_backlog(const LzConnection *connection);

@@ -10,6 +10,7 @@ typedef struct {
     uint32_t channel;
     int64_t credit;
     uint64_t sent;
+    bool may_splice; /* Whether the connection is a socket of the host's kernel, and SIGPIPE is ignored. */
 } LzSender;
 
 /* source.c. Sends what it reads as frames of this type. on_end comes once, at the end of the file, and may free it. */

@@ -3,6 +3,15 @@
 
 #include "protocol/connection.h"
 
+/* From this size on, raw bytes are worth a system call to spare them a copy. */
+enum { LZ_BULK = 16 << 10 };
+
+/* staging.c. The first returns what read() does, and the second how many bytes have gone. */
+ssize_t lz_staging_fill(int fd, size_t size);
+size_t lz_staging_send(int fd, size_t size);
+void lz_staging_read(GByteArray *out, size_t size);
+void lz_staging_drop(void);
+
 /* reader.c. The peer may be hostile. It never holds more than one frame and the start of the next. */
 typedef struct {
     char *data;
@@ -10,12 +19,20 @@ typedef struct {
     int fds[2 * LZ_MAX_FDS]; /* That have come ahead of their frames. */
     size_t fd_count;
     bool takes_fds;
+    bool reads_headers_first; /* After bulk, since more may follow that is not to be read. */
+    bool was_bulk;
 } LzFrameReader;
 
 void lz_frame_reader_clear(LzFrameReader *reader);
 
 /* Reads once, and returns what read() does. */
 ssize_t lz_frame_reader_fill(LzFrameReader *reader, int fd);
+
+/* Whether all that it holds is the header of much raw data, which is yet to be read. */
+bool lz_frame_reader_awaits_bulk(const LzFrameReader *reader, LzFrameHeader *out);
+
+/* Takes so many of those bytes out of the frame, as they have been read by other means. */
+void lz_frame_reader_skip(LzFrameReader *reader, size_t size);
 
 /* Leaves the type at 0 if no frame is whole yet. */
 bool lz_frame_reader_next(LzFrameReader *reader, LzArena *arena, LzFrame *out, GError **error);

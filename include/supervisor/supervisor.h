@@ -287,6 +287,9 @@ void lz_request_take_credit(LzClientChannel *channel, int64_t credit);
 void lz_request_pass_output(LzRequest *request, LzMessageType type, LzBytes bytes);
 void lz_request_pass_credit(LzRequest *request, int64_t credit);
 
+/* Whether the process has room for any frame of input. */
+bool lz_request_passes_input_at_once(const LzRequest *request);
+
 /* Sends the process what input it has room for. */
 void lz_request_feed(LzRequest *request);
 
@@ -355,7 +358,8 @@ struct LzChild {
     int64_t input_credit, output_credit;
     int64_t killed_at, answer_deadline; /* The first is 0 unless it has been. */
     bool is_flushed;
-    bool has_moved; /* Whether process 1 has said anything of it since the last look. */
+    bool is_forwarded; /* Whether its output is only passed on to a client. */
+    bool has_moved;    /* Whether process 1 has said anything of it since the last look. */
     LzExit exit;
 };
 

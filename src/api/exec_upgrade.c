@@ -99,6 +99,7 @@ static void on_upgraded(LzHttpRequest *request, int fd) {
     Upgrade *upgrade = request->data;
     upgrade->caller = lz_connection_new(fd, &handlers, upgrade);
     upgrade->state = UPGRADED;
+    upgrade->channel.only_forwards = true;
     for (guint i = 0; i < upgrade->held->len; i++) {
         const HeldFrame *frame = &g_array_index(upgrade->held, HeldFrame, i);
         send_to_caller(upgrade, frame->type, &frame->message);

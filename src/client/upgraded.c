@@ -37,7 +37,7 @@ bool lz_upgraded_attend(int connection_fd, bool has_terminal, int result_fd, int
     g_autoptr(LzArena) arena = lz_arena_new();
     Command command = {.arena = arena};
     g_autoptr(LzConnection) connection =
-        lz_connection_new(connection_fd, &(LzConnectionHandlers){on_frame, on_close, false}, &command);
+        lz_connection_new(connection_fd, &(LzConnectionHandlers){on_frame, .on_close = on_close}, &command);
     command.stdio = lz_stdio_new(connection, CHANNEL, has_terminal, error);
     if (!command.stdio)
         return false;

@@ -75,6 +75,11 @@ static bool take_verdict(LzHandle *handle, const char *text, GError **error) {
     return true;
 }
 
+static bool only_forwards(void *data, uint32_t number) {
+    const LzChannel *channel = g_hash_table_lookup(((LzHandle *) data)->channels, GUINT_TO_POINTER(number));
+    return channel && channel->only_forwards;
+}
+
 static bool on_frame(void *data, LzFrame *frame, GError **error) {
     LzHandle *handle = data;
     if (frame->channel) {
@@ -127,7 +132,8 @@ LzHandle *lz_handle_new(int fd, const char *id, const LzPolicy *policy) {
     set_status(handle, status);
     handle->channels = g_hash_table_new(NULL, NULL);
     g_hook_list_init(&handle->watchers, sizeof(GHook));
-    handle->connection = lz_connection_new(fd, &(LzConnectionHandlers){on_frame, on_close, false}, handle);
+    handle->connection =
+        lz_connection_new(fd, &(LzConnectionHandlers){on_frame, on_close, false, only_forwards}, handle);
     return handle;
 }
 

@@ -60,7 +60,7 @@ static bool start_launcher(GError **error) {
                                    NULL, NULL, &pid, theirs, -1, -1, error))
         return false;
     g_child_watch_add(pid, on_reaped, NULL);
-    launcher = lz_connection_new(g_steal_fd(&ours), &(LzConnectionHandlers){on_frame, on_close, false}, NULL);
+    launcher = lz_connection_new(g_steal_fd(&ours), &(LzConnectionHandlers){on_frame, .on_close = on_close}, NULL);
     return true;
 }
 

@@ -73,8 +73,8 @@ int main(int argc, char **argv) {
         (void) fprintf(stderr, "lazaret-init: %s\n", error->message);
         return 1;
     }
-    init.supervisor =
-        lz_connection_new(STDIN_FILENO, &(LzConnectionHandlers){lz_init_serve, on_close, !init.is_guest}, &init);
+    init.supervisor = lz_connection_new(
+        STDIN_FILENO, &(LzConnectionHandlers){lz_init_serve, on_close, .takes_fds = !init.is_guest}, &init);
     lz_connection_send_number(init.supervisor, LZ_HELLO, 0, LZ_PROTOCOL_VERSION);
     for (;;)
         g_main_context_iteration(NULL, true);

@@ -42,7 +42,8 @@ static bool fork_child(LzInitProcess *process, const int *cgroup_fds, size_t cou
 void lz_init_fork(LzInit *init, uint32_t channel, const int *cgroup_fds, size_t count) {
     g_autoptr(GError) error = NULL;
     LzInitProcess *process = g_new(LzInitProcess, 1);
-    *process = (LzInitProcess){init, .child_fd = -1, .terminal_fd = -1, .sender = {init->supervisor, channel}};
+    *process = (LzInitProcess){init, .child_fd = -1, .terminal_fd = -1,
+                               .sender = {init->supervisor, channel, .may_splice = !init->is_guest}};
     g_hash_table_insert(init->processes, GUINT_TO_POINTER(channel), process);
     if (!fork_child(process, cgroup_fds, count, &error))
         give_up(process, error);

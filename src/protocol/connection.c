@@ -50,11 +50,35 @@ static bool deliver_frames(LzConnection *connection, GError **error) {
     return true;
 }
 
+static bool may_stage(LzConnection *connection, LzFrameHeader *out) {
+    return connection->handlers.only_forwards && lz_frame_reader_awaits_bulk(&connection->reader, out)
+        && connection->handlers.only_forwards(connection->data, out->channel);
+}
+
+static bool deliver_staged(LzConnection *connection, LzFrameHeader header, size_t size, GError **error) {
+    LzFrame frame = {header.type, header.channel, .message.bytes = {NULL, size}};
+    lz_frame_reader_skip(&connection->reader, size);
+    bool is_taken = connection->handlers.on_frame(connection->data, &frame, error);
+    lz_staging_drop();
+    return is_taken;
+}
+
 /* False at the end, be it a hang-up or an error. */
 static bool receive(LzConnection *connection, GError **error) {
-    ssize_t size = lz_frame_reader_fill(&connection->reader, connection->polled.fd);
+    LzFrameHeader header;
+    ssize_t size = 1;
+    if (!may_stage(connection, &header)) {
+        size = lz_frame_reader_fill(&connection->reader, connection->polled.fd);
+        if (size > 0 && !deliver_frames(connection, error))
+            return false;
+    }
+    if (size > 0 && !is_closed(connection) && may_stage(connection, &header)) {
+        size = lz_staging_fill(connection->polled.fd, header.size);
+        if (size > 0)
+            return deliver_staged(connection, header, (size_t) size, error);
+    }
     if (size > 0)
-        return deliver_frames(connection, error);
+        return true;
     if (size == 0 || errno == ECONNRESET)
         return false;
     return errno == EAGAIN || errno == EINTR || lz_fail(error, errno, "read a frame");
@@ -84,6 +108,7 @@ LzConnection *lz_connection_new(int fd, const LzConnectionHandlers *handlers, vo
     fcntl(fd, F_SETFL, O_NONBLOCK);
     connection->polled = (GPollFD){fd, G_IO_IN, 0};
     connection->reader.takes_fds = handlers->takes_fds;
+    connection->reader.reads_headers_first = handlers->only_forwards != NULL;
     connection->writer = (LzFrameWriter){.fd = fd, .queue = g_byte_array_new()};
     connection->handlers = *handlers;
     connection->data = data;
@@ -115,7 +140,7 @@ void lz_connection_send(LzConnection *connection, LzMessageType type, uint32_t c
     const LzBytes *bytes = message;
     for (size_t done = 0; done < bytes->size && !is_closed(connection) && !connection->failure; done += LZ_MAX_DATA) {
         LzFrameHeader header = {(uint32_t) MIN(bytes->size - done, LZ_MAX_DATA), channel, (uint16_t) type, 0};
-        lz_frame_writer_add_raw(&connection->writer, header, (const char *) bytes->data + done);
+        lz_frame_writer_add_raw(&connection->writer, header, bytes->data ? (const char *) bytes->data + done : NULL);
     }
 }
 
@@ -128,6 +153,16 @@ ssize_t lz_connection_send_from(LzConnection *connection, LzMessageType type, ui
     ssize_t part = read(fd, data, MIN(size, sizeof data));
     if (part > 0)
         lz_connection_send(connection, type, channel, &(LzBytes){data, (size_t) part});
+    return part;
+}
+
+ssize_t lz_connection_splice_from(LzConnection *connection, LzMessageType type, uint32_t channel, int fd, size_t size) {
+    ssize_t part = lz_staging_fill(fd, MIN(size, LZ_MAX_DATA));
+    if (part < 0 && errno != EAGAIN) /* As a terminal may. */
+        return lz_connection_send_from(connection, type, channel, fd, size);
+    if (part > 0)
+        lz_connection_send(connection, type, channel, &(LzBytes){NULL, (size_t) part});
+    lz_staging_drop();
     return part;
 }
 

@@ -4,6 +4,7 @@ sources = files(
   'reader.c',
   'sink.c',
   'source.c',
+  'staging.c',
   'writer.c',
 )
 protocol_sources = sources

@@ -32,7 +32,7 @@ static size_t make_room(LzFrameReader *reader) {
     reader->start = 0;
     if (reader->capacity < wanted || is_oversized)
         reader->data = g_realloc(reader->data, reader->capacity = wanted);
-    return wanted - reader->end;
+    return (reader->was_bulk && !header.type ? sizeof header : wanted) - reader->end;
 }
 
 static ssize_t receive_with_fds(LzFrameReader *reader, int fd, struct iovec *room) {
@@ -61,6 +61,20 @@ ssize_t lz_frame_reader_fill(LzFrameReader *reader, int fd) {
     return part;
 }
 
+bool lz_frame_reader_awaits_bulk(const LzFrameReader *reader, LzFrameHeader *out) {
+    return peek_header(reader, out) && reader->end - reader->start == sizeof *out && lz_message_is_raw(out->type)
+        && out->size >= LZ_BULK && !out->fd_count;
+}
+
+void lz_frame_reader_skip(LzFrameReader *reader, size_t size) {
+    LzFrameHeader header = {0};
+    peek_header(reader, &header);
+    header.size -= (uint32_t) size;
+    memcpy(reader->data + reader->start, &header, sizeof header);
+    reader->start += header.size ? 0 : sizeof header;
+    reader->was_bulk = true;
+}
+
 bool lz_frame_reader_next(LzFrameReader *reader, LzArena *arena, LzFrame *out, GError **error) {
     LzFrameHeader header;
     out->type = 0;
@@ -80,6 +94,7 @@ bool lz_frame_reader_next(LzFrameReader *reader, LzArena *arena, LzFrame *out, G
     reader->fd_count -= header.fd_count;
     memcpy(out->fds, reader->fds, header.fd_count * sizeof(int));
     memmove(reader->fds, reader->fds + header.fd_count, reader->fd_count * sizeof(int));
+    reader->was_bulk = reader->reads_headers_first && lz_message_is_raw(header.type) && header.size >= LZ_BULK;
     out->type = header.type;
     out->channel = header.channel;
     out->fd_count = header.fd_count;

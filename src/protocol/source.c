@@ -21,7 +21,9 @@ static GQueue discarding;
 
 static ssize_t send_some(LzSource *source, size_t most) {
     LzSender *sender = source->sender;
-    ssize_t size = lz_connection_send_from(sender->connection, source->type, sender->channel, source->fd, most);
+    ssize_t size = source->is_wide && sender->may_splice
+        ? lz_connection_splice_from(sender->connection, source->type, sender->channel, source->fd, most)
+        : lz_connection_send_from(sender->connection, source->type, sender->channel, source->fd, most);
     sender->credit -= MAX(size, 0);
     sender->sent += (uint64_t) MAX(size, 0);
     return size;

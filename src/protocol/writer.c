@@ -5,8 +5,6 @@
 #include <sys/socket.h>
 #include <sys/uio.h>
 
-enum { LARGE = 16 << 10 };
-
 typedef struct {
     size_t offset; /* Of their frame, in the queue. */
     int fds[LZ_MAX_FDS];
@@ -102,11 +100,21 @@ static void widen(LzFrameWriter *writer) {
     writer->is_wide = true;
 }
 
+static void add_staged(LzFrameWriter *writer, LzFrameHeader header) {
+    widen(writer);
+    g_byte_array_append(writer->queue, (const guint8 *) &header, sizeof header);
+    lz_frame_writer_flush(writer);
+    size_t sent = writer->queue->len || writer->is_broken ? 0 : lz_staging_send(writer->fd, header.size);
+    lz_staging_read(writer->queue, header.size - sent);
+}
+
 /* A large one goes straight out if it can, which saves a copy. */
 void lz_frame_writer_add_raw(LzFrameWriter *writer, LzFrameHeader header, const void *data) {
     struct iovec parts[] = {{&header, sizeof header}, {(void *) data, header.size}};
     size_t sent = 0;
-    if (header.size >= LARGE) {
+    if (!data)
+        return add_staged(writer, header);
+    if (header.size >= LZ_BULK) {
         widen(writer);
         lz_frame_writer_flush(writer);
         sent = writer->queue->len ? 0 : transmit(writer, parts, G_N_ELEMENTS(parts), NULL);

@@ -153,7 +153,12 @@ static void on_close(void *supervisor, const GError *error) {
     lz_supervisor_lose_init(supervisor, error);
 }
 
-const LzConnectionHandlers lz_init_handlers = {on_frame, on_close, false};
+static bool only_forwards(void *data, uint32_t channel) {
+    const LzChild *child = g_hash_table_lookup(((LzSupervisor *) data)->children, GUINT_TO_POINTER(channel));
+    return child && child->is_forwarded;
+}
+
+const LzConnectionHandlers lz_init_handlers = {on_frame, on_close, false, only_forwards};
 
 /* The kernel kills them all when process 1 ends. */
 void lz_children_lose(LzSupervisor *supervisor) {

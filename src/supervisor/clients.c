@@ -53,6 +53,11 @@ static void on_close(void *data, const GError *error) {
     g_free(client);
 }
 
+static bool only_forwards(void *data, uint32_t number) {
+    const LzClientChannel *channel = g_hash_table_lookup(((LzClient *) data)->channels, GUINT_TO_POINTER(number));
+    return channel && lz_request_passes_input_at_once(channel->request);
+}
+
 static void send_status(const LzClient *client, uint32_t channel) {
     LzSandboxStatus status = lz_supervisor_describe(client->supervisor);
     lz_connection_send(client->connection, LZ_STATUS, channel, &status);
@@ -61,7 +66,8 @@ static void send_status(const LzClient *client, uint32_t channel) {
 void lz_clients_add(LzSupervisor *supervisor, int fd) {
     LzClient *client = g_new(LzClient, 1);
     *client = (LzClient){supervisor, .channels = g_hash_table_new(NULL, NULL)};
-    client->connection = lz_connection_new(fd, &(LzConnectionHandlers){lz_client_serve, on_close, false}, client);
+    client->connection =
+        lz_connection_new(fd, &(LzConnectionHandlers){lz_client_serve, on_close, false, only_forwards}, client);
     g_queue_push_tail(&supervisor->clients, client);
     if (supervisor->state == LZ_SANDBOX_READY)
         send_status(client, 0);

@@ -72,6 +72,7 @@ static const LzChildHandlers helper_handlers = {.on_output = on_helper_output, .
 static void hold(LzRequest *request, LzChild *child, const LzChildHandlers *handlers) {
     child->handlers = handlers;
     child->data = request;
+    child->is_forwarded = handlers == &own_handlers && !request->start.detached;
     request->child = child;
     request->last_channel = child->channel;
 }

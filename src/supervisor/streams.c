@@ -28,6 +28,10 @@ void lz_request_feed(LzRequest *request) {
     request->input_state = request->start.terminal.rows ? LZ_STDIN_OPEN : LZ_STDIN_ENDED;
 }
 
+bool lz_request_passes_input_at_once(const LzRequest *request) {
+    return request->state == LZ_REQUEST_RUNNING && !request->input->len && request->child->input_credit >= LZ_MAX_DATA;
+}
+
 bool lz_request_take_input(LzClientChannel *channel, LzBytes bytes, GError **error) {
     LzRequest *request = channel->request;
     channel->owed += (int64_t) bytes.size;
@@ -42,7 +46,8 @@ bool lz_request_take_input(LzClientChannel *channel, LzBytes bytes, GError **err
         return true;
     }
     size_t sent = request->input->len ? 0 : send_input(request, bytes);
-    g_byte_array_append(request->input, (const guint8 *) bytes.data + sent, (guint) (bytes.size - sent));
+    if (sent < bytes.size)
+        g_byte_array_append(request->input, (const guint8 *) bytes.data + sent, (guint) (bytes.size - sent));
     if (request->state == LZ_REQUEST_GATHERING)
         lz_approval_gather(request);
     return true;

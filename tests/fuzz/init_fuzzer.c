@@ -58,6 +58,7 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size) {
     supervisor.init = lz_connection_new(ends[0], &lz_init_handlers, &supervisor);
     for (int i = 0; i < CHILDREN; i++) {
         LzChild *child = lz_child_fork(&supervisor, NULL, &handlers, &seen[i]);
+        child->is_forwarded = i == 0;
         if (i < 2)
             lz_child_start(child, &(LzStart){.command = LZ_STRINGS("true"), .holds_output = i == 1}, NULL, 0);
     }

@@ -49,7 +49,7 @@ static const Case names[] = {
 TEST_EACH(only_what_was_asked_for_comes_back, names) {
     int ends[2];
     ck_assert(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0);
-    supervisor = lz_connection_new(ends[0], &(LzConnectionHandlers){on_frame, on_close, false}, NULL);
+    supervisor = lz_connection_new(ends[0], &(LzConnectionHandlers){on_frame, .on_close = on_close}, NULL);
     sent_name = names[_i].given;
     g_autoptr(LzExecution) execution = lz_execution_new(on_done, NULL);
     execution->start.command = test_words("true");

@@ -35,7 +35,7 @@ static Peer one, other;
 
 static void open_peer(Peer *peer, int fd, bool takes_fds) {
     *peer = (Peer){.frames = g_string_new(NULL), .bytes = g_byte_array_new()};
-    peer->connection = lz_connection_new(fd, &(LzConnectionHandlers){on_frame, on_close, takes_fds}, peer);
+    peer->connection = lz_connection_new(fd, &(LzConnectionHandlers){on_frame, on_close, .takes_fds = takes_fds}, peer);
 }
 
 /* Returns the other end. */
@@ -109,6 +109,37 @@ TEST(a_message_that_is_too_large_closes_the_connection) {
     settle();
     ck_assert_pstr_eq(one.failure, "a message is larger than the limit of 1024 KiB");
     ck_assert_str_eq(other.frames->str, "");
+}
+END_TEST
+
+static bool forward(void *to, LzFrame *frame, GError **out_error) {
+    Peer *peer = to;
+    peer->credit += !frame->message.bytes.data;
+    lz_connection_send(peer->connection, frame->type, frame->channel, &frame->message);
+    return true;
+}
+
+static bool is_even(void *to, uint32_t channel) {
+    return channel % 2 == 0;
+}
+
+TEST(bytes_that_stay_in_the_kernel_arrive_whole_and_in_order) {
+    static const size_t sizes[] = {LZ_WINDOW, 5, 70000, 3 * (size_t) LZ_WINDOW + 1, 16384, 1};
+    LzBytes sent = make_pattern((size_t) 5 * LZ_WINDOW);
+    static Peer first;
+    size_t done = 0;
+    int ends[2];
+    open_peer(&other, open_one(false), false);
+    ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
+    open_peer(&first, ends[0], false);
+    lz_connection_new(ends[1], &(LzConnectionHandlers){forward, on_close, false, is_even}, &other);
+    for (size_t i = 0; i < G_N_ELEMENTS(sizes); done += sizes[i++])
+        lz_connection_send(first.connection, LZ_STDOUT, i == 2 ? 1 : 2,
+                           &(LzBytes){(const char *) sent.data + done, sizes[i]});
+    settle();
+    ck_assert_uint_eq(one.bytes->len, done);
+    ck_assert_mem_eq(one.bytes->data, sent.data, done);
+    ck_assert_int_gt(other.credit, 0); /* Here, how many pieces were staged. */
 }
 END_TEST
 
