@@ -63,11 +63,23 @@ static bool add_entry(LzGroup *group, const LzCgroupDir *dir, GError **error) {
     return true;
 }
 
+/* A memory cgroup is charged to its parent. If that is full, there is room once what is being killed has gone. The wait
+ * is short, since it holds up the deadlines of other commands. */
+static bool make_directory(const char *path) {
+    enum { TRIES = 50, PAUSE_MICROSECONDS = 10000 };
+    for (int tries = 1; mkdir(path, 0755) < 0; tries++) {
+        if (errno != ENOMEM || tries == TRIES)
+            return errno == EEXIST; /* An earlier call may have failed half way. */
+        g_usleep(PAUSE_MICROSECONDS);
+    }
+    return true;
+}
+
 static bool add_child(LzGroup *group, const LzCgroupDir *parent, GError **error) {
     LzArena *arena = group->groups->arena;
     LzCgroupDir dir = {.controllers = parent->controllers,
                        .path = lz_arena_printf(arena, "%s/%u", parent->path, group->groups->list->len)};
-    if (mkdir(dir.path, 0755) < 0 && errno != EEXIST) /* An earlier try may have failed half way. */
+    if (!make_directory(dir.path))
         return lz_fail(error, errno, "make cgroup '%s'", dir.path);
     lz_list_append(arena, group->cgroup.dirs, dir);
     return add_entry(group, &dir, error);
