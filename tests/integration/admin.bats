@@ -111,7 +111,7 @@ with() {
 }
 
 @test "metrics count the manager's runs and the command line's" {
-    write_policy warm <<<'pool: {size: 1}'
+    write_policy warm <<<'pool: {size: 1, command: [cat]}'
     serve
     post "$ESCAPE"
     in_sandbox "$ESCAPE"
@@ -120,8 +120,8 @@ with() {
     create '{"limits": {"idle": "1s"}}'
     in_lasting true
     wait_until metric_is 'sandbox_pool_depth{policy="warm"}' 1
+    expect 200 POST /v1/runs '{"command": ["cat"], "policy": "warm"}'
     post true '{policy: "warm"}'
-    post true '{policy: "warm", limits: {workspace: "1M"}}'
     wait_until answers 404 GET "$BOX"
     metric_is "$MOUNTS" 6
     metric_is 'resource_limit_violations_total{resource="memory",policy="strict"}' 1
