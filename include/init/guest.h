@@ -35,9 +35,11 @@ bool lz_guest_make_group(uint32_t channel, GError **error);
 /* In the child, before it changes its user. */
 bool lz_guest_enter_group(uint32_t channel, GError **error);
 
-/* Kills the whole tree, with what it forks meanwhile, even after its release. This may finish in the main loop.
- * Channel 0 is every process but process 1, and is done at once. */
+/* Kills the whole tree, with what it forks meanwhile, even after its release. This may finish in the main loop. */
 void lz_guest_kill_group(uint32_t channel);
+
+/* Kills every process but process 1, and calls on_done once none is left. Nothing may be forked until then. */
+void lz_guest_kill_all(void (*on_done)(void *data), void *data);
 
 /* gVisor's terminals signal neither a new size nor a hang-up. There this does, to the session that leader leads. */
 void lz_guest_signal_for_terminal(uint32_t channel, pid_t leader, int signal);

@@ -19,6 +19,7 @@ LzVmOptions lz_guest_read_options(void);
 void lz_guest_mount_kernel(void);
 void lz_guest_load_modules(void);
 void lz_guest_lock_kernel(void);
+void lz_guest_refuse_splices(void);
 int lz_guest_open_port(void);
 void lz_guest_raise_network(const LzVmOptions *options);
 void lz_guest_enter_root(const LzVmOptions *options);

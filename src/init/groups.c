@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
+#include <sys/wait.h>
 
 enum { KILL_AGAIN_MS = 10 };
 
@@ -129,10 +130,35 @@ static bool kill_tree(LzGuestGroup *group) {
 /* A tree that cannot be killed ends with the sandbox. */
 void lz_guest_kill_group(uint32_t channel) {
     LzGuestGroup *group = lz_guest_find_group(channel);
-    if (!channel)
-        kill(-1, SIGKILL);
-    else if (group && !kill_tree(group))
+    if (group && !kill_tree(group))
         _exit(EXIT_FAILURE);
+}
+
+static struct {
+    void (*on_done)(void *data);
+    void *data;
+} clearing;
+
+/* Whatever lives is a descendant of ours. kill() is for a child that is not in its group yet. */
+static gboolean await_last_death(void *unused) {
+    siginfo_t child;
+    if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 || errno != ECHILD) {
+        kill(-1, SIGKILL);
+        return G_SOURCE_CONTINUE;
+    }
+    clearing.on_done(clearing.data);
+    return G_SOURCE_REMOVE;
+}
+
+/* kill() alone is not enough: in gVisor it misses a process that is forked meanwhile. */
+void lz_guest_kill_all(void (*on_done)(void *data), void *data) {
+    clearing.on_done = on_done;
+    clearing.data = data;
+    for (guint i = 0; i < lz_guest_groups.all->len; i++)
+        if (!kill_tree(lz_guest_groups.all->pdata[i]))
+            _exit(EXIT_FAILURE);
+    if (await_last_death(NULL) == G_SOURCE_CONTINUE)
+        g_timeout_add(KILL_AGAIN_MS, await_last_death, NULL);
 }
 
 void lz_guest_release_group(uint32_t channel) {

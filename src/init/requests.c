@@ -26,6 +26,11 @@ static void set_deadline(int64_t microseconds) {
         timer = g_timeout_add((guint) (microseconds / 1000), expire, NULL);
 }
 
+static void report_cleared(void *data) {
+    const LzInit *init = data;
+    lz_connection_send(init->supervisor, LZ_DONE, 0, &(LzDone){0});
+}
+
 static bool serve_sandbox(LzInit *init, const LzFrame *frame, GError **error) {
     if (frame->type == LZ_CONFIGURE)
         configure(init, &frame->message.configure);
@@ -34,7 +39,7 @@ static bool serve_sandbox(LzInit *init, const LzFrame *frame, GError **error) {
     else if (frame->type == LZ_DEADLINE)
         set_deadline(frame->message.number.value);
     else if (frame->type == LZ_CANCEL && init->is_guest)
-        lz_guest_kill_group(0), lz_connection_send(init->supervisor, LZ_DONE, 0, &(LzDone){0});
+        lz_guest_kill_all(report_cleared, init);
     else
         return lz_fail(error, 0, "a frame of type %u is out of place", frame->type);
     return true;

@@ -14,13 +14,17 @@
 
 enum { MAX_WORDS = 256, PORT_WAIT_MS = 30000 };
 
-/* With no helper named, the kernel runs no program of the shared root's to find a module. */
+/* With no helper named, the kernel runs no program of the shared root's to find a module. System V's objects are
+ * memory that no kill frees, so a segment goes with its last user, and the others are few. */
 static const struct {
     const char *path, *value;
 } settings[] = {
     {"/proc/sys/kernel/modprobe", "\n"},
     {"/proc/sys/kernel/modules_disabled", "1"},
     {"/proc/sys/kernel/hostname", "sandbox"},
+    {"/proc/sys/kernel/shm_rmid_forced", "1"},
+    {"/proc/sys/kernel/msgmni", "8"},
+    {"/proc/sys/kernel/sem", "250 32000 500 128"},
     {"/proc/sys/user/max_user_namespaces", "0"},
     {0},
 };

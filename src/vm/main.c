@@ -46,6 +46,7 @@ static _Noreturn void run_guest(void) {
     lz_guest_mount_kernel();
     lz_guest_load_modules();
     lz_guest_lock_kernel();
+    lz_guest_refuse_splices();
     if (options.no_set_id)
         lz_vm_answer_setgid(EPERM);
     lz_guest_raise_network(&options);

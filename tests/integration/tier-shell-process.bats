@@ -183,6 +183,21 @@ print(int(time.time()))'
     answer_is '.pooled and .stdout == "a b c\n"'
 }
 
+@test "neither a splice from an idle socket nor shared memory takes the sandbox down" {
+    open_sandbox
+    expect 204 PUT "$BOX/files/splice.py" 'import os, socket
+idle, _ = socket.socketpair()
+print("ready", flush=True)
+os.splice(idle.fileno(), 1, 1)'
+    start_process '{"command": ["python3", "-S", "splice.py"]}'
+    wait_until process_has_printed ready
+    in_lasting 'ipcmk -M 1M && sleep 1'
+    answer_is '.exit_code == 0'
+    [[ $TIER == gvisor ]] || prints 1 'wc -l </proc/sysvipc/shm' # In gVisor memory may end the sandbox anyway.
+    expect 200 DELETE "$PROCESS"
+    prints fine 'echo fine'
+}
+
 @test "under approval nothing outlives its command" {
     use_tier "$TIER" 'approval: always'
     serve
@@ -197,4 +212,11 @@ print(int(time.time()))'
     approved 'echo shown >note; setsid sleep 1001 &'
     approved 'pgrep -c sleep; cat note'
     answer_is '.stdout == "0\nshown\n"'
+    expect 204 PUT "$BOX/files/hop" "@$LAZARET_TOOLS/hop"
+    for _ in {1..5}; do
+        approved 'rm -f next && exec ./hop'
+        answer_is '.exit_code == 0'
+        approved 'touch next && sleep 0.3 && test ! -e survived'
+        answer_is '.exit_code == 0'
+    done
 }
