@@ -206,21 +206,18 @@ while time.process_time() < 1: pass"'
 }
 
 # bats test_tags=cgroup
-@test "on_escape: freeze passes on what was printed, and holds later commands until resume" {
+@test "on_escape: freeze passes on what was printed, and holds the rest until resume" {
     write_policy default <<<'on_escape: freeze'
     serve
     create
     start_process "echo before; $ESCAPE; echo after"
     wait_until has_status paused "$ID"
     wait_until process_printed before
-    local first=$PROCESS
-    start_process 'echo later'
-    sleep 0.5
-    run -1 process_printed later
-    PROCESS=$first run -1 process_printed after
+    run -1 process_printed after
     lazaret resume "$ID"
-    wait_until process_printed later
-    PROCESS=$first process_ends '[.reason, .escape_attempts[0].count] == ["exited", 1]'
+    process_ends '[.reason, .escape_attempts[0].count] == ["exited", 1]'
+    in_lasting "$ESCAPE; echo after" '{limits: {timeout: "1s"}}' # A later command is in the freezer too.
+    answer_is '[.reason, .stdout] == ["escape", ""]'
 }
 
 @test "a sandbox whose supervisor is killed is lost, though its last command had ended" {
