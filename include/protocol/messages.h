@@ -118,6 +118,7 @@ typedef struct {
 
     /* For the supervisor. A limit of 0 is the sandbox's, or none if the command is detached. */
     int64_t timeout, output;
+    LzStrings outputs;   /* Of a sandbox for one command. They count as left out, until a REMOVE says which are. */
     int64_t asked_at;    /* By the monotonic clock, if the sandbox was made or taken for this command. */
     bool detached;       /* It does not end with its connection, and its latest output is kept. */
     bool interactive;    /* In a lasting sandbox it has no limit on time or output but those above, and the lifetime. */
@@ -152,7 +153,7 @@ typedef enum {
     LZ_CAUSE_ENDED, /* The sandbox ended before the request began. */
 } LzCause;
 
-/* Nothing of the request has run. */
+/* Nothing of a command has run. A file operation may have been cut short. */
 typedef struct {
     uint32_t cause;
     const char *text;

@@ -21,6 +21,6 @@ typedef struct {
 bool lz_supervisor_fork(const LzSupervisorOptions *options, const int *connection_fds, size_t count, pid_t *out_pid,
                         GError **error);
 
-/* launcher.c. A process with threads may not clone, so the manager has this small one fork its supervisors. It serves
+/* launcher.c. A supervisor is to inherit nothing of the manager's, so this small process forks them for it. It serves
  * LAUNCH and SWEEP on stdin, until that closes. */
 bool lz_launcher_serve(const char *root, const char *data, GError **error);

@@ -87,6 +87,7 @@ static void run_command(Run *run) {
     LzSupervised *supervised = &run->supervised;
     bool is_input_refused = run->start.input_is_typed && run->command->policy.approval; /* The prompt needs it. */
     run->start.ends_sandbox = !has_last_word(run);
+    run->start.outputs = run->command->outputs;
     lz_connection_send(supervised->connection, LZ_START, LZ_COMMAND_CHANNEL, &run->start);
 
     /* Until there is a command to get it, Ctrl-C must cancel. */

@@ -75,6 +75,7 @@ void lz_step_run_command(LzExecution *execution) {
     if (start.operation == LZ_OP_EXEC && !start.command.count)
         return;
     start.output = find_output_limit(execution);
+    start.outputs = execution->outputs;
     start.ends_sandbox =
         execution->progress->has_claimed && execution->claim.life == LZ_LIFE_ONE_COMMAND && !execution->outputs.count;
     if (start.detached)

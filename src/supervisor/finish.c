@@ -35,12 +35,22 @@ static void close_channels(LzRequest *request, LzMessageType type, const void *m
         lz_client_channel_close(g_queue_peek_head(&request->channels), type, message);
 }
 
+static void expect_outputs(LzSupervisor *supervisor, LzStrings outputs) {
+    LzRemove lost = {
+        outputs, {lz_arena_array(supervisor->arena, const char *, outputs.count + 1), outputs.count}, NULL};
+    LZ_EACH (reason, lost.left_out_reasons)
+        *reason = "it was lost with the sandbox";
+    supervisor->removal = lz_message_copy(supervisor->arena, LZ_REMOVE, &lost).remove;
+}
+
 /* A sandbox for one command has that command's verdict, once its outputs have been read. */
 static void end_only_command(const LzRequest *request) {
     LzSupervisor *supervisor = request->supervisor;
     const char *hint = request->ending.hint;
     supervisor->ending = request->ending;
     supervisor->ending.hint = hint ? lz_arena_printf(supervisor->arena, "%s", hint) : NULL;
+    if (supervisor->has_run && request->start.outputs.count)
+        expect_outputs(supervisor, request->start.outputs);
     if (request->start.ends_sandbox)
         lz_supervisor_end(supervisor, LZ_REASON_NONE, NULL);
 }

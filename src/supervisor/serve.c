@@ -48,7 +48,7 @@ static bool list(LzClient *client, const LzFrame *frame, GError **error) {
 static bool remove_sandbox(LzClient *client, const LzFrame *frame, GError **error) {
     LzSupervisor *supervisor = client->supervisor;
     const LzRemove *removal = &frame->message.remove;
-    if (removal->left_out_paths.count && removal->left_out_paths.count == removal->left_out_reasons.count)
+    if (supervisor->state < LZ_SANDBOX_ENDING && removal->left_out_paths.count == removal->left_out_reasons.count)
         supervisor->removal = lz_message_copy(supervisor->arena, LZ_REMOVE, removal).remove;
     if (removal->failure && !lz_supervisor_has_ending(supervisor))
         supervisor->ending =

@@ -96,6 +96,7 @@ setup() {
     kill -KILL "$PID"
     job_exits 137
     [[ $(<"$SCRATCH/box.out") == *"'saved' is not copied: it was lost with the sandbox"* && ! -e saved ]]
+    verdict_is '.files_left_out == [{path: "saved", why: "it was lost with the sandbox"}]'
 }
 
 @test "copying out follows no link of the sandbox's" {
