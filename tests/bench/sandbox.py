@@ -44,9 +44,10 @@ class Memory:
     anonymous_kib: int
 
 
-def bubblewrap_command() -> list[str] | None:
+def bubblewrap_command() -> list[str]:
+    """Empty if it is not installed."""
     bubblewrap = shutil.which("bwrap")
-    return [bubblewrap, *BUBBLEWRAP_FLAGS, "/usr/bin/true"] if bubblewrap else None
+    return [bubblewrap, *BUBBLEWRAP_FLAGS, "/usr/bin/true"] if bubblewrap else []
 
 
 def time_starts(lazaret: Runtime, base: Runtime, rounds: int) -> dict[str, list[Sample]]:
