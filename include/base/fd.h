@@ -40,3 +40,6 @@ bool lz_fd_deliver(const char *path, const char *text, int fd, GError **error);
 
 /* Two connected sockets that keep the bounds of messages. */
 bool lz_fd_pair(int ends[2], GError **error);
+
+/* Two that carry a stream. */
+bool lz_fd_stream_pair(int *out_ours, int *out_theirs, GError **error);

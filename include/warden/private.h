@@ -16,31 +16,31 @@ typedef struct {
     int fd; /* -1 if there is none. */
     guint id;
     LzWatch *watch;
-} LzSource;
+} LzWatchedFd;
 
 typedef struct {
-    GPtrArray *sources;         /* Of LzSource. */
+    GPtrArray *sources;         /* Of LzWatchedFd. */
     guint pause;                /* The timer, while none of them is heard. */
     int64_t period_end;         /* By the monotonic clock. */
     int64_t spent, last_answer; /* Our CPU time: in this period, and in all at the last answer. */
 } LzListeners;
 
 typedef struct {
-    LzSource socket; /* To the thread, once there is one. */
-    GQueue waiting;  /* Of LzCaller, each with an fd of its own for the listener. */
+    LzWatchedFd socket; /* To the thread, once there is one. */
+    GQueue waiting;     /* Of LzCaller, each with an fd of its own for the listener. */
     bool is_busy;
     LzCaller *current; /* What the thread is busy with. NULL if that has been answered without it. */
     LzPageTables page_tables;
 } LzCopier;
 
 typedef struct {
-    LzSource source; /* First, so that it leads back here. The question owns the fd. */
+    LzWatchedFd source; /* First, so that it leads back here. The question owns the fd. */
     LzQuestion question;
     LzEndpoint endpoint;
 } LzHeldConnection;
 
 typedef struct {
-    LzSource reports, sockets, questions;
+    LzWatchedFd reports, sockets, questions;
     LzHeldConnection held[LZ_MAX_QUESTIONS];
     int64_t ended; /* When it went before its time, or 0. */
 
@@ -92,8 +92,8 @@ struct LzWatch {
     bool has_frozen;
     void (*on_start)(LzWatch *watch); /* Only a warden has it. */
 
-    LzSource socket;
-    GPtrArray *requests; /* Of LzSource: connections to that, which have yet to speak. */
+    LzWatchedFd socket;
+    GPtrArray *requests; /* Of LzWatchedFd: connections to that, which have yet to speak. */
     LzListeners listeners;
     LzCopier copier;
     LzProxyLink proxy;
@@ -103,9 +103,9 @@ struct LzWatch {
     LzLook look;
 };
 
-/* source.c. ready gets the source as its data. The first takes the fd over, in place of any that it had. */
-void lz_source_open(LzSource *source, LzWatch *watch, int fd, GUnixFDSourceFunc ready);
-void lz_source_close(LzSource *source);
+/* watched_fd.c. ready gets the source as its data. The first takes the fd over, in place of any that it had. */
+void lz_watched_fd_open(LzWatchedFd *source, LzWatch *watch, int fd, GUnixFDSourceFunc ready);
+void lz_watched_fd_close(LzWatchedFd *source);
 
 /* A list that closes and frees each source that is removed from it. */
 GPtrArray *lz_sources_new(void);

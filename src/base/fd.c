@@ -126,3 +126,12 @@ bool lz_fd_listen(int dir_fd, const char *name, int *out_fd, GError **error) {
             && listen(*out_fd, SOMAXCONN) == 0)
         || lz_fail(error, errno, "listen on '%s'", name);
 }
+
+bool lz_fd_stream_pair(int *out_ours, int *out_theirs, GError **error) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return lz_fail(error, errno, "make a socket pair");
+    *out_ours = ends[0];
+    *out_theirs = ends[1];
+    return true;
+}

@@ -65,15 +65,6 @@ static void on_close(void *data, const GError *error) {
     reach(data, LZ_STAGE_GONE);
 }
 
-static bool make_pair(int *out_ours, int *out_theirs, GError **error) {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return lz_fail(error, errno, "make a connection for the supervisor");
-    *out_ours = ends[0];
-    *out_theirs = ends[1];
-    return true;
-}
-
 bool lz_supervised_fork(LzSupervised *supervised, const LzOneCommand *command, int *out_fd, int *out_second_fd,
                         GError **error) {
     lz_autofd int first = -1, their_first = -1, second = -1, their_second = -1;
@@ -83,7 +74,8 @@ bool lz_supervised_fork(LzSupervised *supervised, const LzOneCommand *command, i
                                    .policy = command->policy,
                                    .agent = command->agent,
                                    .result_fd = command->result_fd};
-    if (!make_pair(&first, &their_first, error) || (out_second_fd && !make_pair(&second, &their_second, error))
+    if (!lz_fd_stream_pair(&first, &their_first, error)
+        || (out_second_fd && !lz_fd_stream_pair(&second, &their_second, error))
         || !lz_supervisor_fork(&options, (int[]){their_first, their_second}, out_second_fd ? 2 : 1, &supervised->pid,
                                error))
         return false;

@@ -27,15 +27,6 @@ bool lz_launch_id_is_foreign(const char *id) {
     return strlen(id) == ID_LENGTH + TAG_LENGTH && id[ID_LENGTH] == '-' && !g_str_equal(id + ID_LENGTH, tag);
 }
 
-static bool make_pair(int *out_ours, int *out_theirs, GError **error) {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return lz_fail(error, errno, "make a socket pair");
-    *out_ours = ends[0];
-    *out_theirs = ends[1];
-    return true;
-}
-
 static bool on_frame(void *unused, LzFrame *frame, GError **error) {
     return lz_fail(error, 0, "the launcher has sent a frame");
 }
@@ -55,7 +46,7 @@ static bool start_launcher(GError **error) {
     g_autofree char *agent = lz_self_sibling("lazaret-agent", error);
     const char *command[] = {agent, "--root", root, "--data", data, "sandbox", "launcher", NULL};
     g_auto(GStrv) env = g_environ_unsetenv(g_get_environ(), "NOTIFY_SOCKET");
-    if (!agent || !make_pair(&ours, &theirs, error)
+    if (!agent || !lz_fd_stream_pair(&ours, &theirs, error)
         || !g_spawn_async_with_fds(NULL, (char **) command, env, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL,
                                    NULL, NULL, &pid, theirs, -1, -1, error))
         return false;
@@ -81,7 +72,7 @@ LzHandle *lz_launch_sandbox(const LzPolicy *policy, bool is_pooled, GError **err
         .pooled = is_pooled,
     };
     if (!(lz_connection_fits(LZ_LAUNCH, &request) || lz_fail(error, 0, "policy '%s' is too large", policy->name))
-        || !(launcher || start_launcher(error)) || !make_pair(&ours, &theirs, error))
+        || !(launcher || start_launcher(error)) || !lz_fd_stream_pair(&ours, &theirs, error))
         return NULL;
     lz_connection_send_fds(launcher, LZ_LAUNCH, 0, &request, &theirs, 1);
     lz_connection_drain(launcher, 0); /* The supervisor can be at work while we write its first requests. */

@@ -53,7 +53,7 @@ static void send_next(LzWatch *watch) {
 }
 
 static gboolean hear_copy(int fd, GIOCondition condition, void *source) {
-    LzWatch *watch = ((LzSource *) source)->watch;
+    LzWatch *watch = ((LzWatchedFd *) source)->watch;
     LzCopier *copier = &watch->copier;
     LzCaller *caller = g_steal_pointer(&copier->current);
     int64_t began = lz_thread_cpu_time();
@@ -61,7 +61,7 @@ static gboolean hear_copy(int fd, GIOCondition condition, void *source) {
     if (TEMP_FAILURE_RETRY(read(fd, &job, sizeof job)) == sizeof job)
         copier->page_tables = job.page_tables;
     else
-        lz_source_close(source);
+        lz_watched_fd_close(source);
     copier->is_busy = false;
     if (caller) {
         caller->copy = job.caller.copy;
@@ -88,7 +88,7 @@ static bool start_thread(LzWatch *watch) {
         return false;
     }
     pthread_detach(thread);
-    lz_source_open(&watch->copier.socket, watch, ends[0], hear_copy);
+    lz_watched_fd_open(&watch->copier.socket, watch, ends[0], hear_copy);
     return true;
 }
 
@@ -127,7 +127,7 @@ void lz_watch_count_waiting_attempts(LzRun *run) {
 
 void lz_watch_stop_copier(LzWatch *watch) {
     LzCopier *copier = &watch->copier;
-    lz_source_close(&copier->socket);
+    lz_watched_fd_close(&copier->socket);
     if (copier->current)
         g_queue_push_head(&copier->waiting, g_steal_pointer(&copier->current));
     for (LzCaller *caller = NULL; (caller = g_queue_pop_head(&copier->waiting)); g_free(caller))

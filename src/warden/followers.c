@@ -11,12 +11,12 @@ enum { STARTED = 's', LEAVING = 'l' };
 enum { PATIENCE_MS = 2000 };
 
 typedef struct {
-    LzSource source; /* First, so that it leads back here. */
+    LzWatchedFd source; /* First, so that it leads back here. */
     bool is_running;
 } Follower;
 
 void lz_follower_free(void *follower) {
-    lz_source_close(follower);
+    lz_watched_fd_close(follower);
     g_free(follower);
 }
 
@@ -48,7 +48,7 @@ bool lz_watch_lead(LzWatch *watch, int given_fd) {
         return false;
     Follower *follower = g_new(Follower, 1);
     *follower = (Follower){.source.fd = -1};
-    lz_source_open(&follower->source, watch, g_steal_fd(&fd), hear_follower);
+    lz_watched_fd_open(&follower->source, watch, g_steal_fd(&fd), hear_follower);
     g_ptr_array_add(watch->proxy.followers, follower);
     return true;
 }
@@ -69,7 +69,7 @@ void lz_watch_greet_leader(LzWatch *watch) {
 
 /* A container may end the moment that it is refused, with the report still on its way. */
 void lz_watch_leave_leader(LzWatch *watch) {
-    const LzSource *leader = &watch->proxy.reports;
+    const LzWatchedFd *leader = &watch->proxy.reports;
     int64_t deadline = g_get_monotonic_time() + PATIENCE_MS * G_TIME_SPAN_MILLISECOND;
     if (!watch->proxy.is_leaders || !lz_fd_write_all(leader->fd, &(char){LEAVING}, 1))
         return;

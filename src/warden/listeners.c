@@ -19,7 +19,7 @@ static gboolean resume(void *data) {
     LzListeners *listeners = data;
     listeners->pause = 0;
     for (guint i = 0; i < listeners->sources->len; i++) {
-        LzSource *source = g_ptr_array_index(listeners->sources, i);
+        LzWatchedFd *source = g_ptr_array_index(listeners->sources, i);
         if (!source->id)
             source->id = g_unix_fd_add(source->fd, G_IO_IN, hear_call, source);
     }
@@ -36,7 +36,7 @@ static void charge(LzListeners *listeners, int64_t cost) {
     if (listeners->spent < SHARE || listeners->pause)
         return;
     for (guint i = 0; i < listeners->sources->len; i++)
-        g_clear_handle_id(&((LzSource *) g_ptr_array_index(listeners->sources, i))->id, g_source_remove);
+        g_clear_handle_id(&((LzWatchedFd *) g_ptr_array_index(listeners->sources, i))->id, g_source_remove);
     listeners->pause = g_timeout_add((guint) ((listeners->period_end - now) / 1000 + 1), resume, listeners);
 }
 
@@ -50,7 +50,7 @@ void lz_watch_charge_listeners(LzWatch *watch, int64_t began, int64_t others_us)
 }
 
 static gboolean hear_call(int fd, GIOCondition condition, void *data) {
-    LzSource *source = data;
+    LzWatchedFd *source = data;
     LzListeners *listeners = &source->watch->listeners;
     if (!(condition & G_IO_IN)) { /* Its last process has ended, or we were interrupted. */
         if (condition & G_IO_HUP)

@@ -16,7 +16,6 @@ sources = files(
   'questions.c',
   'requests.c',
   'run.c',
-  'source.c',
   'tally.c',
   'traffic.c',
   'view.c',
@@ -24,4 +23,5 @@ sources = files(
   'view_format.c',
   'warden.c',
   'watch.c',
+  'watched_fd.c',
 )

@@ -50,7 +50,7 @@ static void ask(LzWatch *watch, LzHeldConnection *held, const LzEndpoint *endpoi
     lz_autofd int json_fd = lz_question_finish(writer);
     if (!lz_question_send(&held->question, watch->container->dir_fd, json_fd))
         return settle(watch, held, LZ_NO_APPROVER);
-    lz_source_open(&held->source, watch, held->question.connection_fd, hear_approver);
+    lz_watched_fd_open(&held->source, watch, held->question.connection_fd, hear_approver);
     g_autoptr(GPtrArray) askers = lz_watch_find_suspects(watch, LZ_IF_WAITING);
     for (guint i = 0; i < askers->len; i++)
         lz_run_at(askers, i)->questions |= bit_of(watch, held);
@@ -71,11 +71,11 @@ static bool may_have_asker(LzWatch *watch) {
 }
 
 gboolean lz_watch_hear_question(int fd, GIOCondition condition, void *source) {
-    LzWatch *watch = ((LzSource *) source)->watch;
+    LzWatch *watch = ((LzWatchedFd *) source)->watch;
     LzHeldConnection *held = find_room(watch);
     LzEndpoint heard, endpoint;
     if (recv(fd, &heard, sizeof heard, MSG_DONTWAIT) != sizeof heard || !lz_endpoint_check(&heard, &endpoint))
-        lz_source_close(source);
+        lz_watched_fd_close(source);
     else if (!held || !may_have_asker(watch))
         tell_dialler(watch, &endpoint, LZ_WITHDRAWN);
     else

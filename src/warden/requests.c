@@ -49,7 +49,7 @@ static bool act(LzWatch *watch, const LzWardenRequest *request) {
 }
 
 static gboolean answer(int connection_fd, GIOCondition condition, void *data) {
-    LzSource *source = data;
+    LzWatchedFd *source = data;
     LzWatch *watch = source->watch;
     LzWardenRequest request = {0};
     lz_autofd int fd = -1;
@@ -61,7 +61,7 @@ static gboolean answer(int connection_fd, GIOCondition condition, void *data) {
 }
 
 static gboolean accept_request(int socket_fd, GIOCondition condition, void *data) {
-    LzWatch *watch = ((LzSource *) data)->watch;
+    LzWatch *watch = ((LzWatchedFd *) data)->watch;
     int fd = accept4(socket_fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (fd >= 0)
         lz_sources_add(watch->requests, watch, fd, answer);
@@ -72,6 +72,6 @@ bool lz_watch_listen(LzWatch *watch, GError **error) {
     int fd = -1;
     if (!lz_fd_listen(watch->container->dir_fd, LZ_WARDEN_SOCKET, &fd, error))
         return false;
-    lz_source_open(&watch->socket, watch, fd, accept_request);
+    lz_watched_fd_open(&watch->socket, watch, fd, accept_request);
     return true;
 }

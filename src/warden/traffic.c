@@ -19,8 +19,8 @@ void lz_watch_count_refusal(LzWatch *watch, LzRuling ruling, const LzEndpoint *e
 void lz_watch_drop_proxy(LzWatch *watch) {
     bool is_due = watch->own->state >= LZ_RUN_STOPPED || watch->own->cause;
     watch->proxy.ended = is_due ? 0 : g_get_monotonic_time();
-    lz_source_close(&watch->proxy.reports);
-    lz_source_close(&watch->proxy.sockets);
+    lz_watched_fd_close(&watch->proxy.reports);
+    lz_watched_fd_close(&watch->proxy.sockets);
     g_ptr_array_set_size(watch->proxy.followers, 0);
 }
 
@@ -49,7 +49,7 @@ void lz_watch_drain_proxy(LzWatch *watch) {
 }
 
 static gboolean hear_report(int fd, GIOCondition condition, void *source) {
-    lz_watch_hear_proxy(((LzSource *) source)->watch);
+    lz_watch_hear_proxy(((LzWatchedFd *) source)->watch);
     return G_SOURCE_CONTINUE;
 }
 
@@ -61,7 +61,7 @@ static gboolean give_socket(int dialler_fd, GIOCondition condition, void *source
     if (setsockopt(fd, SOL_SOCKET, SO_MARK, &(int){LZ_PROXY_MARK}, sizeof(int)) < 0)
         lz_fd_clear(&fd);
     if (!asked || !lz_fd_send(dialler_fd, &family, 1, fd))
-        lz_source_close(source);
+        lz_watched_fd_close(source);
     return G_SOURCE_CONTINUE;
 }
 
@@ -75,7 +75,7 @@ static bool enter_network(const LzWatch *watch, GError **error) {
 
 bool lz_watch_take_proxy_socket(LzWatch *watch, LzProxySocket kind, int given_fd, GError **error) {
     const struct {
-        LzSource *source;
+        LzWatchedFd *source;
         GUnixFDSourceFunc ready;
     } sockets[] = {
         [LZ_PROXY_REPORTS] = {&watch->proxy.reports, hear_report},
@@ -87,7 +87,7 @@ bool lz_watch_take_proxy_socket(LzWatch *watch, LzProxySocket kind, int given_fd
         return false;
     if (fcntl(fd, F_SETFL, O_NONBLOCK) < 0) /* A proxy that does not read must not hold up a deadline. */
         return lz_fail(error, errno, "set up the proxy's socket");
-    lz_source_open(sockets[kind].source, watch, g_steal_fd(&fd), sockets[kind].ready);
+    lz_watched_fd_open(sockets[kind].source, watch, g_steal_fd(&fd), sockets[kind].ready);
     return true;
 }
 

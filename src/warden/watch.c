@@ -44,7 +44,7 @@ static bool take(LzGuard *guard, const LzContainer *container, LzGuardFd kind, i
 }
 
 LzWatch *lz_watch_new(const LzTerms *terms, const char *data, const LzVerdict *verdict) {
-    static const LzSource none = {.fd = -1};
+    static const LzWatchedFd none = {.fd = -1};
     LzWatch *watch = g_new(LzWatch, 1);
     *watch = (LzWatch){
         .guard = {.name = "the watch", .open = lz_watch_open, .take = take},
@@ -103,7 +103,7 @@ void lz_watch_claim(LzWatch *watch, const LzWatchClaim *claim) {
 void lz_watch_close(LzWatch *watch) {
     g_clear_handle_id(&watch->look_timer, g_source_remove);
     g_ptr_array_set_size(watch->requests, 0);
-    lz_source_close(&watch->socket);
+    lz_watched_fd_close(&watch->socket);
     if (watch->container)
         lz_live_drop(watch->data_fd, watch->own->verdict.id);
 }
@@ -119,8 +119,8 @@ void lz_watch_free(LzWatch *watch) {
     g_clear_handle_id(&watch->listeners.pause, g_source_remove);
     lz_watch_stop_copier(watch);
     lz_watch_drop_proxy(watch);
-    lz_source_close(&watch->proxy.questions);
-    lz_source_close(&watch->socket);
+    lz_watched_fd_close(&watch->proxy.questions);
+    lz_watched_fd_close(&watch->socket);
     for (size_t i = 0; i < LZ_VIEW_FILES; i++)
         lz_fd_clear(&watch->view.fds[i]);
     for (size_t i = 0; i < LZ_IP_FAMILIES; i++)
