@@ -67,7 +67,12 @@ static LzHeldConnection *find_room(LzWatch *watch) {
 
 /* The dialler also asks about connections that it had queued for a process that has since died. */
 static bool may_have_asker(LzWatch *watch) {
-    return watch->own->state == LZ_RUN_RUNNING && (!watch->groups || lz_watch_has_workload(watch));
+    if (watch->own->state != LZ_RUN_RUNNING)
+        return false;
+    for (guint i = 0; i < watch->commands->len; i++)
+        if (lz_run_at(watch->commands, i)->state == LZ_RUN_RUNNING)
+            return true;
+    return !watch->is_lasting || !watch->groups || lz_groups_have_background(watch->groups);
 }
 
 gboolean lz_watch_hear_question(int fd, GIOCondition condition, void *source) {

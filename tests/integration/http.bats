@@ -85,7 +85,8 @@ holds() {
     local process jobs=() route
     process=http://localhost$BOX/processes/$(jq -r .id <<<"$output")
     for route in '?wait=true' /output; do
-        background "${CURL[@]}" --no-buffer --unix-socket "$SOCKET" "$process$route" >box.out
+        background "${CURL[@]}" --no-buffer --unix-socket "$SOCKET" --verbose "$process$route" >box.out 2>"sent${#jobs[@]}"
+        wait_until grep -q '^> GET' "sent${#jobs[@]}"
         jobs+=("$JOB")
     done
     wait_until grep -q up box.out
