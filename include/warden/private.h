@@ -119,7 +119,6 @@ void lz_watch_close(LzWatch *watch);
 /* look.c. The second has it look periodically, for as long as there is a reason to. */
 void lz_watch_look(LzWatch *watch);
 void lz_watch_wake(LzWatch *watch);
-bool lz_watch_has_workload(LzWatch *watch);
 void lz_watch_update_view(LzWatch *watch);
 
 /* blame.c. The runs that something belongs to, to be freed. The last is the watch's own, and the first is to tell. */

@@ -106,7 +106,7 @@ static bool write_news(LzRun *run) {
 }
 
 /* What a guest runs in the background cannot be seen, and is found by the next look that is asked for. */
-bool lz_watch_has_workload(LzWatch *watch) {
+static bool has_workload(LzWatch *watch) {
     if (watch->is_lasting)
         return watch->commands->len > 0 || (watch->groups && lz_groups_have_background(watch->groups));
     return watch->own->state == LZ_RUN_RUNNING || watch->terms->role != LZ_FOR_SANDBOX;
@@ -127,7 +127,7 @@ static gboolean look_periodically(void *data) {
         lz_watch_kill(watch, watch->own->cause);
     lz_watch_look(watch);
     lz_watch_update_view(watch);
-    bool is_needed = lz_watch_has_workload(watch);
+    bool is_needed = has_workload(watch);
     if (!is_needed) /* They have gone with the processes. */
         watch->copier.page_tables = (LzPageTables){0};
     is_needed |= lz_watch_expire_questions(watch);
