@@ -117,13 +117,13 @@ typedef struct {
     bool merge_stderr;
 
     /* For the supervisor. A limit of 0 is the sandbox's, or none if the command is detached. */
-    int64_t timeout, output;
-    LzStrings outputs;   /* Of a sandbox for one command. They count as left out, until a REMOVE says which are. */
-    int64_t asked_at;    /* By the monotonic clock, if the sandbox was made or taken for this command. */
     bool detached;       /* It does not end with its connection, and its latest output is kept. */
     bool interactive;    /* In a lasting sandbox it has no limit on time or output but those above, and the lifetime. */
     bool input_is_typed; /* Where a person must first see all input, it gets none. */
-    bool ends_sandbox;   /* In a sandbox for one command: no file is to be read afterwards, so REMOVE is implied. */
+    int64_t timeout, output;
+    LzStrings outputs; /* Of a sandbox for one command. They count as left out, until a REMOVE says which are. */
+    int64_t asked_at;  /* By the monotonic clock, if the sandbox was made or taken for this command. */
+    bool ends_sandbox; /* In a sandbox for one command: no file is to be read afterwards, so REMOVE is implied. */
 
     /* For process 1. The supervisor sets these, whatever a client has sent. */
     bool holds_output;     /* It starts with no credit. */
