@@ -21,8 +21,8 @@ static const struct {
     [LZ_TIER_GVISOR] = {"runsc", "runsc", "gVisor of 2024 or later", offsetof(LzPolicyEngines, runsc), lz_gvisor_plan,
                         "gvisor-bin"},
     [LZ_TIER_MICROVM] = {"qemu-system-x86_64", "qemu", "the package qemu-system-x86", offsetof(LzPolicyEngines, qemu),
-                         lz_microvm_plan},
-    [LZ_TIER_WASM] = {"wasmer", "wasmer", "Wasmer 7 or later", offsetof(LzPolicyEngines, wasmer), lz_wasm_plan},
+                         lz_microvm_plan, NULL},
+    [LZ_TIER_WASM] = {"wasmer", "wasmer", "Wasmer 7 or later", offsetof(LzPolicyEngines, wasmer), lz_wasm_plan, NULL},
 };
 
 static bool find_program(LzEngine *engine, GError **error) {
