@@ -9,11 +9,27 @@ version_header = vcs_tag(
   output: 'version.h',
 )
 
+llhttp = cc.find_library('llhttp', static: static, required: false)
+if not llhttp.found()
+  # Debian 12 has only its sources, in node-llhttp. The strict mode is the only one that later versions have.
+  if not import('fs').is_dir('/usr/share/llhttp')
+    error('llhttp is missing: install libllhttp-dev, or on Debian 12 node-llhttp')
+  endif
+  llhttp_headers = declare_dependency(
+    include_directories: include_directories('/usr/share/include/llhttp', is_system: true),
+    compile_args: '-DLLHTTP_STRICT_MODE=1',
+  )
+  llhttp_sources = files('/usr/share/llhttp/api.c', '/usr/share/llhttp/http.c', '/usr/share/llhttp/llhttp.c')
+  llhttp = declare_dependency(
+    link_with: static_library('llhttp', llhttp_sources, dependencies: llhttp_headers, c_args: '-w', pic: false),
+    dependencies: llhttp_headers,
+  )
+endif
+
 # One library per folder, which may call only those before it. Linking each whole, without the later ones, holds that.
 below = []
-objects = []
-libraries = [glib, yajl, seccomp, cap, apparmor, yaml, math]
-foreach folder : ['base', 'oci', 'linux', 'cgroup', 'runtime', 'policy', 'events', 'warden', 'tier', 'sandbox', 'cli']
+libraries = [glib, yajl, seccomp, cap, apparmor, yaml, math, llhttp]
+foreach folder : ['base', 'oci', 'linux', 'cgroup', 'runtime', 'policy', 'events', 'warden', 'protocol', 'files', 'tier', 'sandbox', 'pod', 'supervisor', 'client', 'cli']
   subdir(folder)
   sources += folder == 'cli' ? [version_header] : []
   library = static_library(folder, sources, include_directories: [include, '.'], dependencies: libraries, pic: false)
@@ -26,41 +42,30 @@ foreach folder : ['base', 'oci', 'linux', 'cgroup', 'runtime', 'policy', 'events
     link_language: 'c',
   )
   below = [library] + below
-  objects += library.extract_all_objects(recursive: false)
 endforeach
 runtime = declare_dependency(link_with: below, include_directories: include, dependencies: libraries)
 
 # Only lazaret-proxy links this one, as it needs libraries that cannot be static.
 subdir('egress')
-llhttp = dependency('libllhttp', required: false)
-llhttp_objects = []
-if not llhttp.found()
-  # Debian 12 has only its sources, in node-llhttp. The strict mode is the only one that later versions have.
-  if not import('fs').is_dir('/usr/share/llhttp')
-    error('llhttp is missing: install libllhttp-dev, or on Debian 12 node-llhttp')
-  endif
-  llhttp = declare_dependency(
-    include_directories: include_directories('/usr/share/include/llhttp', is_system: true),
-    compile_args: '-DLLHTTP_STRICT_MODE=1',
-  )
-  llhttp_sources = files('/usr/share/llhttp/api.c', '/usr/share/llhttp/http.c', '/usr/share/llhttp/llhttp.c')
-  llhttp_library = static_library('llhttp', llhttp_sources, dependencies: llhttp, c_args: '-w', pic: false)
-  llhttp_objects = llhttp_library.extract_all_objects(recursive: false)
-endif
-egress_libraries = [dependency('libcares'), dependency('libnftables'), dependency('libnghttp2'), llhttp]
+egress_libraries = [dependency('libcares'), dependency('libnftables'), dependency('libnghttp2')]
 egress = declare_dependency(
-  link_with: static_library('egress', sources, objects: llhttp_objects, dependencies: [runtime] + egress_libraries, pic: false),
+  link_with: static_library('egress', sources, dependencies: [runtime] + egress_libraries, pic: false),
   dependencies: [runtime] + egress_libraries,
 )
 
-# The same for lazaret-manager, with the commands that only it has.
-subdir('manager')
-sources += files('cli/approvals.c', 'cli/mcp.c', 'cli/remote.c', 'cli/sandbox_cp.c', 'cli/sandbox_exec.c', 'cli/sandbox_lasting.c', 'cli/serve.c')
-shared_libraries = [dependency('libsoup-3.0', version: '>=3.2', include_type: 'system'), dependency('gio-unix-2.0', include_type: 'system')]
-# gio needs the shared glib, so the folders above are linked as their objects, which bring no static one along.
-shared_libraries += [yajl, seccomp, cap, apparmor, yaml, math]
-manager = declare_dependency(
-  link_with: static_library('manager', sources + [version_header], include_directories: [include, '.'], dependencies: shared_libraries, objects: objects, pic: false),
-  include_directories: include,
-  dependencies: shared_libraries,
-)
+# The same for lazaret-manager. Its folders are layers too.
+manager_libraries = [dependency('libmicrohttpd', version: '>=0.9.75'), dependency('gnutls')]
+foreach folder : ['daemon', 'mcp', 'api']
+  subdir(folder)
+  library = static_library(folder, sources, include_directories: [include, '.'], dependencies: libraries + manager_libraries, pic: false)
+  executable(
+    f'check-@folder@',
+    link_whole: library,
+    link_with: below,
+    dependencies: libraries + manager_libraries,
+    link_args: '-Wl,--defsym=main=0',
+    link_language: 'c',
+  )
+  below = [library] + below
+endforeach
+manager = declare_dependency(link_with: below, include_directories: include, dependencies: libraries + manager_libraries)

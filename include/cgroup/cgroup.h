@@ -62,15 +62,21 @@ bool lz_cgroup_offers(const LzCgroup *cgroup, const char *controller);
 LzPairs lz_cgroup_mount_points(LzArena *arena, const LzCgroup *cgroup);
 
 /* make.c. A process is cloned into the v2 directory, so that comes first. It enters the others by itself, and they can
- * be made while it makes its namespaces. Each applies the limits that its directories enforce. */
+ * be made while it makes its namespaces. The first and the last apply the limits of those two kinds. */
 bool lz_cgroup_make_before_clone(const LzCgroup *cgroup, const LzResources *resources, bool rootless, GError **error);
-bool lz_cgroup_make_after_clone(const LzCgroup *cgroup, const LzResources *resources, bool rootless, GError **error);
+bool lz_cgroup_make_after_clone(const LzCgroup *cgroup, GError **error);
+bool lz_cgroup_limit_after_clone(const LzCgroup *cgroup, const LzResources *resources, bool rootless, GError **error);
 
 /* beside.c. A second cgroup next to the container's, for a process that watches it. It follows from the first, so it
  * needs no record. It is made after the first, and removed before. */
 LzCgroup lz_cgroup_beside(LzArena *arena, const LzCgroup *cgroup);
 bool lz_cgroup_make_beside(const LzCgroup *beside, const LzResources *resources, GError **error);
 bool lz_cgroup_remove_beside(const LzCgroup *cgroup, GError **error);
+
+/* Where a first process goes to be out of the container's limits on memory, pids and CPU: for root on v1 the cgroups
+ * above, which are ours, and otherwise the one beside, which only a guarded container removes. */
+LzCgroup lz_cgroup_outside(LzArena *arena, const LzCgroup *cgroup, bool rootless);
+bool lz_cgroup_make_outside(const LzCgroup *cgroup, bool rootless, GError **error);
 
 /* enter.c. To move another process makes the kernel wait some 10 ms for RCU; these two ways do not. */
 typedef LZ_LIST(int) LzCgroupDoors;
@@ -82,6 +88,9 @@ bool lz_cgroup_enter(LzCgroupDoors doors, GError **error);
  * there is no fd to clone into, and the child waits for this instead. */
 bool lz_cgroup_must_fetch(const LzCgroup *cgroup);
 bool lz_cgroup_fetch(const LzCgroup *cgroup, pid_t pid, GError **error);
+
+/* On v2, a cgroup that hands controllers down takes no process. This makes a child that does. On v1 it gives cgroup. */
+bool lz_cgroup_make_leaf(LzArena *arena, const LzCgroup *cgroup, const char *name, LzCgroup *out, GError **error);
 
 /* Where an exec goes. Each of below is "PATH" or, on v1, "CONTROLLER,…:PATH". */
 bool lz_cgroup_for_exec(LzArena *arena, const LzCgroup *cgroup, pid_t init, LzStrings below, LzCgroup *out,
@@ -109,6 +118,9 @@ void lz_cgroup_forget_lost(LzCgroup *cgroup);
 /* remove.c. Kills whatever is left. */
 bool lz_cgroup_remove(const LzCgroup *cgroup, GError **error);
 
+/* A head start on that, while the last processes die. It removes the directories that are empty already. */
+void lz_cgroup_remove_empty(const LzCgroup *cgroup);
+
 /* stats.c. The members of the "data" of runc's stats event. */
 void lz_cgroup_write_stats(const LzCgroup *cgroup, LzWriter *writer);
 
@@ -119,6 +131,7 @@ typedef struct {
 } LzUsage;
 LzUsage lz_cgroup_usage(const LzCgroup *cgroup);
 int64_t lz_cgroup_cpu_time(const LzCgroup *cgroup);
+int64_t lz_cgroup_peak_memory(const LzCgroup *cgroup);
 int64_t lz_cgroup_memory_in_use(const LzCgroup *cgroup);
 int64_t lz_cgroup_pids_in_use(const LzCgroup *cgroup);
 

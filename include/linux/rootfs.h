@@ -31,11 +31,12 @@ struct LzRootfs {
 
     /* The root mount. It starts as -1, or without a mount namespace as the result of lz_rootfs_clone(). */
     int fd;
+    struct stat st; /* Of that, while the mounts are made. */
     bool shares_namespace;
     dev_t proc_device;
     uint64_t dev_mount_id; /* Of the last mount made on /dev by that name, or else the one that came with the root. */
     GArray *behind_links;  /* Mounts whose destination led through a symlink. */
-    int *cloned_early;     /* By mount: a shared volume, or -1. */
+    int *cloned_early;     /* By mount: a shared volume, a source that we made, or -1. */
     GArray *sealed_later;  /* Mounts that become read-only once they are filled. */
     struct rlimit file_limit; /* Raised meanwhile, as there may be thousands of those. */
 };
@@ -45,6 +46,7 @@ bool lz_rootfs_clone(const char *path, int *out_fd, GError **error);
 bool lz_rootfs_prepare(LzRootfs *rootfs, GError **error);
 
 /* rootfs_mounts.c */
+bool lz_rootfs_make_sources(LzRootfs *rootfs, GError **error);
 bool lz_rootfs_mount_all(LzRootfs *rootfs, GError **error);
 
 /* rootfs_files.c */
@@ -68,6 +70,6 @@ bool lz_rootfs_unmount(const char *path, uint64_t mount_id, GError **error);
 /* For the files above. */
 void lz_rootfs_clone_shared_volumes(LzRootfs *rootfs);
 bool lz_rootfs_mount_cgroups(LzRootfs *rootfs, const LzMount *mount, int target_fd, GError **error);
-bool lz_rootfs_make_part(int tmpfs_fd, size_t index, int *out_fd, GError **error);
+bool lz_rootfs_make_part(int tmpfs_fd, size_t index, mode_t mode, int *out_fd, GError **error);
 bool lz_rootfs_copy_up(int from_fd, int to_fd, GError **error);
 bool lz_rootfs_open_host_device(const LzDevice *device, int *out_fd, GError **error);

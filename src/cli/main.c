@@ -3,7 +3,7 @@
 
 static bool create(const LzCall *call, LzContainer *container, const LzOptions *options, LzAttachment *out,
                    GError **error) {
-    const LzBundle *bundle = lz_bundle_read(container, options, NULL, error);
+    const LzBundle *bundle = lz_bundle_read(container, options, error);
     if (bundle && lz_pairs_get(bundle->config.annotations, LZ_POLICY_ANNOTATION))
         return lz_fail(error, 0,
                        "annotations: " LZ_POLICY_ANNOTATION " names a policy, which only lazaret-agent applies");
@@ -25,5 +25,5 @@ static bool before_update(LzContainer *container, LzResources *resources, GError
 }
 
 int main(int argc, char **argv) {
-    return lz_cli_main(&lz_command_global, &(LzDriver){create, exec, check_plain, before_update, NULL}, argc, argv);
+    return lz_cli_main(&lz_command_global, &(LzDriver){create, exec, check_plain, before_update}, argc, argv);
 }

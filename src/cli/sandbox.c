@@ -1,6 +1,6 @@
-#include "cli/places.h"
+#include "cli/remote.h"
 #include "events/store.h"
-#include "sandbox/line.h"
+#include "supervisor/launcher.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -23,12 +23,12 @@ static const LzCommand command_why = {
     .run = why,
 };
 
-static bool serve_as_nursery(LzCall *call, GError **error) {
-    return lz_nursery_serve(call->root, lz_places_read(call).data, STDIN_FILENO, error);
+static bool serve_as_launcher(LzCall *call, GError **error) {
+    return lz_launcher_serve(call->root, lz_places_read(call).data, error);
 }
 
-static const LzCommand command_nursery = {
-    .name = "sandbox nursery", .usage = "", .enters = true, .run = serve_as_nursery};
+/* For the manager, and so without a summary. */
+static const LzCommand command_launcher = {.name = "sandbox launcher", .usage = "", .run = serve_as_launcher};
 
 static const LzCommand command_trace = {
     .name = "sandbox trace",
@@ -36,20 +36,30 @@ static const LzCommand command_trace = {
     .program = "lazaret-observer",
 };
 
-#define MANAGERS(word, text)                                                                                           \
-    &(const LzCommand) {                                                                                               \
-        .name = "sandbox " word, .summary = (text), .program = "lazaret-manager"                                       \
-    }
-
 const LzCommand lz_command_sandbox = {
     .name = "sandbox",
     .usage = "COMMAND [FLAGS] [ARGUMENTS]",
     .example = "run --timeout 30s -- date",
     .summary = LZ_SANDBOX_SUMMARY,
-    .commands = (const LzCommand *const[]){&lz_command_sandbox_run, MANAGERS("create", LZ_CREATE_SUMMARY),
-                                           MANAGERS("exec", LZ_EXEC_SUMMARY), MANAGERS("cp", LZ_CP_SUMMARY),
-                                           MANAGERS("ls", LZ_LS_SUMMARY), &command_why, MANAGERS("rm", LZ_RM_SUMMARY),
-                                           &command_trace, &command_nursery, NULL},
+    .commands =
+        (const LzCommand *const[]){
+            &lz_command_sandbox_run,
+            &lz_command_sandbox_create,
+            &lz_command_sandbox_exec,
+            &lz_command_sandbox_ps,
+            &lz_command_sandbox_logs,
+            &lz_command_sandbox_send,
+            &lz_command_sandbox_wait,
+            &lz_command_sandbox_kill,
+            &lz_command_sandbox_cp,
+            &lz_command_sandbox_ls,
+            &lz_command_sandbox_update,
+            &lz_command_sandbox_rm,
+            &command_why,
+            &command_trace,
+            &command_launcher,
+            NULL,
+        },
     .shared_flags = lz_place_flags,
     .passes_rest = true,
 };

@@ -31,14 +31,13 @@ static bool is_type(const LzMount *mount, const char *type) {
 }
 
 static bool check_target(const LzRootfs *rootfs, const LzMount *mount, Target *target, GError **error) {
-    struct stat root;
-    if (fstat(target->fd, &target->st) < 0 || fstat(rootfs->fd, &root) < 0)
+    if (fstat(target->fd, &target->st) < 0)
         return lz_fail(error, errno, "look at the destination");
     if (target->st.st_dev == rootfs->proc_device && !g_str_equal(mount->destination, "/proc")
         && !g_strv_contains(proc_exceptions, mount->destination))
         return lz_fail(error, 0, "cannot be mounted because it is inside /proc");
     target->is_root = g_str_equal(mount->destination, "/");
-    if (target->is_root ? rootfs->shares_namespace : lz_path_same_file(&target->st, &root))
+    if (target->is_root ? rootfs->shares_namespace : lz_path_same_file(&target->st, &rootfs->st))
         return lz_fail(error, 0, "cannot be mounted because it would cover the root");
     return true;
 }
@@ -56,7 +55,7 @@ static bool open_target(const LzRootfs *rootfs, const LzMount *mount, mode_t typ
         target->fd = lz_path_open(rootfs->fd, mount->destination, O_PATH, 0);
     target->existed = target->fd >= 0;
     if (target->fd < 0 && errno == ENOENT)
-        target->fd = lz_path_make(rootfs->fd, mount->destination, type);
+        target->fd = lz_path_make_missing(rootfs->fd, mount->destination, type);
     if (target->fd < 0)
         return lz_fail(error, errno, "make the destination");
     return check_target(rootfs, mount, target, error);
@@ -84,16 +83,39 @@ void lz_rootfs_clone_shared_volumes(LzRootfs *rootfs) {
     }
 }
 
-static bool build_bind(LzRootfs *rootfs, const LzMount *mount, Target *target, int *out_fd, GError **error) {
+/* Those lie in the runtime's own directory, which is out of reach once we have taken a mapped uid. */
+bool lz_rootfs_make_sources(LzRootfs *rootfs, GError **error) {
+    const LzConfig *config = rootfs->config;
+    LZ_EACH (mount, config->mounts) {
+        if (!mount->makes_source)
+            continue;
+        g_autofree char *path = g_build_filename(rootfs->bundle, mount->source, NULL);
+        lz_autofd int fd = open(path, O_RDONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);
+        if (fd < 0)
+            return lz_fail(error, errno, "make '%s'", path);
+        if (!lz_mount_clone(fd, false, &rootfs->cloned_early[mount - config->mounts.items], error))
+            return lz_wrap(error, "mount '%s'", mount->destination);
+    }
+    return true;
+}
+
+static bool clone_source(LzRootfs *rootfs, const LzMount *mount, int *out_fd, GError **error) {
     lz_autofd int source_fd = open_source(rootfs, mount);
-    struct stat source;
     if (source_fd < 0 && errno == EACCES && !rootfs->open_source(rootfs->runtime, mount, &source_fd, error))
         return false;
-    if (source_fd < 0 || fstat(source_fd, &source) < 0)
+    if (source_fd < 0)
         return lz_fail(error, errno, "open '%s'", mount->source);
+    return lz_mount_clone(source_fd, mount->flags & LZ_MOUNT_RECURSIVE, out_fd, error);
+}
+
+static bool build_bind(LzRootfs *rootfs, const LzMount *mount, Target *target, int *out_fd, GError **error) {
+    struct stat source;
     *out_fd = rootfs->cloned_early[mount - rootfs->config->mounts.items];
+    if (*out_fd < 0 && !clone_source(rootfs, mount, out_fd, error))
+        return false;
+    if (fstat(*out_fd, &source) < 0)
+        return lz_fail(error, errno, "open '%s'", mount->source);
     return open_target(rootfs, mount, S_ISDIR(source.st_mode) ? S_IFDIR : S_IFREG, target, error)
-        && (*out_fd >= 0 || lz_mount_clone(source_fd, mount->flags & LZ_MOUNT_RECURSIVE, out_fd, error))
         && lz_mount_change(*out_fd, mount->attributes, false, error);
 }
 
@@ -148,7 +170,7 @@ static bool divide(LzRootfs *rootfs, const LzMount *mount, int tmpfs_fd, GError 
         LzMount part = {.destination = is_own ? mount->destination : mount->shared_with.items[i]};
         Target target = {.fd = -1};
         lz_autofd int fd = -1;
-        bool done = lz_rootfs_make_part(tmpfs_fd, i, &fd, error)
+        bool done = lz_rootfs_make_part(tmpfs_fd, i, is_own && mount->own_part_is_private ? 0755 : 01777, &fd, error)
             && (is_own || open_target(rootfs, &part, S_IFDIR, &target, error))
             && lz_mount_attach(fd, is_own ? tmpfs_fd : target.fd, error)
             && (!is_own || rootfs->offer_part(rootfs->runtime, fd, error));
@@ -157,6 +179,11 @@ static bool divide(LzRootfs *rootfs, const LzMount *mount, int tmpfs_fd, GError 
             return !is_own && lz_wrap(error, "share it with '%s'", part.destination);
     }
     return true;
+}
+
+static bool set_root(LzRootfs *rootfs, int fd, GError **error) {
+    rootfs->fd = fd;
+    return fstat(fd, &rootfs->st) == 0 || lz_fail(error, errno, "look at the root");
 }
 
 static bool mount_one(LzRootfs *rootfs, const LzMount *mount, Target *target, GError **error) {
@@ -181,14 +208,16 @@ static bool mount_one(LzRootfs *rootfs, const LzMount *mount, Target *target, GE
         g_array_append_val(rootfs->sealed_later, fd);
     if (target->behind_link)
         g_array_append_vals(rootfs->behind_links, &(LzHeldMount){mount, fd}, 1);
-    if (target->is_root)
-        rootfs->fd = fd;
+    if (target->is_root && !set_root(rootfs, fd, error))
+        return false;
     if (seal || target->behind_link || target->is_root) /* It stays open until all the host's fds are closed. */
         fd = -1;
     return true;
 }
 
 bool lz_rootfs_mount_all(LzRootfs *rootfs, GError **error) {
+    if (!set_root(rootfs, rootfs->fd, error))
+        return false;
     lz_mount_id(rootfs->fd, "dev", &rootfs->dev_mount_id, NULL);
     LZ_EACH (mount, rootfs->config->mounts) {
         Target target = {.fd = -1};

@@ -17,6 +17,19 @@ bool lz_filter_chain(LzArena *arena, LzFilter first, LzFilter second, LzFilter *
                    BPF_MAXINSNS);
 }
 
+bool lz_filter_fuse(LzArena *arena, LzFilter *chain, GError **error) {
+    LzAbis abis = {0};
+    LZ_EACH_NAME (arch, lz_seccomp_architectures)
+        lz_list_append(arena, abis, ((LzAbi){arch->value, .first = 1, .last = 0}));
+    return lz_filter_compact(arena, *chain, abis, 0, chain, error);
+}
+
+void lz_filter_silence(LzFilter filter) {
+    LZ_EACH (step, filter)
+        if (step->code == (BPF_RET | BPF_K) && step->k == SECCOMP_RET_USER_NOTIF)
+            step->k = SECCOMP_RET_ALLOW;
+}
+
 /* These are all the instructions that libseccomp uses. */
 uint32_t lz_filter_decide(LzFilter filter, const struct seccomp_data *call) {
     uint32_t value = 0;

@@ -25,6 +25,20 @@ uint32_t lz_calls_profile(const LzPolicy *policy) {
     return policy->tier == LZ_TIER_GVISOR ? LZ_CALLS_GVISOR : shipped ? shipped->value : LZ_CALLS_INSTALLED;
 }
 
+/* For the numbers of a set from first on, of which there are size, a power of two. Those that differ only in their
+ * lowest bits share a comparison, since each makes the filter slower to load. */
+static size_t list_blocks(const LzArgTest *test, uint32_t first, uint32_t size, LzCondition *out) {
+    uint64_t block = UINT64_MAX >> (MAX_CASES - size) << first;
+    if (!(test->value & block))
+        return 0;
+    if ((test->value & block) == block) {
+        *out = (LzCondition){test->index, SCMP_CMP_MASKED_EQ, test->mask & ~(size - 1), first};
+        return 1;
+    }
+    size_t count = list_blocks(test, first, size / 2, out);
+    return count + list_blocks(test, first + size / 2, size / 2, out + count);
+}
+
 /* The comparisons of which one must hold. value is the mask, as libseccomp has it. */
 static size_t list_cases(const LzArgTest *test, LzCondition out[MAX_CASES]) {
     size_t count = 0;
@@ -32,15 +46,15 @@ static size_t list_cases(const LzArgTest *test, LzCondition out[MAX_CASES]) {
         out[0] = (LzCondition){test->index, SCMP_CMP_MASKED_EQ, test->mask, test->value};
         return 1;
     }
-    if (test->how == LZ_ARG_IS_POINTER) {
-        out[0] = (LzCondition){test->index, SCMP_CMP_NE, 0, 0};
+    if (test->how == LZ_ARG_IS_POINTER || test->how == LZ_ARG_IS_NULL) {
+        out[0] = (LzCondition){test->index, test->how == LZ_ARG_IS_NULL ? SCMP_CMP_EQ : SCMP_CMP_NE, 0, 0};
         return 1;
     }
-    for (uint64_t number = 0, bit = 1; number < MAX_CASES; number++, bit <<= 1)
+    if (test->how == LZ_ARG_IS_AMONG)
+        return list_blocks(test, 0, MAX_CASES, out);
+    for (uint64_t bit = 1; bit; bit <<= 1)
         if (test->value & bit)
-            out[count++] = test->how == LZ_ARG_IS_AMONG
-                ? (LzCondition){test->index, SCMP_CMP_MASKED_EQ, test->mask, number}
-                : (LzCondition){test->index, SCMP_CMP_MASKED_EQ, bit, bit};
+            out[count++] = (LzCondition){test->index, SCMP_CMP_MASKED_EQ, bit, bit};
     return count;
 }
 
@@ -86,9 +100,9 @@ static void add_denials(LzArena *arena, uint32_t profile, bool notifies, LzExtra
 }
 
 /* Three filters, because libseccomp has no order among the rules of one. */
-void lz_calls_add_filters(LzArena *arena, const LzPolicy *policy, uint32_t set_id, LzExtras *extras) {
-    add_denials(arena, lz_calls_profile(policy) | set_id, true, extras);
-    add_denials(arena, lz_calls_profile(policy) | set_id, false, extras);
+void lz_calls_add_filters(LzArena *arena, const LzPolicy *policy, uint32_t further, LzExtras *extras) {
+    add_denials(arena, lz_calls_profile(policy) | further, true, extras);
+    add_denials(arena, lz_calls_profile(policy) | further, false, extras);
     if (policy->profile) {
         lz_list_append(arena, extras->filters, policy->profile);
         return;
@@ -120,16 +134,4 @@ const LzCallRule *lz_calls_classify(uint32_t profile, const char *name, const ui
             && holds(&rule->tests[0], args) && holds(&rule->tests[1], args))
             return rule;
     return NULL;
-}
-
-/* Its own calls, and those of libc's start. */
-void lz_calls_add_inits_filter(LzArena *arena, LzExtras *extras) {
-    LzSeccomp *allowed = add_filter(arena, SCMP_ACT_ERRNO(ENOSYS), &extras->first_filters);
-    LzSyscallRule all = {
-        .names = split(arena,
-                       "execve exit_group getpid poll ppoll prctl read recvmsg rt_sigprocmask signalfd4 wait4 write "
-                       "arch_prctl brk mmap mprotect set_tid_address"),
-        .action = SCMP_ACT_ALLOW};
-    allowed->architectures.count = 0;
-    lz_list_append(arena, allowed->syscalls, all);
 }

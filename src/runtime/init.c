@@ -11,6 +11,7 @@
 #include "runtime/launch.h"
 
 #include <signal.h>
+#include <sys/prctl.h>
 
 /* A user namespace must own the other new ones, yet come after all that needs the host's privileges. */
 static bool needs_second_clone(const LzNamespaces *namespaces) {
@@ -21,19 +22,30 @@ uint32_t lz_init_clone_flags(const LzLaunch *launch) {
     return needs_second_clone(&launch->namespaces) ? 0 : launch->namespaces.fresh & CLONE_NEWPID;
 }
 
+static bool make_ipc_early(const LzLaunch *launch, GError **error) {
+    LzPairs sysctls = launch->config->extras.ipc_sysctls;
+    return !sysctls.count
+        || (lz_namespaces_unshare(CLONE_NEWIPC, error) && lz_procfs_set_sysctls(launch->proc_fd, sysctls, error));
+}
+
 static bool join_namespaces(LzLaunch *launch, GError **error) {
     const LzNamespaces *namespaces = &launch->namespaces;
     /* An ordinary user can map the ids only of a dumpable process, which nothing else can see yet. */
     bool awaits_map = launch->rootless && namespaces->fresh & CLONE_NEWUSER;
     uid_t owner = launch->config->extras.userns_owner;
-    return lz_namespaces_join(namespaces, error) && (!owner || lz_credentials_own_as(owner, error))
-        && (awaits_map || lz_child_hide(error))
-        && (!needs_second_clone(namespaces)
-            || lz_child_become_sibling(namespaces->fresh & (CLONE_NEWUSER | CLONE_NEWPID), error));
+    if (!lz_namespaces_join(namespaces, error) || !make_ipc_early(launch, error)
+        || (owner && !lz_credentials_own_as(owner, error)) || (!awaits_map && !lz_child_hide(error)))
+        return false;
+    if (launch->config->extras.network_aside)
+        return lz_child_split_for_network(launch, error);
+    return !needs_second_clone(namespaces)
+        || lz_child_become_sibling(namespaces->fresh & (CLONE_NEWUSER | CLONE_NEWPID), error);
 }
 
 static bool make_namespaces(LzLaunch *launch, GError **error) {
-    uint32_t fresh = launch->namespaces.fresh;
+    const LzExtras *extras = &launch->config->extras;
+    uint32_t elsewhere = (extras->network_aside ? CLONE_NEWNET : 0) | (extras->ipc_sysctls.count ? CLONE_NEWIPC : 0);
+    uint32_t fresh = launch->namespaces.fresh & ~elsewhere;
     return lz_namespaces_unshare(fresh & (CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS), error)
         && (!(fresh & CLONE_NEWNET) || lz_network_raise_loopback(error))
         && (!(fresh & CLONE_NEWTIME) || lz_namespaces_new_time(launch->proc_fd, launch->config, error));
@@ -46,10 +58,16 @@ static bool ask_for_net_devices(const LzLaunch *launch, GError **error) {
             && lz_sync_ask(launch->sync_fd, LZ_SYNC_NET_DEVICES, 0, fd, NULL, error));
 }
 
+/* An ordinary user can look into the root only of a dumpable process. One that keeps their uid is alone in its pid
+ * namespace. */
 static bool ask_for_source(void *runtime, const LzMount *mount, int *out_fd, GError **error) {
     LzLaunch *launch = runtime;
+    bool show = launch->rootless && launch->config->extras.init_kind != LZ_INIT_PLAIN;
+    if (show && prctl(PR_SET_DUMPABLE, 1) < 0)
+        return lz_fail(error, errno, "show our root to the runtime");
     return lz_sync_ask(launch->sync_fd, LZ_SYNC_OPEN_SOURCE, (uint32_t) (mount - launch->config->mounts.items), -1,
-                       out_fd, error);
+                       out_fd, error)
+        && (!show || lz_child_hide(error));
 }
 
 static bool ask_to_map_ids(void *runtime, const LzMount *mount, int mount_fd, GError **error) {
@@ -58,8 +76,10 @@ static bool ask_to_map_ids(void *runtime, const LzMount *mount, int mount_fd, GE
                        NULL, error);
 }
 
+/* A guard may count on all namespaces being there by now. The runtime does not answer. */
 static bool offer_workspace(void *runtime, int fd, GError **error) {
-    return lz_sync_ask(((LzLaunch *) runtime)->sync_fd, LZ_SYNC_WORKSPACE, 0, fd, NULL, error);
+    LzLaunch *launch = runtime;
+    return lz_child_enter_network(launch, error) && lz_sync_tell(launch->sync_fd, LZ_SYNC_WORKSPACE, 0, fd, error);
 }
 
 static LzRootfs describe_rootfs(LzLaunch *launch) {
@@ -95,10 +115,21 @@ static bool fill_rootfs(LzRootfs *rootfs, GError **error) {
     return filled;
 }
 
+static bool open_cgroups(LzLaunch *launch, GError **error) {
+    LzArena *arena = launch->container->arena;
+    if (!lz_cgroup_open_doors(arena, &launch->cgroup, &launch->doors, error))
+        return false;
+    if (launch->config->extras.init_kind != LZ_INIT_APART)
+        return true;
+    LzCgroup outside = lz_cgroup_outside(arena, &launch->cgroup, launch->rootless);
+    return lz_cgroup_open_doors(arena, &outside, &launch->exits, error);
+}
+
+/* A cgroup namespace has its root where its maker is. */
 static bool enter_cgroup(LzLaunch *launch, GError **error) {
     return lz_cgroup_enter(launch->doors, error)
         && lz_namespaces_unshare(launch->namespaces.fresh & CLONE_NEWCGROUP, error)
-        && lz_attributes_set_affinity(NULL, error);
+        && lz_cgroup_enter(launch->exits, error) && lz_attributes_set_affinity(NULL, error);
 }
 
 static bool run_create_hooks(LzLaunch *launch, const LzRootfs *rootfs, GError **error) {
@@ -128,6 +159,8 @@ static bool exit_on_signals(void) {
 }
 
 static bool wait_for_start(LzLaunch *launch, GError **error) {
+    if (launch->options->starts_at_once)
+        return true;
     lz_fd_clear(&launch->sync_fd);
     return lz_gate_wait(launch->gate_fd, error);
 }
@@ -143,11 +176,13 @@ bool lz_init_run(LzLaunch *launch, GError **error) {
         && lz_child_start_session(error)
         && lz_sync_hear(launch->sync_fd, error)
         && lz_child_hide(error)
-        && lz_cgroup_open_doors(launch->container->arena, &launch->cgroup, &launch->doors, error)
+        && open_cgroups(launch, error)
         && lz_rootfs_prepare(&rootfs, error)                /* Before the next: the host's paths may be root's only. */
+        && lz_rootfs_make_sources(&rootfs, error)
         && lz_child_become_mapped(launch, error)
         && enter_cgroup_if_copying(launch, error)
         && fill_rootfs(&rootfs, error)
+        && lz_child_enter_network(launch, error)
         && enter_cgroup(launch, error)                      /* Late, to leave the memory limit to the workload. */
         && lz_attributes_set_names(config, error)
         && ask_for_net_devices(launch, error)

@@ -15,11 +15,8 @@ typedef bool Handler(LzLaunch *launch, LzSyncMessage *request, int *out_fd, GErr
 
 static bool on_hello(LzLaunch *launch, LzSyncMessage *request, int *out_fd, GError **error) {
     const LzConfig *config = launch->config;
-    int *userns_fd = launch->options->userns_fd;
-    if (!(launch->namespaces.fresh & CLONE_NEWUSER))
-        return true;
-    return (lz_userns_map(launch->pid, config->uid_map, config->gid_map, error) || lz_wrap(error, "linux"))
-        && (!userns_fd || lz_userns_open(launch->pid, userns_fd, error));
+    return !(launch->namespaces.fresh & CLONE_NEWUSER)
+        || lz_userns_map(launch->pid, config->uid_map, config->gid_map, error) || lz_wrap(error, "linux");
 }
 
 static bool on_net_devices(LzLaunch *launch, LzSyncMessage *request, int *out_fd, GError **error) {
@@ -175,7 +172,7 @@ bool lz_monitor_serve(LzLaunch *launch, LzSyncKind until, GError **error) {
         lz_fd_clear(&request.fd);
         if (!served || request.body.kind == until)
             return served;
-        if (!lz_sync_answer(launch->sync_fd, answer_fd, error))
+        if (request.body.kind != LZ_SYNC_WORKSPACE && !lz_sync_answer(launch->sync_fd, answer_fd, error))
             return false;
     }
 }

@@ -1,60 +1,32 @@
-/* How the owner reaches a sandbox's workspace. */
-#include "base/path.h"
+#include "sandbox/workspace.h"
+#include "base/fd.h"
 #include "base/process.h"
-#include "base/text.h"
-#include "policy/apply.h"
-#include "runtime/sync.h"
-#include "sandbox/files.h"
+#include "linux/mount_calls.h"
 
-#include <string.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <sys/wait.h>
 
-char *lz_workspace_name(const char *path) {
-    g_autofree char *whole = g_canonicalize_filename(path, LZ_WORKSPACE);
-    if (!*path || !lz_text_path_within(whole, LZ_WORKSPACE))
-        return NULL;
-    return g_strdup(whole[strlen(LZ_WORKSPACE)] ? whole + strlen(LZ_WORKSPACE "/") : ".");
+/* /tmp is a part of the same tmpfs, and no mount of the policy's can cover it. Returns an errno. */
+static int resize_inside(int pidfd, LzStrings options) {
+    GError *error = NULL;
+    if (setns(pidfd, CLONE_NEWUSER | CLONE_NEWNS) < 0)
+        return errno;
+    int fd = open("/tmp", O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0)
+        return errno;
+    return lz_mount_reconfigure(fd, options, &error) ? 0 : MAX(error->code, 1);
 }
 
-int lz_workspace_open(int dir_fd, const char *path, int flags) {
-    return lz_path_open(dir_fd, path, flags, RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
-}
-
-/* There is no way back out of a user namespace, so a child goes in. */
-bool lz_files_with_access(LzFileWork *work, const LzWorkspace *workspace, const void *data, GError **error) {
-    int ends[2];
-    LzSyncMessage answer;
-    if (workspace->userns_fd < 0)
-        return work(workspace, data, error);
-    if (!lz_fd_pair(ends, error))
-        return false;
-    lz_autofd int our_fd = ends[0];
-    lz_autofd int its_fd = ends[1];
-    pid_t pid = fork();
-    if (pid < 0)
-        return lz_fail(error, errno, "fork");
-    if (pid == 0) {
-        if ((setns(workspace->userns_fd, CLONE_NEWUSER) == 0 || lz_fail(error, errno, "enter the user namespace"))
-            && work(workspace, data, error))
-            _exit(0);
-        lz_sync_report(its_fd, *error);
-        _exit(1);
-    }
-    lz_fd_clear(&its_fd);
-    int status = lz_process_reap(pid);
-    return status == 0
-        || (lz_sync_receive(our_fd, &answer, error)
-            && lz_fail(error, MIN((int) answer.body.value, 0), "%s",
-                       *answer.body.text ? answer.body.text : "the copying process was killed"));
-}
-
-/* git and others mind whose it is. */
-static bool give_away(const LzWorkspace *workspace, const void *data, GError **error) {
-    LzCopy copy = lz_copy_inward(workspace);
-    return (fchmodat(workspace->fd, ".", 0755, 0) == 0
-            && fchownat(workspace->fd, "", copy.uid, copy.gid, AT_EMPTY_PATH) == 0)
-        || lz_fail(error, errno, "give the workspace to its user");
-}
-
-bool lz_files_adopt(const LzWorkspace *workspace, GError **error) {
-    return lz_files_with_access(give_away, workspace, NULL, error);
+/* An ordinary user may do it only from the sandbox's user namespace, which has no way back. */
+bool lz_workspace_resize(const LzContainer *container, LzWorkspaceSize size, GError **error) {
+    g_autofree char *bytes = g_strdup_printf("size=%" PRId64, size.bytes);
+    g_autofree char *files = g_strdup_printf("nr_inodes=%" PRId64, size.files);
+    pid_t child = fork();
+    if (child < 0)
+        return lz_fail(error, errno, "start a process");
+    if (child == 0)
+        _exit(resize_inside(container->pidfd, LZ_STRINGS(bytes, files)));
+    int status = lz_process_reap(child);
+    return status == 0 || lz_fail(error, WIFEXITED(status) ? WEXITSTATUS(status) : EINTR, "resize the workspace");
 }

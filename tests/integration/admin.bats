@@ -111,7 +111,7 @@ with() {
 }
 
 @test "metrics count the manager's runs and the command line's" {
-    write_policy warm <<<'pool: {size: 1}'
+    write_policy warm <<<'pool: {size: 1, command: [cat]}'
     serve
     post "$ESCAPE"
     in_sandbox "$ESCAPE"
@@ -120,8 +120,8 @@ with() {
     create '{"limits": {"idle": "1s"}}'
     in_lasting true
     wait_until metric_is 'sandbox_pool_depth{policy="warm"}' 1
+    expect 200 POST /v1/runs '{"command": ["cat"], "policy": "warm"}'
     post true '{policy: "warm"}'
-    post true '{policy: "warm", limits: {workspace: "1M"}}'
     wait_until answers 404 GET "$BOX"
     metric_is "$MOUNTS" 6
     metric_is 'resource_limit_violations_total{resource="memory",policy="strict"}' 1
@@ -135,6 +135,23 @@ with() {
     metric_is 'sandbox_start_duration_seconds_count{policy="warm",pooled="true"}' 1
 }
 
+@test "a lasting sandbox's commands are counted once each, and its totals are not counted again" {
+    write_policy default <<<'{egress: {allow: ["allowed.test:80"]}}'
+    serve
+    create '{"limits": {"memory": "64Mi"}}'
+    in_lasting "$ESCAPE; curl --silent other.test"
+    in_lasting 'exec tail /dev/zero'
+    in_lasting "(until [ -e go ]; do sleep 0.05; done; $ESCAPE; touch went) &"
+    in_lasting 'touch go; until [ -e went ]; do sleep 0.05; done'
+    expect 201 POST "$BOX/processes" "$(request 'exec sleep 1033')"
+    wait_until is_running 1033
+    expect 204 DELETE "$BOX"
+    metric_is "$MOUNTS" 6
+    metric_is 'sandbox_egress_denials_total{policy="default"}' 1
+    metric_is 'resource_limit_violations_total{resource="memory",policy="default"}' 1
+    [[ $(grep ^sandbox_runs_total <<<"$output" | sort | cut -d '"' -f 2,5 | tr -d '"}' | xargs) == 'cancelled 1 exited 3 oom 1' ]]
+}
+
 @test "the attempts of a sandbox that runs on are all counted, and it is in the overview with its usage" {
     serve
     start_sandbox --memory 64M --agent wild "$ESCAPE; echo ready; sleep 60"
@@ -142,7 +159,7 @@ with() {
     as_admin expect 200 GET /v1/overview
     answer_is --arg id "$ID" '.escape_attempts == 3 and (.history | map(.escape_attempts) | add) == 3 and (.sandboxes
         | length == 1 and (first | .id == $id and .running and .agent == "uid:0/wild" and .memory_limit == 67108864
-        and .memory_bytes > 0 and .pids >= 2 and .pids_limit == 128 and .escape_attempts == 3))'
+        and .memory_bytes > 0 and .pids >= 1 and .pids_limit == 128 and .escape_attempts == 3))'
     kill "$JOB"
     job_exits 143
     run -0 ls "$DATA/live"

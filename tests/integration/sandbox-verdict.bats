@@ -26,7 +26,7 @@ is_frozen() {
     [[ -z $output ]]
     verdict_is 'del(.id, .started_at, .wall_ms, .cpu_ms, .peak_memory_bytes, .enforced) == {version: 1,
         policy: "default", tier: "process", pooled: false, reason: "exited", exit_code: 0, signal: null,
-        truncated: false, limits_hit: [], escape_attempts: [], denied: [], hint: null}'
+        truncated: false, limits_hit: [], escape_attempts: [], denied: [], files_left_out: [], hint: null}'
     verdict_is '(.id | test("^[0-9a-f]{16}$")) and (.started_at | test("^\\d{4}-\\d\\d-\\d\\dT[0-9:.]+Z$"))'
     verdict_is '.wall_ms >= 100 and .cpu_ms > 0 and .peak_memory_bytes >= 20 * 1048576'
 }
@@ -35,6 +35,7 @@ is_frozen() {
 @test "the limits are in the cgroup: the defaults, or else the flags" {
     limits_are() {
         local quota
+        PID=$(pgrep --parent "$PID") # Process 1 is outside them.
         quota=$(cgroup_value cpu.cfs_quota_us cpu.max)
         [[ "$(memory_limit) $(cgroup_value pids.max) ${quota% *}" == "$1" ]]
         kill -TERM "$JOB"
@@ -70,7 +71,7 @@ is_frozen() {
 }
 
 @test "when files use up the memory, the hint says so" {
-    run -137 in_sandbox --memory 32M 'exec head -c 128M /dev/zero >/tmp/large'
+    run -137 in_sandbox --memory 128M 'head -c 80M /dev/zero >/tmp/large; exec dd if=/dev/zero of=/dev/null bs=64M count=1'
     verdict_is '.reason == "oom" and (.hint | test("files in /workspace and /tmp count"))'
 }
 
@@ -176,7 +177,7 @@ is_frozen() {
 @test "on_escape: freeze holds the scene until the run is cancelled" {
     write_policy default <<<'on_escape: freeze'
     start_sandbox "echo ready; $ESCAPE; echo after"
-    wait_until is_frozen
+    PID=$(pgrep --parent "$PID") wait_until is_frozen
     wait_until why_is '.reason == null and .escape_attempts[0].syscall == "pivot_root"'
     kill -TERM "$JOB"
     job_exits 143

@@ -5,6 +5,7 @@
 load helpers
 load sandbox
 load manager
+load lasting
 
 setup_file() {
     (($(nproc) > 1)) || skip "this machine has one CPU"
@@ -51,6 +52,14 @@ COUNT_MEMORY='{ free -m; busybox free -m; } | awk "/^Mem/ { print \$2 }"; node -
         until awk "/^cpu / { exit !(\$2 >= 30) }" /proc/stat; do :; done'
 }
 
+@test "a command sees at once what the one before has left in memory" {
+    serve
+    create
+    in_lasting 'head -c 20M /dev/zero >/tmp/file'
+    in_lasting 'free -m | awk "/^Mem/ { print \$5 }"'
+    answer_is '.stdout | tonumber | . >= 19 and . <= 20'
+}
+
 @test "no sandbox is pinned, and one that pins itself to what it is shown gets another CPU than its neighbour" {
     local script='python3 -c "import os; print(*os.sched_getaffinity(0))"; cat /sys/devices/system/cpu/online
         grep Cpus_allowed_list /proc/self/status' first
@@ -77,7 +86,7 @@ for result in (lambda: libc.sysinfo(None), lambda: libc.sched_getaffinity(0, 3, 
     output_is "-1 EFAULT" "-1 EINVAL"
 }
 
-@test "answers into page after page neither kill the warden nor lose the verdict" {
+@test "answers into page after page neither kill the supervisor nor lose the verdict" {
     cat >scatter.py <<-'END'
 	import ctypes, mmap
 	libc = ctypes.CDLL(None)
@@ -94,6 +103,50 @@ for result in (lambda: libc.sysinfo(None), lambda: libc.sched_getaffinity(0, 3, 
     verdict_is '.reason == "oom"'
 }
 
+@test "the supervisor stops making page tables for a workload, which then gets the kernel's answer" {
+    cat >scatter.py <<-'END'
+	import ctypes, mmap
+	libc = ctypes.CDLL(None)
+	libc.mmap.restype = ctypes.c_void_p
+	STEP, CALLS, NORESERVE, TOTAL_RAM = 1 << 30, 4000, 0x4000, 32
+	start = libc.mmap(None, ctypes.c_size_t(STEP * CALLS), mmap.PROT_READ | mmap.PROT_WRITE,
+	                  mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | NORESERVE, -1, ctypes.c_long(0))
+	answered = 0
+	for page in range(start, start + STEP * CALLS, STEP):
+	    assert libc.sysinfo(ctypes.c_void_p(page)) == 0
+	    answered += ctypes.c_ulong.from_address(page + TOTAL_RAM).value == 200 << 20
+	print(answered)
+	END
+    run -0 sandbox --memory 200M --in scatter.py -- python3 scatter.py
+    ((output > 0 && output <= 2048)) || fail "$output" # Each answer takes two pages, of 16 MiB in all.
+}
+
+# To stop the thread that makes it stands for a workload that holds the lock on its own memory.
+# bats test_tags=x86-64
+@test "while an access to a caller's memory is stuck, deadlines hold and its attempts are counted" {
+    local supervisor copier
+    serve
+    create
+    placed sandbox cp "$LAZARET_TOOLS/calls" "$ID:calls"
+    in_lasting nproc
+    supervisor=$(supervisor_pid)
+    copier=$(find "/proc/$supervisor/task" -mindepth 1 -maxdepth 1 ! -name "$supervisor" -printf %f)
+    background python3 -c 'import ctypes, os, signal, sys
+SEIZE, INTERRUPT, ALL, thread, ptrace = 0x4206, 0x4207, 0x40000000, int(sys.argv[1]), ctypes.CDLL(None).ptrace
+assert ptrace(SEIZE, thread, None, None) == 0 and ptrace(INTERRUPT, thread, None, None) == 0
+os.waitpid(thread, ALL)
+print("stuck", flush=True)
+signal.pause()' "$copier" >box.out
+    wait_until has_printed stuck
+    in_lasting nproc '{limits: {timeout: "300ms"}}'
+    answer_is '[.reason, .stdout] == ["timeout", ""]'
+    in_lasting '' '{command: ["./calls", "mount"], limits: {timeout: "2s"}}' # bash itself would wait, in sysinfo.
+    answer_is '.reason == "timeout" and .escape_attempts == [{kind: "mount", syscall: "mount", count: 1}]'
+    kill "$JOB"
+    in_lasting nproc
+    answer_is '.stdout == "1\n"'
+}
+
 @test "an installed profile gets the same answers, unless it denies the call" {
     echo '{"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [{"names": ["sysinfo"], "action": "SCMP_ACT_ERRNO"}]}' \
         >"$POLICIES/mine.seccomp.json"
@@ -103,7 +156,7 @@ for result in (lambda: libc.sysinfo(None), lambda: libc.sched_getaffinity(0, 3, 
 }
 
 @test "a sandbox from a pool shows the lower limits that it was claimed with" {
-    write_policy default <<<'{pool: {size: 1}, limits: {cpus: 2}}'
+    write_policy default <<<'{pool: {size: 1}, limits: {cpus: 2, workspace: 16M}}'
     serve
     until_pooled "$(request "nproc; getconf _NPROCESSORS_ONLN; $COUNT_MEMORY" '{limits: {cpus: 1, memory: "200M"}}')"
     answer_is '.stdout == "1\n1\n200\n200\n200\n200\n"'

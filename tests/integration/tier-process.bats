@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-# What every tier promises. The other tier-*.bats are links to this file, and each name says which tier it tests.
+# What every tier promises. tier-{gvisor,microvm,wasm}.bats are links to this file, and each name says which tier it
+# tests. tier-shell-process.bats has what takes a shell, which a module lacks.
 # shellcheck disable=SC2016 # jq expands these.
 
 load helpers
@@ -11,13 +12,13 @@ load tier
 TIER=$(basename "$BATS_TEST_FILENAME" .bats)
 TIER=${TIER#tier-}
 
-# Sets $ID and $PID. The workload's input is fd 5.
+# Sets $ID. The workload's input is fd 5.
 start_workload() {
     mkfifo input
     exec 5<>input
     background sh -c 'exec "$@" <input 5>&-' - "${SANDBOX[@]}" "$@" &>box.out
     wait_until has_printed ready || fail "$(<box.out)" || return
-    read -r ID PID < <(lazaret list --format json | jq -r 'max_by(.pid) | "\(.id) \(.pid)"')
+    ID=$(lazaret list --quiet)
 }
 
 @test "stdio, arguments and variables pass exactly, and the verdict names the tier" {
@@ -54,10 +55,11 @@ start_workload() {
     use_tier "$TIER"
     start_workload --pids 20 --cpus 0.9 --in breed -- ./breed
     local limit
+    PID=$(pgrep -nf '^\./breed|^runsc-sandbox|^[^ ]*qemu-system|^[^ ]*wasmer run')
+    [[ $(cgroup_dir pids) == */lazaret-$ID ]]
     limit=$(cgroup_value pids.max)
     ((limit >= 20 && limit < 400))
     [[ $(cgroup_value cpu.cfs_quota_us cpu.max) == 90000* ]]
-    [[ $TIER == process ]] || grep -qxF "$(pgrep -nf 'runsc-sandbox|^[^ ]*qemu-system|^[^ ]*wasmer run')" "$(cgroup_dir pids)/cgroup.procs"
     echo >&5
     [[ $TIER == wasm ]] || wait_until has_printed held
     exec 5>&-
@@ -65,10 +67,10 @@ start_workload() {
     verdict_is '.limits_hit == ["pids"] and (.hint | contains("allows 20 processes"))'
 }
 
-@test "kill -9 of the caller and the owner leaves no process, and the next run removes the rest" {
+@test "kill -9 of the caller and the supervisor leaves no process, and the next run removes the rest" {
     use_tier "$TIER"
     start_workload --in contract -- ./contract spin
-    kill -9 "$JOB" "$(pgrep -x lazaret-owner)"
+    kill -9 "$JOB" "$(pgrep -x lazaret-supervi)"
     wait_until no_strays
     output=$(placed sandbox why "$ID") output_json '.reason == "lost"'
     sandbox --tier process -- true
@@ -144,4 +146,52 @@ start_workload() {
     contract_request '{stdin: "text", files: {in: "a2VwdA=="}, outputs: ["in"], limits: {timeout: 60}}' echo a b
     expect 200 POST /v1/runs @body
     answer_is '.pooled and .stdout == "text" and .stderr == "a|b|hello\n" and .files.in == "a2VwdA=="'
+}
+
+@test "a detached process takes input and signals, while commands and file operations run beside it" {
+    use_tier "$TIER"
+    serve
+    create
+    expect 204 PUT "$BOX/files/contract" @contract
+    start_process '{"command": ["./contract", "echo", "a", "b"]}'
+    local reader=$PROCESS
+    start_process '{"command": ["./contract", "spin"]}'
+    wait_until process_has_printed ready
+    expect 204 PUT "$BOX/files/in" beside
+    expect 200 POST "$BOX/exec" '{"command": ["./contract", "copy", "/workspace/in", "/workspace/out"], "outputs": ["out"]}'
+    answer_is '.files.out | @base64d == "beside"'
+    expect 200 POST "$BOX/exec" '{"command": ["./contract", "spin"], "limits": {"timeout": 1}}'
+    answer_is '.reason == "timeout"'
+    expect 200 GET "$BOX/processes"
+    answer_is 'map(.reason) == [null, null]'
+    expect 204 POST "$PROCESS/signal" '{"signal": "TERM"}'
+    expect 200 GET "$PROCESS?wait=true"
+    answer_is '.reason == "signaled" and .signal == 15'
+    PROCESS=$reader
+    expect 204 POST "$PROCESS/stdin?close=true" 'typed later'
+    expect 200 GET "$PROCESS?wait=true"
+    answer_is '.exit_code == 0'
+    process_has_printed 'typed later'
+}
+
+@test "a tree keeps its modes, times, links, empty directories and odd names, in and out" {
+    use_tier "$TIER"
+    mkdir -p tree/{empty,closed,many} back
+    echo secret >tree/closed/key
+    echo odd >tree/$'not \xff UTF-8\n'
+    echo long >"tree/$(printf '%0250d' 0)"
+    head -c 5000000 /dev/urandom >tree/large
+    (cd tree/many && touch {1..1500})
+    ln -s closed/key tree/link
+    chmod 600 tree/closed/key
+    chmod 750 tree/large
+    chmod 500 tree/closed
+    find tree -exec touch --no-dereference --date '2001-02-03 04:05:06.789' {} +
+    serve
+    create
+    placed sandbox cp tree "$ID:tree"
+    placed sandbox cp "$ID:tree" back/tree
+    describe() { (cd "$1" && find . -printf '%p %y %m %T@ %l\0' | sort -z); }
+    cmp <(describe tree) <(describe back/tree)
+    diff -r --no-dereference tree back/tree
 }

@@ -32,6 +32,13 @@ load tier
     sandbox_refused "this machine has no /dev/kvm; 'engines: {emulate: true}'"
 }
 
+@test "a guest that does not boot is an error with QEMU's words" {
+    use_tier microvm
+    mkdir -p broken/modules
+    write_policy default <<<"{tier: microvm, engines: {kernel: $PWD/broken, emulate: true}}"
+    sandbox_refused "did not start: qemu: could not open kernel file '/kernel/vmlinux'"
+}
+
 @test "a key that the tier cannot honour is an error that names it" {
     local case
     for case in 'gvisor syscalls: strict' 'microvm on_escape: kill' 'wasm readonly_root: false' 'gvisor landlock: required' \
@@ -42,7 +49,6 @@ load tier
     echo '{tier: wasm, pool: {command: [sh]}}' >mine.yaml
     run -1 placed policy check mine.yaml
     [[ $output == *"tier 'wasm' cannot honour 'pool.command'"* ]]
-    sandbox_refused "only the tier 'process' has terminals" --tier gvisor --tty
 }
 
 @test "a container whose policy names a tier is refused, with that reason" {
@@ -204,6 +210,18 @@ install_split_gvisor() {
     answer_is '.exit_code == 0'
 }
 
+@test "gVisor refuses commands far beyond limits.pids, and lives on" {
+    use_tier gvisor
+    serve
+    create '{"limits": {"pids": 8}}'
+    for _ in {1..40}; do start_process '{"command": ["sleep", "1000"]}'; done
+    in_lasting true
+    answer_is '.reason == "setup_failed" and (.hint | contains("more processes than limits.pids allows"))'
+    expect 200 DELETE "$PROCESS"
+    in_lasting 'exec echo fine'
+    answer_is '.stdout == "fine\n" and .limits_hit == []'
+}
+
 @test "a run that is cancelled while its guest boots leaves nothing" {
     use_tier microvm
     background "${SANDBOX[@]}" -- true
@@ -228,6 +246,36 @@ install_split_gvisor() {
     contract -- copy /workspace/contract /workspace/out
     run -1 contract -- copy "/compiled/${entry[0]##*/}" /workspace/out
     run -1 contract -- copy /usr/bin/env /workspace/out
+}
+
+@test "only what is compiled for a sandbox's first command is used by other sandboxes" {
+    use_tier wasm
+    entries() { find "$DATA/wasm" -type f | wc -l; }
+    serve
+    for _ in first second; do
+        create
+        expect 204 PUT "$BOX/files/contract" @contract
+        expect 204 PUT "$BOX/files/breed" @breed
+        expect 200 POST "$BOX/exec" '{"command": ["contract", "exit", "7"]}'
+        answer_is '.exit_code == 7'
+        for _ in compiled kept; do
+            expect 200 POST "$BOX/exec" '{"command": ["breed"]}'
+            answer_is '.stdout == "ready\n"'
+        done
+    done
+    [[ $(entries) == 3 ]]
+}
+
+@test "what a module cannot have is an error that says so" {
+    use_tier wasm
+    sandbox_refused "tier 'wasm' has no terminals" --tty
+    truncate --size 257M large
+    run -126 sandbox --memory 1G --workspace 300M --in large -- large
+    [[ $output == *"exec large: it is larger than the limit of 256 MiB"* ]]
+    serve
+    create
+    problem 400 "tier 'wasm' has no terminals" POST "$BOX/processes" '{"command": ["a"], "terminal": {"rows": 24, "columns": 80}}'
+    problem 400 "tier 'wasm' has no working directory" POST "$BOX/exec" '{"command": ["a"], "cwd": "/tmp"}'
 }
 
 @test "nothing but a module runs in the wasm tier, and no variable reaches the engine" {

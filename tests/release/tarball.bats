@@ -5,6 +5,7 @@ load helpers
 
 ROOT=$BATS_FILE_TMPDIR/root
 PREFIX='/srv/any prefix'
+# shellcheck disable=SC2034 # The helpers use it.
 LAZARET=("$ENTER" "$ROOT" "$PREFIX/bin/lazaret")
 
 setup_file() {
@@ -30,9 +31,7 @@ setup_file() {
     check_manager
 }
 
-@test "tarball: the manager serves TLS, once told where the module is" {
-    # shellcheck disable=SC2034 # The helpers use it.
-    LAZARET=("$ENTER" "$ROOT" "GIO_MODULE_DIR=$PREFIX/lib/lazaret/gio" "$PREFIX/bin/lazaret")
+@test "tarball: the manager serves TLS" {
     check_tls
 }
 

@@ -12,13 +12,14 @@ verdict_is() {
     [[ $(jq "$1" verdict.json) == true ]] || { cat verdict.json && return 1; }
 }
 
-# Sets $JOB, $CGROUP, and $HOST_ID of a sandbox that sleeps.
+# Sets $JOB, $INIT, and the $CGROUP and $HOST_ID of the command, in a sandbox that sleeps.
 start_sleeper() {
     lazaret sandbox run --result verdict.json "$@" -- sh -c 'echo kept >note; echo up; exec sleep 10000' >said 3>&- &
     JOB=$!
     wait_until test -s said
     local pid
-    pid=$(lazaret list --format json | jq '.[0].pid')
+    INIT=$(lazaret list --format json | jq '.[0].pid')
+    pid=$(pgrep --oldest --parent "$INIT")
     HOST_ID=$(awk '$1 == 1000 { print $2 }' "/proc/$pid/uid_map")
     CGROUP=/sys/fs/cgroup$(cut -d: -f3 "/proc/$pid/cgroup")
 }
@@ -55,8 +56,8 @@ start_sleeper() {
 @test "each limit is held and named" {
     run -137 sandbox --memory 32M -- dd if=/dev/zero of=/dev/null bs=200M count=1
     verdict_is '.reason == "oom" and .limits_hit == ["memory"] and .peak_memory_bytes > 16000000'
-    run -137 sandbox --memory 32M -- dd if=/dev/zero of=/tmp/big bs=64k
-    verdict_is '.reason == "oom" and (.hint | test("files"))'
+    run -1 sandbox --memory 32M -- dd if=/dev/zero of=/tmp/big bs=64k
+    verdict_is '.reason == "exited" and .limits_hit == ["workspace"]'
     run -124 sandbox --timeout 2s -- sleep 10000
     verdict_is '.reason == "timeout"'
     run -0 sandbox --pids 8 -- sh -c '(for i in 1 2 3 4 5 6 7 8 9; do sleep 100 & done) 2>/dev/null; exit 0'
@@ -72,8 +73,7 @@ start_sleeper() {
     ((HOST_ID >= first && HOST_ID < first + 65536))
     systemctl $instance daemon-reload
     [[ $(values memory.max pids.max cpu.max) == "536870912 128 50000 100000" ]]
-    [[ $(cat "$CGROUP"/../guard-*/cpu.max) == "10000 100000" ]]
-    [[ $(<"/proc/$(cat "$CGROUP"/../guard-*/cgroup.procs)/comm") == lazaret-warden ]]
+    grep -x "$INIT" "$CGROUP"/../guard-*/cgroup.procs # Outside those limits, and in the same scope.
     kill -KILL "$JOB"
     wait_until test -s verdict.json
     verdict_is '.reason == "cancelled"'

@@ -1,0 +1,7 @@
+/* lazaret mcp: the Model Context Protocol on stdio. */
+#pragma once
+
+#include "policy/policy.h"
+
+/* Until stdin ends. lz_launch_open() comes first. */
+void lz_mcp_serve(const LzPolicy *policy, const char *agent, const char *version);

@@ -1,0 +1,16 @@
+sources = files(
+  'brief_io.c',
+  'collector.c',
+  'http.c',
+  'inputs.c',
+  'one_command.c',
+  'outcome.c',
+  'output.c',
+  'prompt.c',
+  'stdin.c',
+  'stdio.c',
+  'supervised.c',
+  'terminal.c',
+  'transfer.c',
+  'upgraded.c',
+)
