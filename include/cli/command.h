@@ -84,6 +84,12 @@ const char *lz_flag_text(const LzCall *call, const char *name); /* NULL if absen
 bool lz_flag_is_on(const LzCall *call, const char *name);
 LzStrings lz_flag_all(const LzCall *call, const char *name);
 
+/* The flags of a command that lists things. */
+#define LZ_FORMAT_FLAG                                                                                                 \
+    { "format", 'f', "FORMAT", "table or json" }
+#define LZ_QUIET_FLAG                                                                                                  \
+    { "quiet", 'q', NULL, "print only the ids" }
+
 /* Reads --format, which is table or json. */
 bool lz_flag_wants_json(const LzCall *call, bool *out, GError **error);
 

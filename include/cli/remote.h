@@ -26,6 +26,10 @@ LzExchange *lz_remote_open(const LzCall *call, LzExchangeRequest request, GError
 const char *lz_remote_ask(const LzCall *call, const char *method, const char *route, const char *json, GError **error);
 const LzJson *lz_remote_parse(const LzCall *call, const char *answer, GError **error);
 
+/* Gets a route, and prints the answer: as it is under --format json, and else by way of print. */
+typedef bool LzListPrinter(const LzCall *call, const LzJson *answer, GError **error);
+bool lz_remote_list(const LzCall *call, const char *route, LzListPrinter *print, GError **error);
+
 /* Posts json, and prints the id of what that has made. */
 bool lz_remote_create(const LzCall *call, const char *route, const char *json, GError **error);
 

@@ -8,19 +8,18 @@ static const char *route_of(const LzCall *call, const char *id) {
                            (char *) lz_arena_keep(call->arena, g_uri_escape_string(id, NULL, false)));
 }
 
-static bool list(LzCall *call, GError **error) {
-    bool wants_json = false, is_quiet = lz_flag_is_on(call, "quiet");
+static bool print_questions(const LzCall *call, const LzJson *json, GError **error) {
+    bool is_quiet = lz_flag_is_on(call, "quiet");
     const char *id = *call->args.items;
-    const char *answer = lz_flag_wants_json(call, &wants_json, error)
-        ? lz_remote_ask(call, "GET", id ? route_of(call, id) : ROUTE, NULL, error)
-        : NULL;
-    const LzJson *json = answer ? lz_remote_parse(call, answer, error) : NULL;
-    if (!json || wants_json)
-        return json && lz_print_json(g_strdup(answer), error);
     for (const LzJson *each = id ? json : json->first; each; each = each->next)
         if (!lz_print(is_quiet ? g_strconcat(lz_json_text(each, "id"), "\n", NULL) : lz_question_format(each), error))
             return false;
     return true;
+}
+
+static bool list(LzCall *call, GError **error) {
+    const char *id = *call->args.items;
+    return lz_remote_list(call, id ? route_of(call, id) : ROUTE, print_questions, error);
 }
 
 static bool decide(LzCall *call, const char *body, GError **error) {
@@ -43,10 +42,7 @@ static const LzCommand command_ls = {
     .usage = "[FLAGS] [ID]",
     .example = "",
     .summary = "Show what waits for a decision, in full",
-    .flags = (const LzFlag[]){{"format", 'f', "FORMAT", "table or json"},
-                              {"quiet", 'q', NULL, "print only the ids"},
-                              LZ_ADMIN_SOCKET_FLAG,
-                              {0}},
+    .flags = (const LzFlag[]){LZ_FORMAT_FLAG, LZ_QUIET_FLAG, LZ_ADMIN_SOCKET_FLAG, {0}},
     .shared_flags = lz_place_flags,
     .max_args = 1,
     .run = list,

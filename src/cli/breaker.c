@@ -62,7 +62,7 @@ static const LzCommand command_ls = {
     .usage = "[FLAGS]",
     .example = "",
     .summary = "List the breakers that are open, or have counted something",
-    .flags = (const LzFlag[]){{"format", 'f', "FORMAT", "table or json"}, LZ_ADMIN_SOCKET_FLAG, {0}},
+    .flags = (const LzFlag[]){LZ_FORMAT_FLAG, LZ_ADMIN_SOCKET_FLAG, {0}},
     .shared_flags = lz_place_flags,
     .run = list,
 };

@@ -7,8 +7,8 @@
 enum { COLUMNS = 6, MIN_WIDTH = 12, GAP = 3 };
 
 static const LzFlag flags[] = {
-    {"format", 'f', "FORMAT", "table or json"},
-    {"quiet", 'q', NULL, "print only the ids"},
+    LZ_FORMAT_FLAG,
+    LZ_QUIET_FLAG,
     {0},
 };
 

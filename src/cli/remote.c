@@ -32,6 +32,17 @@ const LzJson *lz_remote_parse(const LzCall *call, const char *answer, GError **e
     return lz_json_parse(call->arena, answer, strlen(answer), error);
 }
 
+bool lz_remote_list(const LzCall *call, const char *route, LzListPrinter *print, GError **error) {
+    bool wants_json = false;
+    if (!lz_flag_wants_json(call, &wants_json, error))
+        return false;
+    const char *answer = lz_remote_ask(call, "GET", route, NULL, error);
+    const LzJson *json = answer ? lz_remote_parse(call, answer, error) : NULL;
+    if (!json)
+        return false;
+    return wants_json ? lz_print_json(g_strdup(answer), error) : print(call, json, error);
+}
+
 bool lz_remote_create(const LzCall *call, const char *route, const char *json, GError **error) {
     const char *answer = lz_remote_ask(call, "POST", route, json, error);
     const LzJson *made = answer ? lz_remote_parse(call, answer, error) : NULL;

@@ -31,13 +31,8 @@ const LzCommand lz_command_sandbox_create = {
 
 #define ROW "%-23s %-12s %-20s %-5s %.19s\n"
 
-static bool list(LzCall *call, GError **error) {
-    bool wants_json = false, is_quiet = lz_flag_is_on(call, "quiet");
-    const char *answer =
-        lz_flag_wants_json(call, &wants_json, error) ? lz_remote_ask(call, "GET", "/v1/sandboxes", NULL, error) : NULL;
-    const LzJson *sandboxes = answer ? lz_remote_parse(call, answer, error) : NULL;
-    if (!sandboxes || wants_json)
-        return sandboxes && lz_print_json(g_strdup(answer), error);
+static bool print_sandboxes(const LzCall *call, const LzJson *sandboxes, GError **error) {
+    bool is_quiet = lz_flag_is_on(call, "quiet");
     GString *text = g_string_new(NULL);
     if (!is_quiet)
         g_string_printf(text, ROW, "ID", "POLICY", "AGENT", "BUSY", "CREATED");
@@ -51,15 +46,16 @@ static bool list(LzCall *call, GError **error) {
     return lz_print(g_string_free(text, false), error);
 }
 
+static bool list(LzCall *call, GError **error) {
+    return lz_remote_list(call, "/v1/sandboxes", print_sandboxes, error);
+}
+
 const LzCommand lz_command_sandbox_ls = {
     .name = "sandbox ls",
     .usage = "[FLAGS]",
     .example = "--quiet",
     .summary = "List lasting sandboxes",
-    .flags = (const LzFlag[]){{"format", 'f', "FORMAT", "table or json"},
-                              {"quiet", 'q', NULL, "print only the ids"},
-                              LZ_SOCKET_FLAG,
-                              {0}},
+    .flags = (const LzFlag[]){LZ_FORMAT_FLAG, LZ_QUIET_FLAG, LZ_SOCKET_FLAG, {0}},
     .shared_flags = lz_place_flags,
     .run = list,
 };

@@ -27,15 +27,8 @@ static char *describe_command(const LzJson *process) {
     return lz_log_escape(text->str);
 }
 
-static bool list(LzCall *call, GError **error) {
-    bool wants_json = false, is_quiet = lz_flag_is_on(call, "quiet");
-    if (!lz_flag_wants_json(call, &wants_json, error))
-        return false;
-    const char *answer =
-        lz_remote_ask(call, "GET", lz_remote_route(call, *call->args.items, "processes", NULL), NULL, error);
-    const LzJson *processes = answer ? lz_remote_parse(call, answer, error) : NULL;
-    if (!processes || wants_json)
-        return processes && lz_print_json(g_strdup(answer), error);
+static bool print_processes(const LzCall *call, const LzJson *processes, GError **error) {
+    bool is_quiet = lz_flag_is_on(call, "quiet");
     GString *text = g_string_new(NULL);
     if (!is_quiet)
         g_string_printf(text, ROW, "PROCESS", "DETACHED", "STATE", "COMMAND");
@@ -51,15 +44,16 @@ static bool list(LzCall *call, GError **error) {
     return lz_print(g_string_free(text, false), error);
 }
 
+static bool list(LzCall *call, GError **error) {
+    return lz_remote_list(call, lz_remote_route(call, *call->args.items, "processes", NULL), print_processes, error);
+}
+
 const LzCommand lz_command_sandbox_ps = {
     .name = "sandbox ps",
     .usage = "[FLAGS] ID",
     .example = "5c5fcd7e1bbb07ae",
     .summary = "List the commands that run in a lasting sandbox, and the detached ones that have ended",
-    .flags = (const LzFlag[]){{"format", 'f', "FORMAT", "table or json"},
-                              {"quiet", 'q', NULL, "print only the ids"},
-                              LZ_SOCKET_FLAG,
-                              {0}},
+    .flags = (const LzFlag[]){LZ_FORMAT_FLAG, LZ_QUIET_FLAG, LZ_SOCKET_FLAG, {0}},
     .shared_flags = lz_place_flags,
     .min_args = 1,
     .max_args = 1,
