@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-enum { LZ_OUR_STATUS = 125, LZ_PROCESS_FDS = 4, LZ_OUTPUTS = 2 };
+enum { LZ_PROCESS_FDS = 4, LZ_OUTPUTS = 2 };
 
 /* What all of them share. */
 typedef struct {

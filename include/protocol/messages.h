@@ -143,6 +143,9 @@ typedef struct {
     bool hit_memory, hit_pids, hit_workspace; /* For limits that are kept inside an engine. */
 } LzExit;
 
+/* What a child of process 1 exits with when the failure is ours, not the command's. */
+enum { LZ_OUR_STATUS = 125 };
+
 typedef enum {
     LZ_CAUSE_OURS,
     LZ_CAUSE_REQUEST,   /* It makes no sense, or not in this tier. */

@@ -7,10 +7,13 @@ char *lz_request_format_verdict(const LzRequest *request) {
     return lz_verdict_format(lz_run_verdict(request->run));
 }
 
-void lz_request_free(LzRequest *request) {
+static void close_channels(LzRequest *request, LzMessageType type, const void *message) {
     while (request->channels.length)
-        lz_client_channel_close(g_queue_peek_head(&request->channels), LZ_FAILED,
-                                &(LzFailure){LZ_CAUSE_ABSENT, "the process has been forgotten"});
+        lz_client_channel_close(g_queue_peek_head(&request->channels), type, message);
+}
+
+void lz_request_free(LzRequest *request) {
+    close_channels(request, LZ_FAILED, &(LzFailure){LZ_CAUSE_ABSENT, "the process has been forgotten"});
     if (request->run && lz_supervisor_is_lasting(request->supervisor))
         lz_run_free(request->run);
     g_clear_pointer(&request->group, lz_group_release);
@@ -28,11 +31,6 @@ static void retire(LzRequest *request) {
     g_clear_handle_id(&request->pace_timer, g_source_remove);
     g_queue_remove(&supervisor->requests, request);
     supervisor->wants_spare = true;
-}
-
-static void close_channels(LzRequest *request, LzMessageType type, const void *message) {
-    while (request->channels.length)
-        lz_client_channel_close(g_queue_peek_head(&request->channels), type, message);
 }
 
 static void expect_outputs(LzSupervisor *supervisor, LzStrings outputs) {

@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-enum { OUR_STATUS = 125, MAX_PRINTED = 16 << 20 };
+enum { MAX_PRINTED = 16 << 20 };
 
 static void take_exit(LzRequest *request, const LzExit *exit) {
     LzEnding *ending = &request->ending;
@@ -18,7 +18,7 @@ static void take_exit(LzRequest *request, const LzExit *exit) {
     if (!exit->error || ending->reason)
         return;
     ending->hint = lz_arena_printf(request->arena, "%s", exit->error);
-    if (exit->status == W_EXITCODE(OUR_STATUS, 0))
+    if (exit->status == W_EXITCODE(LZ_OUR_STATUS, 0))
         *ending = (LzEnding){LZ_REASON_SETUP_FAILED, -1, .hint = ending->hint};
 }
 
