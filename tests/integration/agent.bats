@@ -352,6 +352,8 @@ use_allow_list() {
     detach box run --detach
     lazaret exec box sh -c 'for i in $(seq 200); do pivot_root / / 2>/dev/null; done; sleep 0.5'
     # Clean pages are the program's, and count as private only while no other warden runs.
+    # Those of a newly linked program are dirty until it is written out.
+    sync "/proc/$(pgrep -x lazaret-warden)/exe"
     run -0 awk '$1 == "Private_Dirty:" { print $2 }' "/proc/$(pgrep -x lazaret-warden)/smaps_rollup"
     ((output > 0 && output * 1024 <= 1000000))
 }
