@@ -236,6 +236,7 @@ supervisor_ticks() {
 @test "the supervisor has at most 1 MB of private memory, also after a flood" {
     start_sandbox --in "$LAZARET_TOOLS/calls" './calls --times=2000 mount bpf chroot; sleep 0.5; echo ready; exec sleep 10000'
     # Clean pages are the program's, and count as private only while no other supervisor runs.
+    sync "/proc/$(cut -d ' ' -f 4 "/proc/$PID/stat")/exe" # A newly linked program's pages count as dirty.
     run -0 awk '$1 == "Private_Dirty:" { print $2 }' "/proc/$(cut -d ' ' -f 4 "/proc/$PID/stat")/smaps_rollup"
     ((output > 0 && output * 1024 <= 1000000)) || fail "$output KiB"
     kill -TERM "$JOB"
