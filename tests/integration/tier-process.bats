@@ -62,6 +62,7 @@ start_workload() {
     [[ $(cgroup_value cpu.cfs_quota_us cpu.max) == 90000* ]]
     echo >&5
     [[ $TIER == wasm ]] || wait_until has_printed held
+    [[ $TIER != gvisor ]] || sleep 0.5 # It counts no refused fork, so its processes are counted ten times a second.
     exec 5>&-
     job_exits "$([[ $TIER == wasm ]] && echo 134 || echo 0)" # Wasmer panics when it is refused a thread.
     verdict_is '.limits_hit == ["pids"] and (.hint | contains("allows 20 processes"))'
