@@ -1,5 +1,7 @@
 /* splice() and sendfile() may sleep on a socket while they hold a pipe's lock, and so block lazaret-init at its other
- * end. So on a standard stream they fail as they would on a terminal: src/policy/calls_denied.c has the same rules. */
+ * end. On the host the supervisor then kills the workload, but nothing outside a guest can. So here they fail wherever
+ * a socket could take part, as they do for a terminal, and programs read and write instead. io_uring could splice too.
+ */
 #include "vm/die.h"
 #include "vm/guest.h"
 
@@ -16,35 +18,53 @@
 #define SKIP_UNLESS(value, count) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, count)
 #define ARGUMENT(index) (offsetof(struct seccomp_data, args) + (index) * sizeof(__u64))
 
+enum { X32_BIT = 0x40000000, I386_SENDFILE = 187, I386_SENDFILE64 = 239, I386_SPLICE = 313 };
+
+/* A call fails if both of these arguments are null. They are offsets, which neither a socket nor a pipe can have. */
 typedef struct {
-    unsigned call, fd_index, fd, offset_index; /* The last is of the other file's offset, which a socket cannot have. */
+    unsigned arch, call, first, second;
 } Rule;
 
 static const Rule rules[] = {
-    {SYS_splice, 0, STDIN_FILENO, 3},    {SYS_splice, 2, STDOUT_FILENO, 1},   {SYS_splice, 2, STDERR_FILENO, 1},
-    {SYS_sendfile, 0, STDOUT_FILENO, 2}, {SYS_sendfile, 0, STDERR_FILENO, 2},
+    {AUDIT_ARCH_X86_64, SYS_splice, 1, 3},    {AUDIT_ARCH_X86_64, SYS_sendfile, 2, 2},
+    {AUDIT_ARCH_I386, I386_SPLICE, 1, 3},     {AUDIT_ARCH_I386, I386_SENDFILE, 2, 2},
+    {AUDIT_ARCH_I386, I386_SENDFILE64, 2, 2},
 };
 
+static void load(struct sock_filter *steps, unsigned short count) {
+    lz_vm_must(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){count, steps}), "filter splice");
+}
+
+/* Only the lower halves count, as for a call of 32 bits. */
 static void refuse(const Rule *rule) {
     struct sock_filter steps[] = {
         LOAD(offsetof(struct seccomp_data, arch)),
-        SKIP_UNLESS(AUDIT_ARCH_X86_64, 9),
+        SKIP_UNLESS(rule->arch, 8),
         LOAD(offsetof(struct seccomp_data, nr)),
-        SKIP_UNLESS(rule->call, 7),
-        LOAD(ARGUMENT(rule->fd_index)),
-        SKIP_UNLESS(rule->fd, 5),
-        LOAD(ARGUMENT(rule->offset_index)),
+        BPF_STMT(BPF_ALU | BPF_AND | BPF_K, ~(unsigned) X32_BIT),
+        SKIP_UNLESS(rule->call, 5),
+        LOAD(ARGUMENT(rule->first)),
         SKIP_UNLESS(0, 3),
-        LOAD(ARGUMENT(rule->offset_index) + sizeof(__u32)),
+        LOAD(ARGUMENT(rule->second)),
         SKIP_UNLESS(0, 1),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EINVAL),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
-    struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
-    lz_vm_must(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), "filter splice");
+    load(steps, sizeof steps / sizeof *steps);
+}
+
+/* It has the same number in every ABI. */
+static void refuse_io_uring(void) {
+    struct sock_filter steps[] = {
+        LOAD(offsetof(struct seccomp_data, nr)),      BPF_STMT(BPF_ALU | BPF_AND | BPF_K, ~(unsigned) X32_BIT),
+        SKIP_UNLESS(SYS_io_uring_setup, 1),           BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    load(steps, sizeof steps / sizeof *steps);
 }
 
 void lz_guest_refuse_splices(void) {
     for (size_t i = 0; i < sizeof rules / sizeof *rules; i++)
         refuse(&rules[i]);
+    refuse_io_uring();
 }

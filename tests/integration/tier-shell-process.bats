@@ -185,11 +185,12 @@ print(int(time.time()))'
 
 @test "neither a splice from an idle socket nor shared memory takes the sandbox down" {
     open_sandbox
-    expect 204 PUT "$BOX/files/splice.py" 'import os, socket
+    expect 204 PUT "$BOX/files/splice.py" 'import os, socket, sys
 idle, _ = socket.socketpair()
 print("ready", flush=True)
-os.splice(idle.fileno(), 1, 1)'
-    start_process '{"command": ["python3", "-S", "splice.py"]}'
+os.splice(idle.fileno(), os.dup2(1, int(sys.argv[1])), 1)'
+    # On the host another fd gets it killed, after a wait: see lasting-endurance.bats.
+    start_process "{\"command\": [\"python3\", \"-S\", \"splice.py\", \"$([[ $TIER == microvm ]] && echo 9 || echo 1)\"]}"
     wait_until process_has_printed ready
     in_lasting 'ipcmk -M 1M && sleep 1'
     answer_is '.exit_code == 0'
