@@ -71,5 +71,8 @@ G_GNUC_NORETURN void lz_init_run_child(const LzInit *init, uint32_t channel, int
 /* Sends it the request, and its fds. */
 bool lz_init_send_request(int child_fd, const LzStart *request, const int fds[LZ_PROCESS_FDS], GError **error);
 
+/* ipc.c. Removes all of System V's objects, while the workload has no process. */
+void lz_init_remove_ipc(const LzInit *init);
+
 /* requests.c. Does what a frame from the supervisor asks. */
 bool lz_init_serve(void *init, LzFrame *frame, GError **error);

@@ -79,7 +79,7 @@ typedef enum {
 
     /* Only to the launcher: see supervisor/launcher.h. */
     LZ_LAUNCH, /* LzLaunchRequest, with the new supervisor's first connection. */
-    LZ_SWEEP,  /* Removes what killed supervisors have left. */
+    LZ_SWEEP,  /* Removes what killed supervisors have left. To process 1: removes System V's objects. */
 
     LZ_MESSAGE_TYPES,
 } LzMessageType;

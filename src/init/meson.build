@@ -5,6 +5,7 @@ init_sources = files(
   'groups.c',
   'guest.c',
   'hits.c',
+  'ipc.c',
   'main.c',
   'output.c',
   'process.c',

@@ -38,6 +38,8 @@ static bool serve_sandbox(LzInit *init, const LzFrame *frame, GError **error) {
         lz_connection_send_number(init->supervisor, LZ_HELLO, 0, LZ_PROTOCOL_VERSION);
     else if (frame->type == LZ_DEADLINE)
         set_deadline(frame->message.number.value);
+    else if (frame->type == LZ_SWEEP)
+        lz_init_remove_ipc(init);
     else if (frame->type == LZ_CANCEL && init->is_guest)
         lz_guest_kill_all(report_cleared, init);
     else

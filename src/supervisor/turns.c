@@ -78,10 +78,32 @@ static LzRequest *find_next(const LzSupervisor *supervisor) {
     return NULL;
 }
 
+static bool has_processes(const LzSupervisor *supervisor) {
+    for (const GList *each = supervisor->requests.head; each; each = each->next)
+        if (((const LzRequest *) each->data)->child)
+            return true;
+    return lz_groups_have_background(supervisor->groups);
+}
+
+/* Files leave room for a command. So if there is none although no process runs, System V's objects have taken it. */
+static void make_room(LzSupervisor *supervisor) {
+    const LzCgroup *cgroup = &supervisor->sandbox->container->state.cgroup;
+    int64_t full = supervisor->limits.memory - MIN(8 << 20, supervisor->limits.memory / 4);
+    if (!supervisor->has_run || !supervisor->groups || lz_cgroup_memory_in_use(cgroup) < full)
+        return;
+    LzMemoryUse use = lz_cgroup_memory_use(cgroup);
+    if (use.total - use.cached + use.shared < full || has_processes(supervisor))
+        return;
+    lz_spare_drop(&supervisor->spare); /* It may be about to be killed for memory. */
+    lz_connection_send(supervisor->init, LZ_SWEEP, 0, NULL);
+}
+
 void lz_requests_begin(LzSupervisor *supervisor) {
-    for (LzRequest *request = NULL; (request = find_next(supervisor));)
+    for (LzRequest *request = NULL; (request = find_next(supervisor));) {
+        make_room(supervisor);
         if (lz_request_is_command(request))
             begin_command(request);
         else
             begin_file_operation(request);
+    }
 }

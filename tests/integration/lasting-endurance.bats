@@ -98,3 +98,25 @@ time.sleep(1000)'
     is_paused
     expect 204 DELETE "$BOX"
 }
+
+@test "System V objects that have filled the memory are removed, where nothing bounds them" {
+    serve
+    create '{"limits": {"memory": "64Mi"}}'
+    # As it is for an ordinary user. These are settings of the sandbox's own namespace.
+    nsenter --ipc --target "$(lazaret state "$ID" | jq .pid)" \
+        sysctl --quiet kernel.shm_rmid_forced=0 kernel.msgmni=32000
+    expect 204 PUT "$BOX/files/hoard.c" '#include <string.h>
+#include <sys/msg.h>
+#include <sys/shm.h>
+int main(void) {
+    msgget(IPC_PRIVATE, 0);
+    for (;;)
+        shmdt(memset(shmat(shmget(IPC_PRIVATE, 1 << 16, 0600), 0, 0), 1, 1 << 16));
+}'
+    inside -- sh -c 'cc -static -o hoard hoard.c && ipcmk -M 1M'
+    run -0 inside -- grep -c . /proc/sysvipc/shm
+    [[ $output == 2 ]]
+    run -137 inside -- ./hoard
+    run -0 inside -- python3 -c 'import glob; print([len(open(name).readlines()) for name in glob.glob("/proc/sysvipc/*")])'
+    [[ $output == "[1, 1, 1]" ]]
+}
