@@ -19,13 +19,15 @@ static = get_option('b_sanitize') == 'none'
 if static and get_option('optimization') != '0'
   add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'c')
 endif
-hardening = ['-Wl,-z,relro,-z,now', '-Wl,--gc-sections', '-Wl,--build-id']
+hardening = ['-Wl,-z,relro,-z,now', '-Wl,--gc-sections', '-Wl,--build-id', '-Wl,-z,pack-relative-relocs']
 # These load libraries, and parts of glib call them. A static program must never get there, so they are left out.
 without_nss = []
 foreach function : ['getpwuid', 'getpwuid_r', 'getpwnam_r']
   without_nss += f'-Wl,--wrap=@function@,--defsym=__wrap_@function@=abort'
 endforeach
-link_args = hardening + (static ? without_nss + ['-static-pie'] : ['-pie'])
+cold = meson.current_source_dir() / 'src/cold.ld'
+static_args = without_nss + ['-static-pie', '-Wl,-T,' + cold]
+link_args = hardening + (static ? static_args : ['-pie'])
 
 glib = dependency('glib-2.0', version: '>=2.74', static: static, include_type: 'system')
 yajl = cc.find_library(static ? 'yajl_s' : 'yajl', static: static)
@@ -40,8 +42,8 @@ subdir('config')
 subdir('src')
 subdir('src/observer')
 
-executable('lazaret', 'src/cli/main.c', dependencies: runtime, link_args: link_args, install: true)
-executable('lazaret-agent', 'src/cli/main_agent.c', dependencies: runtime, link_args: link_args, install: true)
+executable('lazaret', 'src/cli/main.c', dependencies: runtime, link_args: link_args, link_depends: cold, install: true)
+executable('lazaret-agent', 'src/cli/main_agent.c', dependencies: runtime, link_args: link_args, link_depends: cold, install: true)
 
 executable('lazaret-proxy', 'src/egress/main.c', dependencies: egress, link_args: hardening + ['-pie'], install: true)
 
@@ -65,7 +67,8 @@ executable(
     cc.find_library('yajl_s', static: true),
     math,
   ],
-  link_args: hardening + without_nss + ['-static-pie'],
+  link_args: hardening + static_args,
+  link_depends: cold,
   override_options: ['b_sanitize=none'],
   c_args: '-fno-sanitize=all',
   install: true,

@@ -4,6 +4,7 @@
 #include "base/fd.h"
 
 #include <dirent.h>
+#include <sys/types.h>
 
 /* The most that lazaret reads of any file. */
 enum { LZ_FILE_MAX = 16 << 20 };
@@ -11,6 +12,9 @@ enum { LZ_FILE_MAX = 16 << 20 };
 /* These return text that ends in a NUL, to be freed, or NULL. out_size may be NULL. name is for errors. */
 char *lz_file_read_fd(int fd, const char *name, size_t *out_size, GError **error);
 char *lz_file_read(int dir_fd, const char *path, size_t *out_size, GError **error);
+
+/* For reading, if it is of this S_IF type, is no link, and nobody else can write it. Otherwise -1. */
+int lz_file_open_if_only_ours(int dir_fd, const char *name, mode_t type);
 
 /* Writes to a file that exists, such as one of the kernel's, in one call. */
 bool lz_file_write(int dir_fd, const char *path, const char *text, GError **error);

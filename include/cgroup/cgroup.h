@@ -118,8 +118,9 @@ void lz_cgroup_forget_lost(LzCgroup *cgroup);
 /* remove.c. Kills whatever is left. */
 bool lz_cgroup_remove(const LzCgroup *cgroup, GError **error);
 
-/* A head start on that, while the last processes die. It removes the directories that are empty already. */
-void lz_cgroup_remove_empty(const LzCgroup *cgroup);
+/* A head start on that, while the last processes die, for a container whose guard has no cgroup of its own. It removes
+ * the directories that are empty already, and may drop them from the list. */
+void lz_cgroup_remove_empty(LzCgroup *cgroup, bool rootless);
 
 /* stats.c. The members of the "data" of runc's stats event. */
 void lz_cgroup_write_stats(const LzCgroup *cgroup, LzWriter *writer);

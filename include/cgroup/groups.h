@@ -22,6 +22,9 @@ typedef enum {
 LzGroups *lz_groups_new(const LzCgroup *cgroup, LzGroupsKind kind);
 void lz_groups_free(LzGroups *groups);
 
+/* A head start on that removal, once no group is to be taken or read any more. */
+void lz_groups_remove_empty(const LzGroups *groups);
+
 /* An empty group that nobody holds, or NULL. */
 LzGroup *lz_groups_take(LzGroups *groups, GError **error);
 

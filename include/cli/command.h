@@ -52,18 +52,11 @@ extern const LzCommand lz_command_create, lz_command_delete, lz_command_events, 
         "policies", 0, "DIR", "where policies are looked up by name"                                                   \
     }
 
-/* Only lazaret-agent has these. */
-extern const LzCommand lz_command_breaker, lz_command_doctor, lz_command_policy, lz_command_sandbox,
-    lz_command_sandbox_run;
-#define LZ_SANDBOX_SUMMARY "Run a command in a sandbox, and say how it went"
-#define LZ_POLICY_SUMMARY "Check, show or explain a policy"
-#define LZ_BREAKER_SUMMARY "Show or clear the circuit breakers that stop misbehaving agents"
-#define LZ_APPROVALS_SUMMARY "See and decide on the commands and connections that wait for a person"
-#define LZ_DOCTOR_SUMMARY "Say what this machine can enforce, and how to fix what it cannot"
+extern const LzCommand lz_command_approvals, lz_command_breaker, lz_command_doctor, lz_command_policy,
+    lz_command_sandbox, lz_command_sandbox_run;
 
-/* And only lazaret-manager these. */
-extern const LzCommand lz_command_serve_elsewhere, lz_command_mcp_elsewhere;
-extern const LzCommand lz_command_serve, lz_command_mcp; /* Only in lazaret-manager. */
+/* Only lazaret-manager has these. */
+extern const LzCommand lz_command_serve, lz_command_mcp;
 #define LZ_SERVE_SUMMARY "Serve the API for sandboxes, with warm pools"
 #define LZ_MCP_SUMMARY "Give a model a sandbox, as an MCP server on stdio"
 

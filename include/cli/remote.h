@@ -6,7 +6,7 @@
 #include "cli/places.h"
 #include "client/http.h"
 
-extern const LzCommand lz_command_approvals, lz_command_sandbox_cp, lz_command_sandbox_create, lz_command_sandbox_exec,
+extern const LzCommand lz_command_sandbox_cp, lz_command_sandbox_create, lz_command_sandbox_exec,
     lz_command_sandbox_kill, lz_command_sandbox_logs, lz_command_sandbox_ls, lz_command_sandbox_ps,
     lz_command_sandbox_rm, lz_command_sandbox_send, lz_command_sandbox_update, lz_command_sandbox_wait;
 

@@ -5,7 +5,7 @@
 
 /* These two need the host's privileges, so they come before any user namespace. */
 bool lz_attributes_raise_hard_limits(const LzProcess *process, GError **error);
-bool lz_attributes_set_oom_score(int proc_fd, const LzProcess *process, GError **error);
+bool lz_attributes_set_oom_score(int proc_fd, pid_t pid, const LzProcess *process, GError **error); /* 0 for ours. */
 
 bool lz_attributes_set_limits(const LzProcess *process, GError **error);
 

@@ -13,8 +13,9 @@ bool lz_capabilities_resolve(const LzCapabilities *names, LzCapabilitySets *out,
 /* The names of all that this kernel has. */
 LzStrings lz_capabilities_known(LzArena *arena);
 
-/* Takes uid as its own, and so becomes the owner of the next new user namespace. Keeps every privilege. */
-bool lz_credentials_own_as(uid_t uid, GError **error);
+/* For root. Takes uid as its own, and so becomes the owner of the next new user namespace. Keeps every privilege, and
+ * with uid 0 is as before. */
+bool lz_credentials_switch_uid(uid_t uid, GError **error);
 
 /* In a user namespace, takes ids that are mapped there, without which no file can be made. Keeps every capability. */
 bool lz_credentials_become_mapped(const LzUser *user, GError **error);

@@ -50,13 +50,16 @@ bool lz_rootfs_make_sources(LzRootfs *rootfs, GError **error);
 bool lz_rootfs_mount_all(LzRootfs *rootfs, GError **error);
 
 /* rootfs_files.c */
-bool lz_rootfs_make_files(const LzRootfs *rootfs, GError **error);
+bool lz_rootfs_make_files(int root_fd, const LzConfig *config, GError **error);
 
 /* rootfs_verify.c */
 bool lz_rootfs_verify(const LzRootfs *rootfs, GError **error);
 
 /* rootfs_devices.c */
 bool lz_rootfs_make_devices(LzRootfs *rootfs, GError **error);
+
+/* For a /dev that will be read-only by then: the links, and the files on which the usual devices are to be bound. */
+bool lz_rootfs_make_device_points(int root_fd, GError **error);
 
 /* rootfs_protect.c: read-only and masked paths, and lastly the read-only root. */
 bool lz_rootfs_protect(LzRootfs *rootfs, GError **error);

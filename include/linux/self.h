@@ -1,6 +1,7 @@
 /* The runtime's own process. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/error.h"
 
 /* A process that enters a container shows it /proc/PID/exe. This starts the program again from a view of its file
@@ -14,3 +15,6 @@ char *lz_self_sibling(const char *name, GError **error);
 bool lz_self_is_rootless(void);
 
 bool lz_self_check_kernel(GError **error);
+
+/* Where all of this user's runs can meet, until the machine stops. NULL for an ordinary user with no session. */
+const char *lz_self_runtime_directory(LzArena *arena);

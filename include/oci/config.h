@@ -64,14 +64,20 @@ typedef struct {
     bool readonly;
 } LzRoot;
 
-/* A file with this text, or a symlink to it. Without text, a directory. */
+typedef enum {
+    LZ_FILE_TEXT, /* Without one, a directory. */
+    LZ_FILE_LINK,
+    LZ_FILE_COPY, /* The text is a path of the host's. If that cannot be read, the file is left out. */
+} LzFileKind;
+
 typedef struct {
     const char *path, *text;
-    bool is_link;
+    LzFileKind kind;
 } LzFile;
 
 /* How the first process stands to the workload. With either but the first, it is made under the uid that owns its user
- * namespace, which need not be mapped there, and its files belong to process.user. */
+ * namespace, which need not be mapped there, and its files belong to process.user. All its namespaces are then new, and
+ * the runtime's process makes no other container. */
 typedef enum {
     LZ_INIT_PLAIN,
     LZ_INIT_INSIDE, /* It then becomes process.user. */
@@ -88,9 +94,6 @@ typedef struct {
     LzInitKind init_kind;
     /* If there are any, the IPC namespace is made before the user namespace, in which only a uid 0 could set them. */
     LzPairs ipc_sysctls;
-    /* With new user, pid and network namespaces: whether the last is made meanwhile, and entered when the shared tmpfs
-     * is mounted. A sysfs must come after that. */
-    bool network_aside;
 } LzExtras;
 
 typedef struct {

@@ -1,6 +1,7 @@
 /* Starting one process in a container, be it the first or an exec. For src/runtime only.
  *
- * Everything is read, checked and compiled before the clone, and reaches the child as its copy of this struct. */
+ * Everything is read and checked before the clone, and reaches the child as its copy of this struct, or by handover.c.
+ */
 #pragma once
 
 #include "linux/credentials.h"
@@ -32,7 +33,6 @@ typedef struct {
 
     /* The child's side. */
     LzCgroupDoors doors, exits; /* The second lead out again, for a first process that stays apart. */
-    int network_fd;             /* On which its network namespace is to come, or -1. */
     LzStrings env;
     const char *executable;
     bool in_cwd, filtered, released;
@@ -46,6 +46,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LzLaunch, lz_launch_clear)
 /* Finds fault with the request, and makes nothing. */
 bool lz_launch_check(LzLaunch *launch, GError **error);
 bool lz_launch_prepare(LzLaunch *launch, GError **error);
+bool lz_launch_get_filter(LzLaunch *launch, GError **error);
 
 /* steps returns only on failure. */
 typedef bool LzChildSteps(LzLaunch *launch, GError **error);
@@ -70,18 +71,20 @@ bool lz_monitor_serve(LzLaunch *launch, LzSyncKind until, GError **error);
 /* init.c: the steps of the first process. */
 bool lz_init_run(LzLaunch *launch, GError **error);
 
-/* The namespaces that the runtime's clone() makes for it. */
-uint32_t lz_init_clone_flags(const LzLaunch *launch);
+/* first_clone.c. A dedicated runtime keeps what it has set for the first process to inherit. */
+bool lz_launch_clone_first(LzLaunch *launch, GError **error);
+bool lz_launch_is_dedicated(const LzLaunch *launch);
+bool lz_launch_needs_second_clone(const LzLaunch *launch);
 
-/* network_aside.c. As lz_child_become_sibling() into a new user and pid namespace, but the process that stays behind
- * makes the network namespace, which takes as long as many mounts. The second enters that, if it is still to come. */
-bool lz_child_split_for_network(LzLaunch *launch, GError **error);
-bool lz_child_enter_network(LzLaunch *launch, GError **error);
+/* handover.c. It is the answer to HELLO. */
+bool lz_handover_send(const LzLaunch *launch, GError **error);
+bool lz_handover_receive(LzLaunch *launch, GError **error);
 
 /* child.c: the steps that it shares with an exec, in the order of their use. */
+bool lz_child_begin(const LzLaunch *launch, GError **error);
+bool lz_launch_set_inherited(const LzLaunch *launch, GError **error);
 bool lz_child_use_host_privileges(LzLaunch *launch, GError **error);
 bool lz_child_hide(GError **error);
-bool lz_child_die_with_runtime(GError **error);
 bool lz_child_become_sibling(uint64_t flags, GError **error);
 bool lz_child_start_session(GError **error);
 bool lz_child_become_mapped(const LzLaunch *launch, GError **error);

@@ -7,7 +7,7 @@
 #include <sys/types.h>
 
 typedef enum {
-    LZ_SYNC_HELLO,       /* I am the first process: map my ids. The answer says that my cgroups are made. */
+    LZ_SYNC_HELLO,       /* I am the first process: map my ids. DOOR, EXIT and FILTER are the answer. */
     LZ_SYNC_NET_DEVICES, /* Move the interfaces to where this netlink socket is. */
     LZ_SYNC_OPEN_SOURCE, /* Open the source of mount number value, which I may not. */
     LZ_SYNC_MAP_IDS,     /* Map the ids of this fd, for mount number value. */
@@ -17,6 +17,9 @@ typedef enum {
     LZ_SYNC_LISTENER,    /* My fd number value is the seccomp listener. */
     LZ_SYNC_READY,       /* I am confined, and only the execve() is left. */
     LZ_SYNC_ERROR,       /* My last words. value is the error's code, unless that is an errno. */
+    LZ_SYNC_DOOR,        /* From the runtime: this fd leads into one of your cgroups. */
+    LZ_SYNC_EXIT,        /* And this one out again. */
+    LZ_SYNC_FILTER,      /* And this one holds your seccomp filter. */
     LZ_SYNC_ANSWER,
     LZ_SYNC_END, /* Never sent: the other side has closed. */
 } LzSyncKind;
@@ -37,6 +40,7 @@ typedef struct {
  * or at once if it need not be fetched. *out_pid is set even if the fetch fails. */
 bool lz_sync_clone(const LzCgroup *cgroup, uint64_t flags, pid_t *out_pid, int *out_fd, GError **error);
 bool lz_sync_receive(int sync_fd, LzSyncMessage *out, GError **error);
+bool lz_sync_give(int sync_fd, LzSyncKind kind, int fd, GError **error);
 bool lz_sync_answer(int sync_fd, int fd, GError **error);
 
 /* fd may be -1 and out_fd NULL. Then only write() and read() are used, which any seccomp profile allows. */

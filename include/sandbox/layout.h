@@ -3,23 +3,41 @@
 
 #include "sandbox/sandbox.h"
 
+#include <sys/stat.h>
+
+/* Differs whenever a file does that was taken from the host. */
+typedef struct {
+    GString *text;
+    bool is_unsure;
+} LzHostStamp;
+
 typedef struct {
     LzArena *arena;
     GArray *mounts; /* Of LzMount. */
     LzExtras *extras;
     const char *prefix; /* Of the root that is being filled: "", or a guest's. */
     bool is_engines;    /* Whether no program but an engine sees that. */
+    LzHostStamp *stamp;
 } LzLayoutDraft;
 
 /* layout.c */
-bool lz_layout_describe(const LzSandbox *sandbox, bool systemd, LzConfig *out, GError **error);
+bool lz_layout_describe(const LzSandbox *sandbox, bool systemd, LzConfig *out, LzHostStamp *stamp, GError **error);
 
 /* mounts.c. The second adds a read-only one. */
-bool lz_layout_mounts(const LzSandbox *sandbox, LzConfig *config, GError **error);
+bool lz_layout_mounts(const LzSandbox *sandbox, LzConfig *config, LzHostStamp *stamp, GError **error);
 void lz_layout_bind(const LzLayoutDraft *draft, const char *source, const char *destination);
 
 /* tree.c. Shows the files of tree, or the host's tools if that is NULL, on the sandbox's empty root. */
 bool lz_layout_tree(const LzLayoutDraft *draft, const char *tree, GError **error);
+void lz_layout_add_file(const LzLayoutDraft *draft, LzFile file);
+bool lz_layout_show(const LzLayoutDraft *draft, const char *source, const char *path, const struct stat *st,
+                    GError **error);
+
+/* host_tools.c */
+bool lz_layout_host_tools(const LzLayoutDraft *draft, GError **error);
+
+/* skeleton.c. Makes a cached skeleton the root of a finished config, if it can have one. That only saves time. */
+bool lz_skeleton_take(LzSandbox *sandbox, const LzHostStamp *stamp, LzConfig *config, GError **error);
 
 /* image.c. Fills in the sandbox's tree and image_env from the cache, which it first fills if need be. */
 bool lz_image_prepare(LzSandbox *sandbox, GError **error);

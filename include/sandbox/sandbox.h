@@ -9,6 +9,7 @@
 
 #include "linux/syscall_filter.h"
 #include "sandbox/lease.h"
+#include "sandbox/proxy.h"
 #include "tier/engine.h"
 #include "warden/watch.h"
 
@@ -24,10 +25,13 @@ typedef struct {
 
     /* From lz_sandbox_create(). */
     LzLease lease;
-    bool is_recorded;        /* Whether the container exists. */
-    int init_fd;             /* A stream socket, whose other end is process 1's stdin. The caller may steal it. */
-    int log_fd;              /* A file with what process 1 or its engine has printed. */
-    pid_t init, proxy;       /* 0 if there is none, or once it has been reaped. */
+    int skeleton_fd;  /* Its root, locked, if that is a cached one. */
+    bool is_recorded; /* Whether the container exists. */
+    bool is_killed;
+    int init_fd;       /* A stream socket, whose other end is process 1's stdin. The caller may steal it. */
+    int log_fd;        /* A file with what process 1 or its engine has printed. */
+    pid_t init, proxy; /* 0 if there is none, or once it has been reaped. */
+    LzProxy starting_proxy;
     LzFilter command_filter; /* For each command to load on top of process 1's. Mostly empty. */
 } LzSandbox;
 
@@ -39,10 +43,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(LzSandbox, lz_sandbox_free)
 /* Settles the terms, and finds the engine and the root. The first use of an image pulls it, which takes long. */
 bool lz_sandbox_plan(LzSandbox *sandbox, GError **error);
 
-/* Starts process 1 and the proxy, and does not wait for the first to say HELLO. It sets the record of the watch's
- * guard. After a failure log_fd may have a better cause: an engine that dies at once takes the proxy's network along.
+/* The first starts process 1 and the proxy, and sets the record of the watch's guard. No command may start before the
+ * second, and neither waits for HELLO. After a failure log_fd may have a better cause: an engine that dies at once
+ * takes the proxy's network along.
  */
 bool lz_sandbox_create(LzSandbox *sandbox, LzWatch *watch, GError **error);
+bool lz_sandbox_await_proxy(LzSandbox *sandbox, GError **error);
 
 /* What every command starts with: ours, the image's and the policy's variables. Of two for one name the last wins. */
 LzStrings lz_sandbox_environment(const LzSandbox *sandbox, LzArena *arena, bool has_terminal);

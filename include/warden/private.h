@@ -186,6 +186,7 @@ void lz_watch_withdraw_questions(LzRun *run);
 
 /* closed_network.c. The first is for when the container has its namespaces. */
 void lz_watch_open_network_counters(LzWatch *watch);
+bool lz_watch_has_new_unrouted(LzWatch *watch);
 void lz_watch_read_network_counters(LzWatch *watch);
 
 static inline LzRun *lz_run_at(const GPtrArray *runs, guint index) {

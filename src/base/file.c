@@ -38,6 +38,15 @@ char *lz_file_read(int dir_fd, const char *path, size_t *out_size, GError **erro
     return NULL;
 }
 
+int lz_file_open_if_only_ours(int dir_fd, const char *name, mode_t type) {
+    lz_autofd int fd = openat(dir_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    struct stat st;
+    if (fd < 0 || fstat(fd, &st) < 0 || (st.st_mode & S_IFMT) != type || st.st_uid != geteuid()
+        || st.st_mode & (S_IWGRP | S_IWOTH))
+        return -1;
+    return g_steal_fd(&fd);
+}
+
 bool lz_file_write(int dir_fd, const char *path, const char *text, GError **error) {
     lz_autofd int fd = openat(dir_fd, path, O_WRONLY | O_CLOEXEC);
     if (fd < 0 || TEMP_FAILURE_RETRY(write(fd, text, strlen(text))) < 0) /* A memory limit gives way to any signal. */
@@ -94,30 +103,28 @@ bool lz_file_replace_durably(int dir_fd, const char *path, const char *text, GEr
     return replace(dir_fd, path, text, true, error);
 }
 
-static bool has_type(int dir_fd, const struct dirent *entry, unsigned char type) {
+static bool has_type(int dir_fd, const struct dirent64 *entry, unsigned char type) {
     struct stat st;
     if (type == DT_UNKNOWN || entry->d_type != DT_UNKNOWN)
         return type == DT_UNKNOWN || entry->d_type == type;
     return fstatat(dir_fd, entry->d_name, &st, AT_SYMLINK_NOFOLLOW) == 0 && IFTODT(st.st_mode) == type;
 }
 
+/* Not by readdir(), whose buffer makes the heap grow and shrink for each directory. */
 char **lz_file_list(int dir_fd, const char *path, unsigned char type, GError **error) {
-    int fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *dir = fd < 0 ? NULL : fdopendir(fd);
-    if (!dir) {
-        lz_error_set(error, errno, "list '%s'", path);
-        lz_fd_clear(&fd);
-        return NULL;
-    }
+    _Alignas(struct dirent64) char buffer[8192];
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-    for (struct dirent *entry = NULL; errno = 0, (entry = readdir(dir));)
-        if (!g_str_equal(entry->d_name, ".") && !g_str_equal(entry->d_name, "..") && has_type(fd, entry, type))
-            g_strv_builder_add(names, entry->d_name);
-    int failure = errno;
-    closedir(dir);
-    if (!failure)
+    lz_autofd int fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    ssize_t size = -1;
+    while (fd >= 0 && (size = getdents64(fd, buffer, sizeof buffer)) > 0)
+        for (const char *at = buffer; at < buffer + size; at += ((const struct dirent64 *) at)->d_reclen) {
+            const struct dirent64 *entry = (const struct dirent64 *) at;
+            if (!g_str_equal(entry->d_name, ".") && !g_str_equal(entry->d_name, "..") && has_type(fd, entry, type))
+                g_strv_builder_add(names, entry->d_name);
+        }
+    if (size == 0 || (fd >= 0 && errno == ENOENT)) /* It has been removed meanwhile. */
         return g_strv_builder_end(names);
-    lz_error_set(error, failure, "list '%s'", path);
+    lz_error_set(error, errno, "list '%s'", path);
     return NULL;
 }
 

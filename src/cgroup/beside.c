@@ -60,3 +60,12 @@ bool lz_cgroup_make_outside(const LzCgroup *cgroup, bool rootless, GError **erro
     LzCgroup outside = lz_cgroup_outside(arena, cgroup, rootless);
     return lz_cgroup_make_beside(&outside, &(LzResources){0}, error);
 }
+
+/* What lies beside a directory is found by way of that, so it must then stay in the list. */
+void lz_cgroup_remove_empty(LzCgroup *cgroup, bool rootless) {
+    size_t kept = 0;
+    LZ_EACH (dir, cgroup->dirs)
+        if (cgroup->unit.name || rmdir(dir->path) < 0 || dir->new_parents || needs_beside(cgroup, rootless))
+            cgroup->dirs.items[kept++] = *dir;
+    cgroup->dirs.count = kept;
+}

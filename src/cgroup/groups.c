@@ -51,6 +51,14 @@ void lz_groups_free(LzGroups *groups) {
     lz_arena_free(groups->arena);
 }
 
+void lz_groups_remove_empty(const LzGroups *groups) {
+    for (guint i = 0; i < groups->list->len && groups->kind == LZ_GROUPS_MANY; i++) {
+        LzCgroup *cgroup = &group_at(groups, i)->cgroup;
+        while (cgroup->dirs.count && rmdir(cgroup->dirs.items[cgroup->dirs.count - 1].path) == 0)
+            cgroup->dirs.count--;
+    }
+}
+
 static bool add_entry(LzGroup *group, const LzCgroupDir *dir, GError **error) {
     /* To move only one thread is much quicker, but v2 cannot. */
     g_autofree char *path = g_build_filename(dir->path, group->cgroup.v2 ? "cgroup.procs" : "tasks", NULL);

@@ -46,9 +46,3 @@ bool lz_cgroup_remove(const LzCgroup *cgroup, GError **error) {
             return false;
     return !cgroup->unit.name || lz_systemd_stop(cgroup, error);
 }
-
-void lz_cgroup_remove_empty(const LzCgroup *cgroup) {
-    LZ_EACH (dir, cgroup->dirs)
-        if (!cgroup->unit.name)
-            rmdir(dir->path);
-}

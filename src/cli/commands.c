@@ -3,16 +3,8 @@
 
 #include <string.h>
 
-static const LzCommand forwarded[] = {
-    {.name = "sandbox", .summary = LZ_SANDBOX_SUMMARY, .program = "lazaret-agent", .failure_status = 125},
-    {.name = "approvals", .summary = LZ_APPROVALS_SUMMARY, .program = "lazaret-agent"},
-    {.name = "breaker", .summary = LZ_BREAKER_SUMMARY, .program = "lazaret-agent"},
-    {.name = "policy", .summary = LZ_POLICY_SUMMARY, .program = "lazaret-agent"},
-    {.name = "doctor", .summary = LZ_DOCTOR_SUMMARY, .program = "lazaret-agent"},
-};
-const LzCommand lz_command_serve_elsewhere = {
-    .name = "serve", .summary = LZ_SERVE_SUMMARY, .program = "lazaret-manager"};
-const LzCommand lz_command_mcp_elsewhere = {.name = "mcp", .summary = LZ_MCP_SUMMARY, .program = "lazaret-manager"};
+static const LzCommand serve = {.name = "serve", .summary = LZ_SERVE_SUMMARY, .program = "lazaret-manager"};
+static const LzCommand mcp = {.name = "mcp", .summary = LZ_MCP_SUMMARY, .program = "lazaret-manager"};
 
 const LzFlag lz_global_flags[] = {
     LZ_PLACE_FLAGS,
@@ -34,8 +26,8 @@ const LzCommand lz_command_global = {
     .summary = "An OCI container runtime for code that AI agents wrote",
     .flags = lz_global_flags,
     .commands =
-        (const LzCommand *const[]){&forwarded[0], &lz_command_serve_elsewhere, &lz_command_mcp_elsewhere, &forwarded[1],
-                                   &forwarded[2], &forwarded[3], &forwarded[4], LZ_OCI_COMMANDS, NULL},
+        (const LzCommand *const[]){&lz_command_sandbox, &serve, &mcp, &lz_command_approvals, &lz_command_breaker,
+                                   &lz_command_policy, &lz_command_doctor, LZ_OCI_COMMANDS, NULL},
     .passes_rest = true,
 };
 

@@ -190,7 +190,7 @@ const LzCommand lz_command_doctor = {
     .name = "doctor",
     .usage = "[FLAGS]",
     .example = "",
-    .summary = LZ_DOCTOR_SUMMARY,
+    .summary = "Say what this machine can enforce, and how to fix what it cannot",
     .shared_flags = lz_place_flags,
     .run = run,
 };

@@ -1,4 +1,4 @@
-/* lazaret: the runtime alone. */
+/* lazaret. An OCI caller's containers get no policy. */
 #include "cli/options.h"
 
 static bool create(const LzCall *call, LzContainer *container, const LzOptions *options, LzAttachment *out,

@@ -1,6 +1,6 @@
-/* lazaret-agent: the runtime with a policy for every container, and the commands that lazaret passes on to it. */
+/* lazaret-agent: the same as lazaret, but with a policy for every container of an OCI caller. */
 #include "cli/options.h"
-#include "cli/remote.h"
+#include "cli/places.h"
 
 static bool create(const LzCall *call, LzContainer *container, const LzOptions *options, LzAttachment *out,
                    GError **error) {
@@ -9,16 +9,6 @@ static bool create(const LzCall *call, LzContainer *container, const LzOptions *
 }
 
 int main(int argc, char **argv) {
-    LzCommand global = lz_command_global;
-    global.commands = (const LzCommand *const[]){&lz_command_sandbox,
-                                                 &lz_command_serve_elsewhere,
-                                                 &lz_command_mcp_elsewhere,
-                                                 &lz_command_approvals,
-                                                 &lz_command_breaker,
-                                                 &lz_command_policy,
-                                                 &lz_command_doctor,
-                                                 LZ_OCI_COMMANDS,
-                                                 NULL};
-    return lz_cli_main(&global, &(LzDriver){create, lz_agent_exec, lz_agent_before_start, lz_agent_before_update}, argc,
-                       argv);
+    LzDriver driver = {create, lz_agent_exec, lz_agent_before_start, lz_agent_before_update};
+    return lz_cli_main(&lz_command_global, &driver, argc, argv);
 }

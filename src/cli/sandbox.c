@@ -40,7 +40,7 @@ const LzCommand lz_command_sandbox = {
     .name = "sandbox",
     .usage = "COMMAND [FLAGS] [ARGUMENTS]",
     .example = "run --timeout 30s -- date",
-    .summary = LZ_SANDBOX_SUMMARY,
+    .summary = "Run a command in a sandbox, and say how it went",
     .commands =
         (const LzCommand *const[]){
             &lz_command_sandbox_run,

@@ -119,10 +119,11 @@ static LzVerdict record_loss(LzSupervised *supervised, const LzOneCommand *comma
 
 LzVerdict lz_supervised_conclude(LzSupervised *supervised, const LzOneCommand *command) {
     LzVerdict verdict;
-    while (supervised->stage != LZ_STAGE_GONE)
+    while (supervised->stage != LZ_STAGE_GONE && !supervised->verdict)
+        g_main_context_iteration(NULL, true);
+    bool has_verdict = supervised->verdict && lz_verdict_parse(supervised->arena, supervised->verdict, &verdict, NULL);
+    while (supervised->stage != LZ_STAGE_GONE) /* It is removing the sandbox. */
         g_main_context_iteration(NULL, true);
     lz_process_reap(supervised->pid);
-    if (supervised->verdict && lz_verdict_parse(supervised->arena, supervised->verdict, &verdict, NULL))
-        return verdict;
-    return record_loss(supervised, command);
+    return has_verdict ? verdict : record_loss(supervised, command);
 }

@@ -41,11 +41,12 @@ bool lz_attributes_set_limits(const LzProcess *process, GError **error) {
     return true;
 }
 
-bool lz_attributes_set_oom_score(int proc_fd, const LzProcess *process, GError **error) {
+bool lz_attributes_set_oom_score(int proc_fd, pid_t pid, const LzProcess *process, GError **error) {
     if (!process->oom_score_adj)
         return true;
     g_autofree char *text = g_strdup_printf("%d", *process->oom_score_adj);
-    return lz_procfs_write(proc_fd, "self/oom_score_adj", text, error) || lz_wrap(error, "process.oomScoreAdj");
+    g_autofree char *path = pid ? g_strdup_printf("%d/oom_score_adj", pid) : g_strdup("self/oom_score_adj");
+    return lz_procfs_write(proc_fd, path, text, error) || lz_wrap(error, "process.oomScoreAdj");
 }
 
 static bool set_scheduler(const LzConfig *config, const LzScheduler *wanted, GError **error) {

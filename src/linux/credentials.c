@@ -65,13 +65,12 @@ LzStrings lz_capabilities_known(LzArena *arena) {
     return names;
 }
 
-bool lz_credentials_own_as(uid_t uid, GError **error) {
-    uid_t own = geteuid();
-    /* The new namespace starts with the default bits again. */
-    if (cap_set_secbits(cap_get_secbits() | SECBIT_NO_SETUID_FIXUP) < 0 || setresuid(uid, uid, uid) < 0)
-        return lz_fail(error, errno, "make uid %u the owner of the user namespace", uid);
-    setfsuid(own);
-    return true;
+bool lz_credentials_switch_uid(uid_t uid, GError **error) {
+    unsigned bits = cap_get_secbits();
+    if (cap_set_secbits(bits | SECBIT_NO_SETUID_FIXUP) < 0 || setresuid(uid, uid, uid) < 0)
+        return lz_fail(error, errno, "take uid %u, to make the user namespace", uid);
+    setfsuid(0);
+    return cap_set_secbits(bits) == 0 || lz_fail(error, errno, "restore the secure bits");
 }
 
 bool lz_credentials_become_mapped(const LzUser *user, GError **error) {

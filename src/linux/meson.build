@@ -9,6 +9,7 @@ sources = files(
   'network.c',
   'network_devices.c',
   'passwd.c',
+  'placement.c',
   'procfs.c',
   'program.c',
   'rootfs.c',

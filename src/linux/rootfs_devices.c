@@ -71,8 +71,8 @@ static bool make_device(const LzRootfs *rootfs, const LzDevice *device, GError *
     return true;
 }
 
-static bool make_links(const LzRootfs *rootfs, GError **error) {
-    lz_autofd int dev_fd = lz_path_make(rootfs->fd, "/dev", S_IFDIR);
+static bool make_links(int root_fd, GError **error) {
+    lz_autofd int dev_fd = lz_path_make(root_fd, "/dev", S_IFDIR);
     if (dev_fd < 0)
         return lz_fail(error, errno, "make '/dev'");
     unlinkat(dev_fd, "ptmx", 0); /* A node there would not lead to the container's own terminals. */
@@ -105,5 +105,14 @@ bool lz_rootfs_make_devices(LzRootfs *rootfs, GError **error) {
     LZ_EACH (device, rootfs->config->devices)
         if (!g_str_equal(device->path, "/dev/ptmx") && !make_device(rootfs, device, error))
             return lz_wrap(error, "device '%s'", device->path);
-    return make_links(rootfs, error);
+    return make_links(rootfs->fd, error);
+}
+
+bool lz_rootfs_make_device_points(int root_fd, GError **error) {
+    for (size_t i = 0; i < G_N_ELEMENTS(default_devices); i++) {
+        lz_autofd int fd = lz_path_make(root_fd, default_devices[i].path, S_IFREG);
+        if (fd < 0)
+            return lz_fail(error, errno, "make '%s'", default_devices[i].path);
+    }
+    return make_links(root_fd, error);
 }

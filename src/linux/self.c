@@ -85,3 +85,12 @@ bool lz_self_check_kernel(GError **error) {
         return lz_fail(error, 0, "lazaret needs Linux 5.12 or newer, and this %s lacks mount_setattr", system.release);
     return true;
 }
+
+const char *lz_self_runtime_directory(LzArena *arena) {
+    if (!lz_self_is_rootless())
+        return "/run";
+    const char *path = lz_arena_printf(arena, "/run/user/%u", geteuid());
+    if (access(path, W_OK) < 0)
+        path = getenv("XDG_RUNTIME_DIR");
+    return path && *path ? path : NULL;
+}

@@ -66,18 +66,9 @@ static void make_digest(const char *key, const void *program, size_t size, uint8
 }
 
 /* Whoever can write an entry chooses the filter. */
-static int open_if_only_ours(int dir_fd, const char *name, mode_t type) {
-    lz_autofd int fd = openat(dir_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    struct stat st;
-    if (fd < 0 || fstat(fd, &st) < 0 || (st.st_mode & S_IFMT) != type || st.st_uid != geteuid()
-        || st.st_mode & (S_IWGRP | S_IWOTH))
-        return -1;
-    return g_steal_fd(&fd);
-}
-
 static bool look_up(LzArena *arena, int state_fd, const char *key, LzFilter *out) {
-    lz_autofd int cache_fd = open_if_only_ours(state_fd, CACHE_DIR, S_IFDIR);
-    lz_autofd int fd = cache_fd < 0 ? -1 : open_if_only_ours(cache_fd, key, S_IFREG);
+    lz_autofd int cache_fd = lz_file_open_if_only_ours(state_fd, CACHE_DIR, S_IFDIR);
+    lz_autofd int fd = cache_fd < 0 ? -1 : lz_file_open_if_only_ours(cache_fd, key, S_IFREG);
     size_t size = 0;
     char *entry = fd < 0 ? NULL : lz_arena_keep(arena, lz_file_read_fd(fd, key, &size, NULL));
     if (!entry || size <= DIGEST_SIZE)
@@ -91,7 +82,7 @@ static bool look_up(LzArena *arena, int state_fd, const char *key, LzFilter *out
 static bool store(int state_fd, const char *key, LzFilter filter, GError **error) {
     if (mkdirat(state_fd, CACHE_DIR, 0700) < 0 && errno != EEXIST)
         return lz_fail(error, errno, "make '%s'", CACHE_DIR);
-    lz_autofd int cache_fd = open_if_only_ours(state_fd, CACHE_DIR, S_IFDIR);
+    lz_autofd int cache_fd = lz_file_open_if_only_ours(state_fd, CACHE_DIR, S_IFDIR);
     if (cache_fd < 0)
         return lz_fail(error, 0, "'%s' is not a directory that only we can write", CACHE_DIR);
     g_auto(GStrv) entries = lz_file_list(cache_fd, ".", DT_UNKNOWN, NULL);

@@ -60,7 +60,10 @@ static size_t list_cases(const LzArgTest *test, LzCondition out[MAX_CASES]) {
 
 static LzStrings split(LzArena *arena, const char *names) {
     char *rest = lz_arena_printf(arena, "%s", names);
-    LzStrings words = {lz_arena_array(arena, const char *, strlen(names) / 2 + 2), 0};
+    size_t count = 1;
+    for (const char *space = names; (space = strchr(space, ' ')); space++)
+        count++;
+    LzStrings words = {lz_arena_array(arena, const char *, count + 1), 0};
     while (rest)
         words.items[words.count++] = strsep(&rest, " ");
     return words;

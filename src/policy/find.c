@@ -71,6 +71,11 @@ static bool find_in(LzArena *arena, Directory dir, const char *name, LzPolicy *o
     }
     if (found)
         return read_file(arena, dir, dir.fd, found, out, error);
+    if (g_str_equal(name, "default")) { /* Its file only explains these values, and takes long to read. */
+        *out = lz_policy_defaults;
+        out->name = name;
+        return true;
+    }
     const char *text = lz_shipped_find("policies", lz_arena_printf(arena, "%s.yaml", name));
     if (!text)
         return lz_fail(

@@ -17,7 +17,7 @@ static void put(GString *out, const char *before, const char *text, const char *
         gunichar c = g_utf8_get_char(text);
         if (c == '"' || c == '\\')
             g_string_append_printf(out, "\\%c", *text);
-        else if (c == ' ' || (g_unichar_isgraph(c) && !g_unichar_isspace(c)))
+        else if ((c >= ' ' && c <= '~') || (g_unichar_isgraph(c) && !g_unichar_isspace(c)))
             g_string_append_unichar(out, c);
         else
             g_string_append_printf(out, c > 0xffff ? "\\U%08x" : "\\u%04x", c);

@@ -1,5 +1,6 @@
 #include "base/fd.h"
 #include "base/process.h"
+#include "linux/placement.h"
 #include "runtime/runtime.h"
 #include "runtime/sync.h"
 
@@ -37,6 +38,9 @@ bool lz_runtime_assist(const LzCgroup *cgroup, LzStrings argv, const int *fds, i
         return false;
     if (*out_pid == 0)
         become(cgroup, argv, fds, count, sync_fd);
-    return lz_sync_answer(sync_fd, -1, error) && lz_sync_receive(sync_fd, &answer, error)
-        && (answer.body.kind == LZ_SYNC_END || lz_fail(error, 0, "%s", answer.body.text));
+    lz_placement_keep_here(
+        *out_pid); /* We are about to wait for it, while the container's process is busy elsewhere. */
+    bool has_spoken = lz_sync_answer(sync_fd, -1, error) && lz_sync_receive(sync_fd, &answer, error);
+    lz_placement_release(*out_pid);
+    return has_spoken && (answer.body.kind == LZ_SYNC_END || lz_fail(error, 0, "%s", answer.body.text));
 }

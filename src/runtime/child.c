@@ -16,18 +16,21 @@ static bool die_with_runtime(int signal, GError **error) {
     return prctl(PR_SET_PDEATHSIG, signal) == 0 || lz_fail(error, errno, "set the death signal");
 }
 
-bool lz_child_die_with_runtime(GError **error) {
-    return die_with_runtime(SIGKILL, error);
+bool lz_child_begin(const LzLaunch *launch, GError **error) {
+    lz_process_reset_signals();
+    return die_with_runtime(SIGKILL, error) && (launch->options->no_new_keyring || lz_attributes_new_keyring(error));
 }
 
-bool lz_child_use_host_privileges(LzLaunch *launch, GError **error) {
-    lz_process_reset_signals();
+bool lz_launch_set_inherited(const LzLaunch *launch, GError **error) {
     /* A user namespace may forbid the call, and so would leave the workload with root's groups. */
     if (!launch->rootless && setgroups(0, NULL) < 0)
         return lz_fail(error, errno, "drop the runtime's groups");
-    return die_with_runtime(SIGKILL, error) && lz_attributes_raise_hard_limits(launch->process, error)
-        && lz_attributes_set_oom_score(launch->proc_fd, launch->process, error)
-        && (launch->options->no_new_keyring || lz_attributes_new_keyring(error));
+    return lz_attributes_raise_hard_limits(launch->process, error);
+}
+
+bool lz_child_use_host_privileges(LzLaunch *launch, GError **error) {
+    return lz_child_begin(launch, error) && lz_launch_set_inherited(launch, error)
+        && lz_attributes_set_oom_score(launch->proc_fd, 0, launch->process, error);
 }
 
 /* Keeps the container's processes from our memory, fds and root. Each change of credentials may undo it. */

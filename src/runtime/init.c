@@ -13,39 +13,25 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
-/* A user namespace must own the other new ones, yet come after all that needs the host's privileges. */
-static bool needs_second_clone(const LzNamespaces *namespaces) {
-    return (namespaces->fresh | namespaces->joined) & CLONE_NEWUSER || namespaces->joined & CLONE_NEWPID;
-}
-
-uint32_t lz_init_clone_flags(const LzLaunch *launch) {
-    return needs_second_clone(&launch->namespaces) ? 0 : launch->namespaces.fresh & CLONE_NEWPID;
-}
-
-static bool make_ipc_early(const LzLaunch *launch, GError **error) {
-    LzPairs sysctls = launch->config->extras.ipc_sysctls;
-    return !sysctls.count
-        || (lz_namespaces_unshare(CLONE_NEWIPC, error) && lz_procfs_set_sysctls(launch->proc_fd, sysctls, error));
-}
-
 static bool join_namespaces(LzLaunch *launch, GError **error) {
     const LzNamespaces *namespaces = &launch->namespaces;
     /* An ordinary user can map the ids only of a dumpable process, which nothing else can see yet. */
     bool awaits_map = launch->rootless && namespaces->fresh & CLONE_NEWUSER;
-    uid_t owner = launch->config->extras.userns_owner;
-    if (!lz_namespaces_join(namespaces, error) || !make_ipc_early(launch, error)
-        || (owner && !lz_credentials_own_as(owner, error)) || (!awaits_map && !lz_child_hide(error)))
+    if (!lz_namespaces_join(namespaces, error) || (!awaits_map && !lz_child_hide(error)))
         return false;
-    if (launch->config->extras.network_aside)
-        return lz_child_split_for_network(launch, error);
-    return !needs_second_clone(namespaces)
+    return !lz_launch_needs_second_clone(launch)
         || lz_child_become_sibling(namespaces->fresh & (CLONE_NEWUSER | CLONE_NEWPID), error);
 }
 
+static bool leave_host(LzLaunch *launch, GError **error) {
+    if (lz_launch_is_dedicated(launch))
+        return lz_child_begin(launch, error);
+    return lz_child_use_host_privileges(launch, error) && join_namespaces(launch, error);
+}
+
 static bool make_namespaces(LzLaunch *launch, GError **error) {
-    const LzExtras *extras = &launch->config->extras;
-    uint32_t elsewhere = (extras->network_aside ? CLONE_NEWNET : 0) | (extras->ipc_sysctls.count ? CLONE_NEWIPC : 0);
-    uint32_t fresh = launch->namespaces.fresh & ~elsewhere;
+    uint32_t made = launch->config->extras.ipc_sysctls.count ? CLONE_NEWIPC : 0;
+    uint32_t fresh = launch->namespaces.fresh & ~made;
     return lz_namespaces_unshare(fresh & (CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS), error)
         && (!(fresh & CLONE_NEWNET) || lz_network_raise_loopback(error))
         && (!(fresh & CLONE_NEWTIME) || lz_namespaces_new_time(launch->proc_fd, launch->config, error));
@@ -79,7 +65,7 @@ static bool ask_to_map_ids(void *runtime, const LzMount *mount, int mount_fd, GE
 /* A guard may count on all namespaces being there by now. The runtime does not answer. */
 static bool offer_workspace(void *runtime, int fd, GError **error) {
     LzLaunch *launch = runtime;
-    return lz_child_enter_network(launch, error) && lz_sync_tell(launch->sync_fd, LZ_SYNC_WORKSPACE, 0, fd, error);
+    return lz_sync_tell(launch->sync_fd, LZ_SYNC_WORKSPACE, 0, fd, error);
 }
 
 static LzRootfs describe_rootfs(LzLaunch *launch) {
@@ -109,20 +95,10 @@ static bool enter_cgroup_if_copying(const LzLaunch *launch, GError **error) {
 
 static bool fill_rootfs(LzRootfs *rootfs, GError **error) {
     umask(0); /* Modes are to be exactly as given. */
-    bool filled = lz_rootfs_mount_all(rootfs, error) && lz_rootfs_make_files(rootfs, error)
+    bool filled = lz_rootfs_mount_all(rootfs, error) && lz_rootfs_make_files(rootfs->fd, rootfs->config, error)
         && lz_rootfs_verify(rootfs, error) && lz_rootfs_make_devices(rootfs, error);
     umask(022);
     return filled;
-}
-
-static bool open_cgroups(LzLaunch *launch, GError **error) {
-    LzArena *arena = launch->container->arena;
-    if (!lz_cgroup_open_doors(arena, &launch->cgroup, &launch->doors, error))
-        return false;
-    if (launch->config->extras.init_kind != LZ_INIT_APART)
-        return true;
-    LzCgroup outside = lz_cgroup_outside(arena, &launch->cgroup, launch->rootless);
-    return lz_cgroup_open_doors(arena, &outside, &launch->exits, error);
 }
 
 /* A cgroup namespace has its root where its maker is. */
@@ -169,20 +145,17 @@ bool lz_init_run(LzLaunch *launch, GError **error) {
     LzRootfs rootfs = describe_rootfs(launch);
     const LzConfig *config = launch->config;
     /* clang-format off */
-    return lz_child_use_host_privileges(launch, error)
-        && join_namespaces(launch, error)
+    return leave_host(launch, error)
         && lz_sync_tell(launch->sync_fd, LZ_SYNC_HELLO, 0, -1, error)
         && make_namespaces(launch, error)                   /* Meanwhile the runtime makes cgroups and maps ids. */
         && lz_child_start_session(error)
-        && lz_sync_hear(launch->sync_fd, error)
+        && lz_handover_receive(launch, error)
         && lz_child_hide(error)
-        && open_cgroups(launch, error)
         && lz_rootfs_prepare(&rootfs, error)                /* Before the next: the host's paths may be root's only. */
         && lz_rootfs_make_sources(&rootfs, error)
         && lz_child_become_mapped(launch, error)
         && enter_cgroup_if_copying(launch, error)
         && fill_rootfs(&rootfs, error)
-        && lz_child_enter_network(launch, error)
         && enter_cgroup(launch, error)                      /* Late, to leave the memory limit to the workload. */
         && lz_attributes_set_names(config, error)
         && ask_for_net_devices(launch, error)

@@ -23,7 +23,6 @@ LzLaunch lz_launch_new(LzContainer *container, const LzProcess *process, const L
         .gate_fd = -1,
         .root_fd = -1,
         .sync_fd = -1,
-        .network_fd = -1,
         .stdio = {-1, -1, -1},
         .relay = LZ_NO_RELAY,
     };
@@ -70,17 +69,10 @@ bool lz_launch_check(LzLaunch *launch, GError **error) {
         && lz_capabilities_resolve(process->capabilities, &launch->capabilities, error);
 }
 
-static bool get_filter(LzLaunch *launch, GError **error) {
-    const LzContainer *container = launch->container;
+static void choose_filter_use(LzLaunch *launch) {
     const LzConfig *config = launch->config;
-    LzGuard *guard = launch->options->guard;
-    if (config->seccomp) {
+    if (config->seccomp)
         launch->filter_use = *config->seccomp;
-        if (!lz_filter_get(container->arena, config->seccomp, container->root_fd, &launch->filter, error))
-            return false;
-    }
-    if (guard)
-        guard->own_filter = launch->filter;
     LZ_EACH (profile, config->extras.filters) {
         launch->filter_use.flags |= (*profile)->flags;
         launch->filter_use.notifies |= (*profile)->notifies;
@@ -89,6 +81,17 @@ static bool get_filter(LzLaunch *launch, GError **error) {
     if (config->extras.filters.count && launch->filter_use.notifies
         && lz_filter_flag_supported(SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV))
         launch->filter_use.flags |= SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+}
+
+bool lz_launch_get_filter(LzLaunch *launch, GError **error) {
+    const LzContainer *container = launch->container;
+    const LzConfig *config = launch->config;
+    LzGuard *guard = launch->options->guard;
+    if (config->seccomp
+        && !lz_filter_get(container->arena, config->seccomp, container->root_fd, &launch->filter, error))
+        return false;
+    if (guard)
+        guard->own_filter = launch->filter;
     return lz_filter_prepend(container->arena, config->extras.filters, container->root_fd, &launch->filter, error);
 }
 
@@ -105,8 +108,9 @@ bool lz_launch_prepare(LzLaunch *launch, GError **error) {
     const LzConfig *config = launch->config;
     bool writes_to_proc = launch->process->apparmor_profile || launch->process->oom_score_adj
         || (launch->is_first && (config->sysctl.count || launch->namespaces.fresh & CLONE_NEWTIME));
-    return get_filter(launch, error) && (!writes_to_proc || lz_procfs_open(&launch->proc_fd, error))
-        && prepare_stdio(launch, error);
+    choose_filter_use(launch);
+    return (launch->is_first || lz_launch_get_filter(launch, error)) /* The first process is handed it later. */
+        && (!writes_to_proc || lz_procfs_open(&launch->proc_fd, error)) && prepare_stdio(launch, error);
 }
 
 G_GNUC_NORETURN static void run_child(LzLaunch *launch, LzChildSteps *steps) {

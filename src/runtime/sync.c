@@ -1,7 +1,9 @@
 #include "runtime/sync.h"
 #include "base/fd.h"
 #include "linux/namespaces.h"
+#include "linux/placement.h"
 
+#include <sched.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -16,11 +18,14 @@ bool lz_sync_clone(const LzCgroup *cgroup, uint64_t flags, pid_t *out_pid, int *
     lz_autofd int its_fd = ends[1];
     if (setsockopt(our_fd, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) < 0)
         return lz_fail(error, errno, "ask for credentials");
+    int cpu = sched_getcpu();
     pid_t pid = lz_namespaces_clone(flags, cgroup_fd);
     if (pid < 0)
         return cgroup_fd < 0
             ? lz_fail(error, errno, "clone the container's process")
             : lz_fail(error, errno, "clone a process into cgroup '%s'", lz_cgroup_find(cgroup, "")->path);
+    if (flags & CLONE_NEWPID) /* Then it has the other namespaces to make, and we the cgroups. */
+        lz_placement_spread(pid, cpu);
     *out_pid = pid;
     *out_fd = g_steal_fd(pid ? &our_fd : &its_fd);
     return pid == 0 || !lz_cgroup_must_fetch(cgroup) || lz_cgroup_fetch(cgroup, pid, error);
@@ -53,11 +58,15 @@ bool lz_sync_receive(int sync_fd, LzSyncMessage *out, GError **error) {
     return size >= 0 || lz_fail(error, errno, "talk to the container's process");
 }
 
-bool lz_sync_answer(int sync_fd, int fd, GError **error) {
-    uint32_t header[] = {LZ_SYNC_ANSWER, 0};
+bool lz_sync_give(int sync_fd, LzSyncKind kind, int fd, GError **error) {
+    uint32_t header[] = {kind, 0};
     /* If the child has died, the next receive finds out why. */
     return lz_fd_send(sync_fd, header, sizeof header, fd) || errno == EPIPE || errno == ECONNRESET
         || lz_fail(error, errno, "talk to the container's process");
+}
+
+bool lz_sync_answer(int sync_fd, int fd, GError **error) {
+    return lz_sync_give(sync_fd, LZ_SYNC_ANSWER, fd, error);
 }
 
 bool lz_sync_tell(int sync_fd, LzSyncKind kind, uint32_t value, int fd, GError **error) {

@@ -84,7 +84,7 @@ static const char *choose_place(LzArena *arena, const LzConfig *config, const ch
 
 void lz_browsers_add_files(LzArena *arena, const char *prefix, LzConfig *config) {
     for (const Browser *browser = browsers; browser->folder; browser++) {
-        LzFile file = {choose_place(arena, config, prefix, browser), browser->family->text, false};
+        LzFile file = {choose_place(arena, config, prefix, browser), browser->family->text, LZ_FILE_TEXT};
         if (file.path)
             lz_list_append(arena, config->extras.files, file);
     }
@@ -145,7 +145,7 @@ static bool cover_with_copy(LzArena *arena, const char *folder, LzConfig *config
 
 static bool add_mount(LzArena *arena, const char *data, int root_fd, const Browser *browser, LzConfig *config,
                       GError **error) {
-    LzFile file = {choose_place(arena, config, "", browser), browser->family->text, false};
+    LzFile file = {choose_place(arena, config, "", browser), browser->family->text, LZ_FILE_TEXT};
     LzMount mount;
     if (!file.path)
         return true;

@@ -67,10 +67,8 @@ static bool create_container(LzSandbox *sandbox, LzBundle *bundle, const LzOptio
     LzFilters all = bundle->config.extras.filters;
     LzAttachment init;
     bundle->config.extras.filters = leave_out(container->arena, all, installed);
-    mode_t callers_umask = umask(022);
-    bool created = lz_runtime_create(container, bundle, options, &init, error);
-    umask(callers_umask);
-    if (!created)
+    container->state.rootfs = bundle->config.root.path;
+    if (!lz_runtime_create(container, bundle, options, &init, error))
         return false;
     sandbox->is_recorded = true;
     sandbox->init = init.pid;
@@ -95,12 +93,18 @@ static bool create_with(LzSandbox *sandbox, LzGuard *guard, const int stdio[LZ_S
     };
     if (g_mkdir_with_parents(container->root, 0700) < 0)
         return lz_fail(error, errno, "make the state directory '%s' (see 'lazaret doctor')", container->root);
-    if (!lz_layout_describe(sandbox, options.systemd_cgroup, &config, error))
+    g_autoptr(GString) stamp_text = g_string_new(NULL);
+    LzHostStamp stamp = {.text = stamp_text};
+    if (!lz_layout_describe(sandbox, options.systemd_cgroup, &config, &stamp, error))
         return false;
     guard->record = lz_terms_format(container->arena, &sandbox->terms);
     LzBundle *bundle = lz_bundle_new(container, &options, &config);
-    return (apply_terms(sandbox, &bundle->config, error) && create_container(sandbox, bundle, &options, error))
-        || lz_wrap(error, "make the sandbox");
+    mode_t callers_umask = umask(022);
+    bool created = apply_terms(sandbox, &bundle->config, error)
+        && lz_skeleton_take(sandbox, &stamp, &bundle->config, error)
+        && create_container(sandbox, bundle, &options, error);
+    umask(callers_umask);
+    return created || lz_wrap(error, "make the sandbox");
 }
 
 static bool create_init(LzSandbox *sandbox, LzGuard *guard, GError **error) {
@@ -124,11 +128,10 @@ static bool start_init(LzSandbox *sandbox, GError **error) {
 bool lz_sandbox_create(LzSandbox *sandbox, LzWatch *watch, GError **error) {
     const LzContainer *container = sandbox->container;
     bool has_proxy = lz_policy_may_connect(&sandbox->terms.policy);
-    g_auto(LzEgressStart) egress = lz_egress_start_new(sandbox, watch);
+    LzEgressStart egress = lz_egress_start_new(sandbox, watch);
     /* clang-format off */
     return lz_lease_take(sandbox->data, container->root, container->id, &sandbox->lease, error)
         && create_init(sandbox, has_proxy ? &egress.guard : lz_watch_guard(watch), error)
-        && start_init(sandbox, error)
-        && (!has_proxy || lz_egress_start_finish(&egress, error));
+        && start_init(sandbox, error);
     /* clang-format on */
 }

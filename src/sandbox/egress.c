@@ -18,8 +18,8 @@ static bool spawn(LzEgressStart *start, LzContainer *container, GError **error) 
     bool spawned = lz_cgroup_make_leaf(container->arena, &container->state.cgroup, "proxy", &cgroup, error)
         && lz_watch_connect(start->watch, LZ_PROXY_REPORTS, &wanted.reports_fd, error)
         && (!policy->egress.asks || lz_watch_connect(start->watch, LZ_PROXY_QUESTIONS, &wanted.questions_fd, error))
-        && lz_proxy_spawn(container, &wanted, &start->proxy, error);
-    sandbox->proxy = start->proxy.pid;
+        && lz_proxy_spawn(container, &wanted, &sandbox->starting_proxy, error);
+    sandbox->proxy = sandbox->starting_proxy.pid;
     return spawned || lz_wrap(error, CONTEXT);
 }
 
@@ -36,7 +36,7 @@ static bool take_fd(LzGuard *guard, const LzContainer *container, LzGuardFd kind
     LzEgressStart *start = (LzEgressStart *) guard;
     LzGuard *behind = lz_watch_guard(start->watch);
     if (kind == LZ_GUARD_WORKSPACE && geteuid() == 0)
-        lz_proxy_let_in(&start->proxy);
+        lz_proxy_let_in(&start->sandbox->starting_proxy);
     return behind->take(behind, container, kind, fd, error);
 }
 
@@ -47,15 +47,13 @@ static bool secure(LzGuard *guard, LzContainer *container, GError **error) {
 
 LzEgressStart lz_egress_start_new(LzSandbox *sandbox, LzWatch *watch) {
     LzGuard guard = {.name = lz_watch_guard(watch)->name, .open = open_guard, .take = take_fd, .secure = secure};
-    return (LzEgressStart){guard, sandbox, watch, {.said_fd = -1}};
+    return (LzEgressStart){guard, sandbox, watch};
 }
 
-void lz_egress_start_clear(LzEgressStart *start) {
-    lz_fd_clear(&start->proxy.said_fd);
-}
-
-bool lz_egress_start_finish(LzEgressStart *start, GError **error) {
+bool lz_sandbox_await_proxy(LzSandbox *sandbox, GError **error) {
+    if (!sandbox->proxy)
+        return true;
     if (geteuid() != 0)
-        lz_proxy_let_in(&start->proxy);
-    return lz_proxy_await_ready(&start->proxy, error) || lz_wrap(error, CONTEXT);
+        lz_proxy_let_in(&sandbox->starting_proxy);
+    return lz_proxy_await_ready(&sandbox->starting_proxy, error) || lz_wrap(error, CONTEXT);
 }

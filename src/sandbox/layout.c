@@ -49,7 +49,6 @@ static void describe_namespaces(const LzSandbox *sandbox, LzConfig *out) {
     lz_list_append(arena, out->gid_map, ((LzIdRange){LZ_SANDBOX_ID, sandbox->lease.gid, 1}));
     /* The kernel charges inotify instances, queued signals and more to the namespace's owner too. */
     out->extras.userns_owner = sandbox->lease.init_uid;
-    out->extras.network_aside = true;
     if (!lz_self_is_rootless())
         out->extras.ipc_sysctls = (LzPairs){ipc_sysctls, G_N_ELEMENTS(ipc_sysctls)};
     out->sysctl = (LzPairs){sysctls, G_N_ELEMENTS(sysctls)};
@@ -73,7 +72,7 @@ static const char *choose_cgroup(const LzContainer *container, bool systemd) {
     return lz_self_is_rootless() ? NULL : lz_arena_printf(container->arena, "lazaret.slice:lazaret:%s", container->id);
 }
 
-bool lz_layout_describe(const LzSandbox *sandbox, bool systemd, LzConfig *out, GError **error) {
+bool lz_layout_describe(const LzSandbox *sandbox, bool systemd, LzConfig *out, LzHostStamp *stamp, GError **error) {
     *out = (LzConfig){.oci_version = LZ_OCI_VERSION, .hostname = "sandbox"};
     /* The first mount covers it, so any directory will do that holds the source of no other. */
     out->root.path = lz_arena_keep(sandbox->container->arena, lz_lease_directory(sandbox->data));
@@ -82,5 +81,5 @@ bool lz_layout_describe(const LzSandbox *sandbox, bool systemd, LzConfig *out, G
     describe_process(sandbox, &out->process);
     describe_namespaces(sandbox, out);
     add_device_group(sandbox, out);
-    return lz_layout_mounts(sandbox, out, error);
+    return lz_layout_mounts(sandbox, out, stamp, error);
 }

@@ -75,12 +75,10 @@ char *lz_lease_directory(const char *data) {
 
 /* The data directory's, and the one that all of a user's runs share. An ordinary user with no session lacks that. */
 static LzStrings list_directories(LzArena *arena, const char *data) {
-    const char *runtime = lz_self_is_rootless() ? lz_arena_printf(arena, "/run/user/%u", geteuid()) : "/run";
-    if (lz_self_is_rootless() && access(runtime, W_OK) < 0)
-        runtime = getenv("XDG_RUNTIME_DIR");
+    const char *runtime = lz_self_runtime_directory(arena);
     LzStrings dirs = {0};
     lz_list_append(arena, dirs, lz_arena_keep(arena, lz_lease_directory(data)));
-    if (runtime && *runtime)
+    if (runtime)
         lz_list_append(arena, dirs, lz_arena_printf(arena, "%s/lazaret-leases", runtime));
     return dirs;
 }

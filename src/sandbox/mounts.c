@@ -22,8 +22,7 @@ static const NewMount first_mounts[] = {
     {0},
 };
 
-/* Late, because the workspace follows /dev and waits for the network namespace, which /sys shows. A terminal is the
- * user's, even if process 1 has opened it. */
+/* A terminal is the user's, even if process 1 has opened it. */
 static const NewMount later_mounts[] = {
     {"/dev", "tmpfs", "ro,nosuid,mode=755,size=64k"},
     {"/dev/pts", "devpts", "nosuid,noexec,newinstance,ptmxmode=0666,mode=0620,uid=1000,gid=1000,max=64"},
@@ -134,10 +133,10 @@ static bool add_all(const LzLayoutDraft *outer, const LzSandbox *sandbox, GError
     return add_engine(outer, sandbox, error) && add_policy_mounts(&inner, sandbox, error);
 }
 
-bool lz_layout_mounts(const LzSandbox *sandbox, LzConfig *config, GError **error) {
+bool lz_layout_mounts(const LzSandbox *sandbox, LzConfig *config, LzHostStamp *stamp, GError **error) {
     LzArena *arena = sandbox->container->arena;
     GArray *mounts = g_array_new(true, true, sizeof(LzMount));
-    bool added = add_all(&(LzLayoutDraft){arena, mounts, &config->extras, "", true}, sandbox, error);
+    bool added = add_all(&(LzLayoutDraft){arena, mounts, &config->extras, "", true, stamp}, sandbox, error);
     config->mounts.count = mounts->len;
     config->mounts.items = lz_arena_keep(arena, g_array_free(mounts, false));
     LZ_EACH (mount, config->mounts)

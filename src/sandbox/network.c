@@ -22,7 +22,7 @@ static bool has_proxy(const LzWiring *wiring) {
 
 /* With search domains, a client would take the first of them that resolves, and here every name does. */
 bool lz_network_prepare(const LzContainer *container, const LzWiring *wiring, LzConfig *config, GError **error) {
-    static const LzFile resolv_conf = {"/etc/" RESOLV_CONF, LZ_PROXY_RESOLV_CONF, false};
+    static const LzFile resolv_conf = {"/etc/" RESOLV_CONF, LZ_PROXY_RESOLV_CONF, LZ_FILE_TEXT};
     LzMount mount;
     if (!has_proxy(wiring) || wiring->pod->is_pause)
         return true;

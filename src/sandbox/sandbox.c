@@ -1,6 +1,8 @@
 #include "base/fd.h"
 #include "base/patience.h"
 #include "base/process.h"
+#include "linux/placement.h"
+#include "linux/self.h"
 #include "policy/tiers.h"
 #include "runtime/runtime.h"
 #include "sandbox/layout.h"
@@ -15,7 +17,12 @@ LzSandbox *lz_sandbox_new(const char *root, const char *data, const char *id, co
     if (!container)
         return NULL;
     LzSandbox *sandbox = g_new(LzSandbox, 1);
-    *sandbox = (LzSandbox){.container = container, .data = data, .init_fd = -1, .log_fd = -1};
+    *sandbox = (LzSandbox){.container = container,
+                           .data = data,
+                           .init_fd = -1,
+                           .log_fd = -1,
+                           .skeleton_fd = -1,
+                           .starting_proxy.said_fd = -1};
     sandbox->terms = (LzTerms){.policy = *policy, .role = LZ_FOR_SANDBOX};
     return sandbox;
 }
@@ -23,6 +30,8 @@ LzSandbox *lz_sandbox_new(const char *root, const char *data, const char *id, co
 void lz_sandbox_free(LzSandbox *sandbox) {
     lz_fd_clear(&sandbox->init_fd);
     lz_fd_clear(&sandbox->log_fd);
+    lz_fd_clear(&sandbox->skeleton_fd);
+    lz_fd_clear(&sandbox->starting_proxy.said_fd);
     lz_container_free(sandbox->container);
     g_free(sandbox);
 }
@@ -70,9 +79,15 @@ bool lz_sandbox_tighten(LzSandbox *sandbox, const LzLimits *asked, GError **erro
 }
 
 bool lz_sandbox_kill(LzSandbox *sandbox, GError **error) {
-    if (!sandbox->init || lz_process_await(sandbox->container->pidfd, 0))
+    LzContainer *container = sandbox->container;
+    if (!sandbox->init || sandbox->is_killed || lz_process_await(container->pidfd, 0))
         return true;
-    return lz_runtime_kill(sandbox->container, SIGKILL, true, error);
+    lz_placement_keep_away(sandbox->init); /* It takes long to die, and we have the rest to remove. */
+    /* Its workload can freeze nothing below. */
+    sandbox->is_killed =
+        (!lz_cgroup_is_frozen(&container->state.cgroup) && pidfd_send_signal(container->pidfd, SIGKILL, NULL, 0) == 0)
+        || lz_runtime_kill(container, SIGKILL, true, error);
+    return sandbox->is_killed;
 }
 
 static bool reap(pid_t *pid, int pidfd, const char *name, GError **error) {
@@ -107,8 +122,8 @@ bool lz_sandbox_remove(LzSandbox *sandbox, GError **error) {
     LzContainer *container = sandbox->container;
     if (!lz_sandbox_kill(sandbox, error))
         return false;
-    if (sandbox->init)
-        lz_cgroup_remove_empty(&container->state.cgroup);
+    if (sandbox->is_recorded)
+        lz_cgroup_remove_empty(&container->state.cgroup, lz_self_is_rootless());
     if (!reap_all(sandbox, error))
         return false;
     /* A create that fails removes what it has made, and the id may be another's. */

@@ -25,7 +25,7 @@ static bool check_capabilities(GError **error) {
         return true;
     return lz_fail(
         error, 0,
-        "it denies user namespaces in spite of a profile; give lazaret-agent one with the rule 'userns,', as lazaret-install(7) shows under UBUNTU");
+        "it denies user namespaces in spite of a profile; give lazaret one with the rule 'userns,', as lazaret-install(7) shows under UBUNTU");
 }
 
 /* Under a profile that does not help, even root is denied a user namespace. */

@@ -59,7 +59,8 @@ static void finish_command(LzRequest *request) {
         lz_run_conclude(request->run, &request->ending);
     else
         end_only_command(request);
-    if (lz_supervisor_takes_turns(supervisor) && request->last_channel) /* Nothing that it has started outlives it. */
+    /* Nothing that it has started outlives it. */
+    if (lz_supervisor_takes_turns(supervisor) && request->last_channel && !supervisor->is_clearing)
         lz_supervisor_clear(supervisor);
     if (request->is_kept)
         return lz_detached_keep(request);

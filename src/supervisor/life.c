@@ -27,18 +27,6 @@ const char *lz_supervisor_explain_silence(const LzSupervisor *supervisor, const 
                            sandbox->engine.source, cause);
 }
 
-/* An engine that fails at once takes the sandbox from under the proxy, and is then the cause to name. */
-static bool create(LzSupervisor *supervisor, GError **error) {
-    LzSandbox *sandbox = supervisor->sandbox;
-    if (lz_sandbox_create(sandbox, supervisor->watch, error))
-        return true;
-    if (!sandbox->init || !lz_supervisor_has_guest(supervisor)
-        || !lz_process_await(sandbox->container->pidfd, DYING_MS))
-        return false;
-    g_autoptr(GError) later = g_steal_pointer(error);
-    return lz_fail(error, 0, "%s", lz_supervisor_explain_silence(supervisor, later->message));
-}
-
 static void open_watch(LzSupervisor *supervisor) {
     const LzSandbox *sandbox = supervisor->sandbox;
     supervisor->verdict.enforced = lz_terms_enforced(supervisor->arena, &sandbox->terms, true);
@@ -46,16 +34,31 @@ static void open_watch(LzSupervisor *supervisor) {
     lz_watch_on_escape(supervisor->watch, lz_supervisor_stop_escape, supervisor);
 }
 
-static void connect_init(LzSupervisor *supervisor) {
+static bool connect_init(LzSupervisor *supervisor) {
     LzFilter filter = supervisor->sandbox->command_filter;
     supervisor->init = lz_connection_new(g_steal_fd(&supervisor->sandbox->init_fd), &lz_init_handlers, supervisor);
     supervisor->ready_deadline = g_get_monotonic_time() + BOOT_SECONDS * G_TIME_SPAN_SECOND;
     if (filter.count)
         lz_connection_send(supervisor->init, LZ_CONFIGURE, 0,
                            &(LzConfigure){.filter = {filter.items, filter.count * sizeof *filter.items}});
-    /* Process 1 has been run, and finds the first request waiting when it has said HELLO. */
-    if (!lz_supervisor_has_guest(supervisor) && !supervisor->options.pooled)
-        lz_supervisor_become_ready(supervisor);
+    if (supervisor->sandbox->proxy && !lz_supervisor_has_guest(supervisor)) { /* While that is still starting. */
+        lz_spare_refill(supervisor);
+        lz_connection_drain(supervisor->init, 0);
+    }
+    return true;
+}
+
+/* An engine that fails at once takes the sandbox from under the proxy, and is then the cause to name. */
+static bool create(LzSupervisor *supervisor, GError **error) {
+    LzSandbox *sandbox = supervisor->sandbox;
+    if (lz_sandbox_create(sandbox, supervisor->watch, error) && connect_init(supervisor)
+        && lz_sandbox_await_proxy(sandbox, error))
+        return true;
+    if (!sandbox->init || !lz_supervisor_has_guest(supervisor)
+        || !lz_process_await(sandbox->container->pidfd, DYING_MS))
+        return false;
+    g_autoptr(GError) later = g_steal_pointer(error);
+    return lz_fail(error, 0, "%s", lz_supervisor_explain_silence(supervisor, later->message));
 }
 
 bool lz_supervisor_make(LzSupervisor *supervisor, GError **error) {
@@ -66,9 +69,11 @@ bool lz_supervisor_make(LzSupervisor *supervisor, GError **error) {
     open_watch(supervisor);
     if (!create(supervisor, error))
         return false;
-    connect_init(supervisor);
-    lz_file_write(AT_FDCWD, "/proc/self/oom_score_adj", "-1000",
-                  NULL); /* Where we may. Late, as children inherit it. */
+    /* Process 1 has been run, and finds the first request waiting when it has said HELLO. */
+    if (!lz_supervisor_has_guest(supervisor) && !options->pooled)
+        lz_supervisor_become_ready(supervisor);
+    /* Where we may. Late, as children inherit it. */
+    lz_file_write(AT_FDCWD, "/proc/self/oom_score_adj", "-1000", NULL);
     return true;
 }
 

@@ -2,8 +2,10 @@
 #include "base/fd.h"
 #include "base/process.h"
 #include "events/store.h"
+#include "linux/placement.h"
 #include "supervisor/supervisor.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -62,18 +64,27 @@ static void tell_verdict(LzSupervisor *supervisor) {
     lz_clients_drain(supervisor, 0);
 }
 
+static void remove_groups(const LzSupervisor *supervisor) {
+    if (supervisor->groups)
+        lz_groups_remove_empty(supervisor->groups);
+}
+
 /* The verdict comes first, since the rest keeps a CPU busy. But a proxy says its last only when it is stopped. */
 static void take_apart(LzSupervisor *supervisor) {
     g_autoptr(GError) error = NULL;
     LzSandbox *sandbox = supervisor->sandbox;
     if (supervisor->watch)
         lz_run_stop(lz_watch_own_run(supervisor->watch));
-    if (sandbox && sandbox->proxy && !lz_sandbox_stop(sandbox, &error))
-        report(supervisor, &error);
     /* Whoever has forked us waits for the removal too, so process 1 may as well die meanwhile. */
-    if (sandbox && !supervisor->options.pooled && !lz_sandbox_kill(sandbox, &error))
+    if (sandbox && (sandbox->proxy || !supervisor->options.pooled) && !lz_sandbox_kill(sandbox, &error))
         report(supervisor, &error);
+    if (sandbox && sandbox->proxy) {
+        remove_groups(supervisor);
+        if (!lz_sandbox_stop(sandbox, &error))
+            report(supervisor, &error);
+    }
     tell_verdict(supervisor);
+    remove_groups(supervisor);
     while (supervisor->kept.length)
         lz_request_free(g_queue_pop_head(&supervisor->kept));
     g_clear_pointer(&supervisor->watch, lz_watch_free);
@@ -110,7 +121,9 @@ static bool step_aside(const LzSupervisorOptions *options, const int *connection
 
 bool lz_supervisor_fork(const LzSupervisorOptions *options, const int *connection_fds, size_t count, pid_t *out_pid,
                         GError **error) {
+    int cpu = sched_getcpu();
     *out_pid = fork();
+    lz_placement_spread(*out_pid, cpu);
     if (*out_pid != 0)
         return *out_pid > 0 || lz_fail(error, errno, "start the sandbox's supervisor");
     if (!step_aside(options, connection_fds, count))

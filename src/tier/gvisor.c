@@ -91,11 +91,11 @@ static void add_limit_files(LzEngine *engine) {
         [LZ_VIEW_STAT] = lz_arena_keep(arena, lz_view_format_stat(&view, g_get_real_time() / G_USEC_PER_SEC)),
         [LZ_VIEW_ONLINE] = lz_arena_keep(arena, lz_view_format_online(&view)),
     };
-    lz_list_append(arena, engine->files, ((LzFile){LZ_INIT_MEMINFO, texts[LZ_VIEW_MEMINFO], false}));
+    lz_list_append(arena, engine->files, ((LzFile){LZ_INIT_MEMINFO, texts[LZ_VIEW_MEMINFO], LZ_FILE_TEXT}));
     lz_list_append(arena, engine->files, ((LzFile){.path = LZ_INIT_WHOLE_PROC}));
     for (size_t i = 0; i < G_N_ELEMENTS(cpu_files); i++) {
-        LzFile source = {source_of(engine, cpu_files[i]), texts[cpu_files[i]], false};
-        LzFile mount_point = {lz_arena_printf(arena, LZ_GUEST "%s", lz_view_paths[cpu_files[i]]), "", false};
+        LzFile source = {source_of(engine, cpu_files[i]), texts[cpu_files[i]], LZ_FILE_TEXT};
+        LzFile mount_point = {lz_arena_printf(arena, LZ_GUEST "%s", lz_view_paths[cpu_files[i]]), "", LZ_FILE_TEXT};
         lz_list_append(arena, engine->files, source);
         lz_list_append(arena, engine->files, mount_point);
     }
@@ -109,8 +109,8 @@ bool lz_gvisor_plan(LzEngine *engine, GError **error) {
                                 lz_policy_may_connect(engine->policy) ? "--network=host" : "--network=none", "run",
                                 "--bundle", BUNDLE, "sandbox");
     engine->args = lz_strings_join(engine->arena, engine->args, args);
-    lz_list_append(engine->arena, engine->files, ((LzFile){BUNDLE "/config.json", describe(engine), false}));
-    lz_list_append(engine->arena, engine->files, ((LzFile){LZ_GUEST LZ_INIT, "", false}));
+    lz_list_append(engine->arena, engine->files, ((LzFile){BUNDLE "/config.json", describe(engine), LZ_FILE_TEXT}));
+    lz_list_append(engine->arena, engine->files, ((LzFile){LZ_GUEST LZ_INIT, "", LZ_FILE_TEXT}));
     add_limit_files(engine);
     return true;
 }

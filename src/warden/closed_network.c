@@ -41,7 +41,7 @@ void lz_watch_open_network_counters(LzWatch *watch) {
     }
 }
 
-void lz_watch_read_network_counters(LzWatch *watch) {
+bool lz_watch_has_new_unrouted(LzWatch *watch) {
     LzClosedNetwork *network = &watch->closed_network;
     uint64_t unrouted = 0;
     for (size_t i = 0; i < LZ_IP_FAMILIES; i++) {
@@ -50,9 +50,14 @@ void lz_watch_read_network_counters(LzWatch *watch) {
         g_autofree char *text = lz_file_read_fd(network->fds[i], "", NULL, NULL);
         unrouted += text ? families[i].find_count(text) : 0;
     }
-    if (unrouted <= network->unrouted)
+    bool has_grown = unrouted > network->unrouted;
+    network->unrouted = MAX(network->unrouted, unrouted);
+    return has_grown;
+}
+
+void lz_watch_read_network_counters(LzWatch *watch) {
+    if (!lz_watch_has_new_unrouted(watch))
         return;
-    network->unrouted = unrouted;
     g_autoptr(GPtrArray) runs = lz_watch_find_suspects(watch, LZ_IF_BUSY);
     for (guint i = 0; i < runs->len; i++)
         lz_run_at(runs, i)->tried_closed_network = true;

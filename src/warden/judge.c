@@ -76,6 +76,9 @@ void lz_run_judge(LzRun *run, const LzEnding *ending) {
     verdict->truncated = lz_strings_have(verdict->limits_hit, "output");
     if (verdict->reason == LZ_REASON_SETUP_FAILED && !run->started) /* Nothing has been enforced on it. */
         verdict->enforced.count = 0;
+    /* A sandbox's one command has had the network to itself, and to ask takes time. */
+    if (verdict->exit_code != 0 && run->watch->terms->role == LZ_FOR_SANDBOX && !run->watch->is_lasting)
+        run->tried_closed_network = lz_watch_has_new_unrouted(run->watch);
     if (verdict->files_left_out.items)
         lz_verdict_set_left_out(run->arena, verdict, ending->left_out_paths, ending->left_out_reasons);
     set_hint(run, ending);

@@ -127,7 +127,7 @@ void lz_run_stop(LzRun *run) {
         lz_watch_count_waiting_attempts(run);
         lz_watch_withdraw_questions(run);
         lz_watch_look(watch);
-        if (!watch->is_lasting)
+        if (watch->terms->role != LZ_FOR_SANDBOX)
             lz_watch_read_network_counters(watch);
     }
     if (run->state == LZ_RUN_RUNNING) {

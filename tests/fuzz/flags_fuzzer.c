@@ -75,14 +75,8 @@ static void read_text(const char *text) {
     g_assert(g_utf8_validate(escaped, -1, NULL));
 }
 
-/* As lazaret-agent has them. lazaret only passes the first three on. */
-static const LzCommand *const commands[] = {&lz_command_sandbox, &lz_command_policy, &lz_command_doctor,
-                                            LZ_OCI_COMMANDS, NULL};
-
 static bool dispatch(LzCall *call, LzStrings words, GError **error) {
-    LzCommand global = lz_command_global;
-    global.commands = commands;
-    const LzCommand *command = &global;
+    const LzCommand *command = &lz_command_global;
     if (!lz_flags_parse(command, words, call, error))
         return false;
     while (command->commands) {
