@@ -84,6 +84,6 @@ doctor_as() {
 @test "where the profile does not help, doctor names the cause and the fix" {
     export ASAN_OPTIONS=${ASAN_OPTIONS-}:detect_leaks=0 # The leak checker cannot work under a tracer.
     run doctor_as unconfined strace --daemonize --follow-forks --output=/dev/null --trace=unshare --inject=unshare:error=EPERM:when=2
-    [[ $output == *"unshare   absent  ${CAUSE}it denies user namespaces in spite of a profile; give lazaret-agent one"* ]]
+    [[ $output == *"unshare   absent  ${CAUSE}it denies user namespaces in spite of a profile; give lazaret one"* ]]
     [[ $(<attr/apparmor/current) == 'changeprofile unconfined'* ]]
 }
