@@ -55,6 +55,8 @@ executable(
   install: true,
 )
 
+executable('lazaret-api', 'src/api/main.c', dependencies: http, link_args: hardening + ['-pie'], install: true)
+
 executable('lazaret-observer', 'src/cli/main_observer.c', dependencies: observer, link_args: hardening + ['-pie'], install: true)
 
 # It runs in the sandbox, whatever is or is not in its root. So it is static even in a build with sanitizers.

@@ -53,19 +53,22 @@ egress = declare_dependency(
   dependencies: [runtime] + egress_libraries,
 )
 
-# The same for lazaret-manager. Its folders are layers too.
-manager_libraries = [dependency('libmicrohttpd', version: '>=0.9.75'), dependency('gnutls')]
-foreach folder : ['daemon', 'mcp', 'api']
+# The manager's folders are layers too. Both of its sides use execution, and neither has any code of the other's.
+http_libraries = [dependency('libmicrohttpd', version: '>=0.9.75'), dependency('gnutls')]
+linked = {'cli': below}
+foreach folder, base : {'execution': 'cli', 'daemon': 'execution', 'mcp': 'daemon', 'api': 'execution'}
   subdir(folder)
-  library = static_library(folder, sources, include_directories: [include, '.'], dependencies: libraries + manager_libraries, pic: false)
+  needed = libraries + (folder == 'api' ? http_libraries : [])
+  library = static_library(folder, sources, include_directories: [include, '.'], dependencies: needed, pic: false)
   executable(
     f'check-@folder@',
     link_whole: library,
-    link_with: below,
-    dependencies: libraries + manager_libraries,
+    link_with: linked[base],
+    dependencies: needed,
     link_args: '-Wl,--defsym=main=0',
     link_language: 'c',
   )
-  below = [library] + below
+  linked += {folder: [library] + linked[base]}
 endforeach
-manager = declare_dependency(link_with: below, include_directories: include, dependencies: libraries + manager_libraries)
+manager = declare_dependency(link_with: linked['mcp'], include_directories: include, dependencies: libraries)
+http = declare_dependency(link_with: linked['api'], include_directories: include, dependencies: libraries + http_libraries)

@@ -66,6 +66,26 @@ paths:
       responses:
         "204": {description: It is gone.}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/sandboxes/{id}/pause:
+    parameters: [{$ref: "#/components/parameters/Id"}]
+    post:
+      operationId: pauseSandbox
+      summary: Freeze a sandbox. It keeps its processes, and is booked at only what it holds.
+      responses:
+        "200":
+          description: It is frozen.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Sandbox"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sandboxes/{id}/resume:
+    parameters: [{$ref: "#/components/parameters/Id"}]
+    post:
+      operationId: resumeSandbox
+      summary: Let a paused sandbox go on. Like a command, this waits until the machine has room.
+      responses:
+        "200":
+          description: It is running.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Sandbox"}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/sandboxes/{id}/exec:
     parameters: [{$ref: "#/components/parameters/Id"}]
     post:
@@ -480,7 +500,7 @@ components:
           properties: {idle: {$ref: "#/components/schemas/Quantity"}, lifetime: {$ref: "#/components/schemas/Quantity"}}
     Sandbox:
       type: object
-      required: [id, url, policy, agent, created_at, busy, limits]
+      required: [id, url, policy, agent, created_at, busy, paused, limits]
       properties:
         id: {type: string}
         url: {type: string}
@@ -488,6 +508,7 @@ components:
         agent: {type: string}
         created_at: {type: string, format: date-time}
         busy: {type: boolean, description: Whether a file operation or a command that is not detached is under way.}
+        paused: {type: boolean}
         limits: {$ref: "#/components/schemas/Limits"}
         verdict: {$ref: "#/components/schemas/Verdict"}
     Piece:

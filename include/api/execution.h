@@ -2,7 +2,6 @@
 #pragma once
 
 #include "api/http.h"
-#include "daemon/daemon.h"
 
 /* ---- execution_request.c ---- */
 
@@ -14,16 +13,29 @@ typedef struct {
     bool streams;   /* An exec's answer. */
 } LzRequestOptions;
 
-/* Reads the body into the execution's request. A run and a create get the policy and the claim, and the caller's
- * right to them is checked; sandbox is NULL. An exec and a process have their limits checked against the sandbox's.
+/* Reads the body into the execution's request. A run and a create get the policy and the claim, as they are asked
+ * for; sandbox is NULL. An exec and a process have their limits checked against the sandbox's.
  * A process is detached, and keeps its input open unless it has "stdin". So does an exec with "interactive". */
 bool lz_request_read(const LzHttpRequest *request, LzRequestKind kind, const LzHandle *sandbox, LzExecution *execution,
                      LzRequestOptions *out, GError **error);
 
 /* ---- execution_answer.c. Those that return JSON leave it to be freed ---- */
 
-/* id replaces the verdict's, unless it is NULL. Without an execution, the output and the files are null. */
-char *lz_answer_result(const LzVerdict *verdict, const char *id, const LzExecution *execution);
+/* id replaces the verdict's, unless it is NULL. The first is a result without the keys for output and files. The second
+ * ends the request, with null for those. */
+char *lz_answer_verdict(const LzVerdict *verdict, const char *id);
+void lz_answer_without_output(LzHttpRequest *request, const LzVerdict *verdict, const char *id);
+
+/* Of output that is not text, so much is shown as text too. */
+enum { LZ_SHOWN_OF_BYTES = 1 << 20 };
+
+/* Finds out whether output is text. Each call goes on by up to so many bytes, until size is that of all. */
+typedef struct {
+    size_t size, controls;
+    bool is_broken;
+} LzTextScan;
+void lz_answer_scan(LzTextScan *scan, LzBytes bytes, size_t most);
+bool lz_answer_is_text(const LzTextScan *scan);
 
 /* Writes "stdout" or "stderr", and the same with "_base64" if it is not text. */
 void lz_answer_write_stream(LzWriter *writer, int stream, const void *data, size_t size);
@@ -37,14 +49,14 @@ char *lz_answer_piece(LzExecution *execution, int stream, bool is_end);
 /* Ends the request, for an execution that has a fault and no verdict. */
 void lz_answer_refusal(LzHttpRequest *request, const LzExecution *execution);
 
-/* Fails, for a lasting sandbox that is not there or not the caller's: with 421 if the id is another node's, and
- * otherwise with 404. That says why the sandbox has ended, if it was the caller's. */
-bool lz_answer_absent(const LzHttpRequest *request, const char *id, GError **error);
+/* ---- result.c ---- */
 
-/* ---- ids.c. Remembers which sandbox has had a run whose id the caller chose. key stands for both ---- */
+typedef struct LzResult LzResult;
 
-bool lz_ids_open(const char *data, GError **error);
-bool lz_ids_put(const char *key, const char *sandbox, const char *digest, GError **error);
-bool lz_ids_get(LzArena *arena, const char *key, const char **out_sandbox, const char **out_digest, GError **error);
-void lz_ids_drop(const char *key);
-void lz_ids_forget_old(void);
+/* Takes over what has come of the execution, and the holding that has that. id is as above. */
+LzResult *lz_result_new(LzExecution *execution, const char *id, LzHolding *holding);
+void lz_result_release(LzResult *result);
+size_t lz_result_size(const LzResult *result);
+
+/* Ends the request, now or once it has been read. If the answer has begun, this is its last line. */
+void lz_result_send(LzResult *result, LzHttpRequest *request);

@@ -5,25 +5,23 @@
  * back before it returns. */
 #pragma once
 
+#include "api/daemon.h"
 #include "base/schema.h"
-#include "daemon/fault.h"
 
-typedef enum { LZ_STRANGER = 1, LZ_CALLER = 2, LZ_SCRAPER = 4, LZ_ADMIN = 8 } LzCallerRole;
-
-typedef struct LzHttpRequest LzHttpRequest;
 struct LzHttpRequest {
     LzArena *arena;     /* Lasts until the request is ended. */
     const char *caller; /* A token's name, or "uid:NUMBER". */
     LzCallerRole role;
-    LzStrings policies;   /* Those that a token may use. Without items, all. */
-    bool is_operator;     /* Whether it is our own user, on the unix socket. */
     bool is_remote;       /* Whether it came over TCP. */
     const char *node_url; /* --url, or NULL. */
 
     /* The pattern's first *, its second * and its **, decoded. Any byte but NUL may be in them. */
     const char *id, *process, *path;
 
-    GBytes *body; /* With LZ_BODY_WHOLE. It may be empty. */
+    GBytes *body; /* With LZ_BODY_WHOLE, until the route's function returns. It may be empty. */
+
+    /* For a route that has a use, it is connected to the sandbox that id names. It is closed when the request ends. */
+    LzSandboxUse use;
 
     /* The rest is the route's to set, and any may stay NULL. */
     void *data;
@@ -58,6 +56,7 @@ typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in the ord
     uint32_t roles; /* Of LzCallerRole. */
     LzRouteFunction *function;
     LzBodyMode body;
+    LzUse use;
 } LzRoute;
 
 extern const LzRoute lz_run_routes[], lz_sandbox_routes[], lz_admin_routes[];
@@ -70,9 +69,6 @@ const char *lz_http_query(const LzHttpRequest *request, const char *name);
 
 /* Reads a whole body as JSON, strictly. An empty one is {}. */
 bool lz_http_parse_body(const LzHttpRequest *request, LzArena *arena, const LzType *type, void *out, GError **error);
-
-/* Whether what belongs to this agent is the caller's to reach. */
-bool lz_http_reaches(const LzHttpRequest *request, const char *agent);
 
 /* For a request that only watches what outlasts the manager. A manager that stops does not wait for it. */
 void lz_http_set_watching(LzHttpRequest *request);
@@ -108,6 +104,9 @@ bool lz_http_has_begun(const LzHttpRequest *request);
 /* Copies the data to a queue without a bound: the route keeps that short, by on_written or lz_http_queued(). */
 void lz_http_write(LzHttpRequest *request, const void *data, size_t size);
 size_t lz_http_queued(const LzHttpRequest *request);
+
+/* The reader's time runs from now, as it otherwise does once the answer has ended. */
+void lz_http_await_reader(LzHttpRequest *request);
 
 /* Ends, once the queue is sent. The second drops the queue and closes the connection without the last chunk, so the
  * caller sees a failure. */

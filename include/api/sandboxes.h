@@ -1,6 +1,6 @@
 /* The routes below /v1/sandboxes. sandbox_routes.c has their table.
  *
- *   sandboxes.c         makes, shows, extends and removes lasting sandboxes
+ *   sandboxes.c         makes, shows, extends, pauses and removes lasting sandboxes
  *   exec.c              runs a command and waits for it, or leaves that to exec_upgrade.c
  *   processes.c         starts, lists and removes detached commands
  *   process_control.c   their stdin, signals and terminal, and process_output.c what they print
@@ -18,18 +18,15 @@ enum { LZ_MAX_QUEUED = 256 << 10 };
 
 /* ---- sandboxes.c ---- */
 
-/* The lasting sandbox that the request names. The second is for work that the node and the sandbox may refuse. */
-LzHandle *lz_sandboxes_find(const LzHttpRequest *request, GError **error);
-LzHandle *lz_sandboxes_find_for_work(const LzHttpRequest *request, GError **error);
-
-/* Ends the request and returns true, if the breaker of the sandbox's agent is open. */
-bool lz_sandboxes_refuse_for_breaker(LzHttpRequest *request, const LzHandle *sandbox);
-
 /* Cancels the execution if the caller hangs up, after which on_hangup is NULL. */
 void lz_execution_attend(LzExecution *execution, LzHttpRequest *request);
 
+/* For an answer that is a list. The first takes over json, and the second ends the request. */
+void lz_list_add(GByteArray *items, char *json);
+void lz_list_answer(LzHttpRequest *request, const GByteArray *items);
+
 LzRouteFunction lz_route_create_sandbox, lz_route_list_sandboxes, lz_route_show_sandbox, lz_route_extend_sandbox,
-    lz_route_remove_sandbox;
+    lz_route_pause_sandbox, lz_route_resume_sandbox, lz_route_remove_sandbox;
 
 /* ---- forward.c. An HTTP request that is passed on to a sandbox. If the caller hangs up, the sandbox refuses or the
  * sandbox ends, it is cancelled and ended here ---- */
@@ -51,8 +48,8 @@ struct LzForward {
 };
 
 /* It lives in the request's arena, and is the request's data. NULL if it fails. */
-LzForward *lz_forward_open(LzHttpRequest *request, LzHandle *sandbox, LzMessageType type, const void *message,
-                           LzForwardHandler *on_frame, GError **error);
+LzForward *lz_forward_open(LzHttpRequest *request, LzMessageType type, const void *message, LzForwardHandler *on_frame,
+                           GError **error);
 
 /* Sends the streamed body as INPUT, as fast as credit comes. */
 void lz_forward_body(LzForward *forward, void (*on_body_sent)(LzForward *forward));
@@ -69,16 +66,12 @@ void lz_forward_refuse(LzForward *forward, LzFault fault, const char *detail);
 LzRouteFunction lz_route_exec;
 
 /* Runs the execution's command, and carries its frames on the request's connection. Nothing of it is kept. */
-bool lz_exec_upgrade(LzHttpRequest *request, LzHandle *sandbox, const LzExecution *execution, GError **error);
+bool lz_exec_upgrade(LzHttpRequest *request, const LzExecution *execution, GError **error);
 
 /* ---- processes.c, process_control.c and process_output.c ---- */
 
-/* A sandbox that has too many requests still takes a brief one, so that a process can always be killed. */
-typedef enum { LZ_BRIEF, LZ_MAY_LAST } LzAttachSpan;
-
 /* To the process that the request names. The first frame is PROCESS. */
-LzForward *lz_process_attach(LzHttpRequest *request, LzAttachMode mode, LzAttachSpan span, LzForwardHandler *on_frame,
-                             GError **error);
+LzForward *lz_process_attach(LzHttpRequest *request, LzAttachMode mode, LzForwardHandler *on_frame, GError **error);
 
 /* Keeps a PROCESS as the forward's data. The second gives its JSON, to be freed, with a verdict that may be later. */
 void lz_process_remember(LzForward *forward, const LzFrame *frame);
@@ -93,7 +86,7 @@ bool lz_query_read_bool(const LzHttpRequest *request, const char *name, bool *ou
 /* ---- files.c and transfer.c ---- */
 
 /* Each runs a file operation and answers the request. The first is for READ and PACK, and the second for the rest. */
-bool lz_transfer_download(LzHttpRequest *request, LzHandle *sandbox, const LzStart *operation, GError **error);
-bool lz_transfer_change(LzHttpRequest *request, LzHandle *sandbox, const LzStart *operation, GError **error);
+bool lz_transfer_download(LzHttpRequest *request, const LzStart *operation, GError **error);
+bool lz_transfer_change(LzHttpRequest *request, const LzStart *operation, GError **error);
 
 LzRouteFunction lz_route_get_file, lz_route_put_file, lz_route_delete_file, lz_route_get_archive, lz_route_put_archive;

@@ -1,34 +1,46 @@
 /* What is behind api/http.h. No route includes this. libmicrohttpd accepts, parses, frames and does TLS.
  *
- *   sockets.c, listener.c   bind, and run the library in glib's loop
+ *   main.c, confine.c       the process, and what it gives up
+ *   listener.c, tls.c       run the library in glib's loop
  *   connection.c            what the library lacks: deadlines, displacing strangers, hang-ups while it waits for us
- *   call.c, receive.c       a request's head and body; caller.c says who sent it, and router.c which route gets it
+ *   call.c, receive.c       a request's head and body, for which bodies.c finds room
+ *   dispatch.c              its way to a route: router.c says which, and caller.c whether it may
  *   respond.c, upgrade.c    its answer; problem.c if that is an error
  *
  * The library takes an answer, and suspends a connection, only inside its own callbacks. So a route's calls only note
  * what is to be done, and resume the connection. */
 #pragma once
 
-#include "api/listener.h"
+#include "api/http.h"
 
 #include <microhttpd.h>
 
-/* sockets.c. These listen without blocking. */
-bool lz_socket_listen_unix(const char *path, const char *group, int *out_fd, GError **error);
-bool lz_socket_listen_tcp(const char *address, bool has_tls, int *out_fd, GError **error);
+/* confine.c. With a uid of 0 it stays the ordinary user that it is. */
+bool lz_api_confine(uid_t uid, gid_t gid, GError **error);
 
 /* A socket or a port. */
 typedef struct {
     GSource source;
     struct MHD_Daemon *library;
-    const LzApiOptions *options;
+    const LzApiSetup *setup;
     bool is_admin, is_remote, has_tls;
     bool has_resumed;     /* The library does not tell of that work. */
     unsigned connections; /* Each has a limit of its own, so that strangers at one cannot shut out those at another. */
     GQueue strangers;     /* The remote connections that have shown no token, oldest first. */
+    GHashTable *counts;   /* Of the others, by caller. */
 } LzListener;
 
-enum { LZ_MAX_CONNECTIONS = 2048 };
+/* For each listener: of one caller, or of all strangers, and altogether. */
+enum { LZ_MAX_CONNECTIONS = 2048, LZ_ALL_CONNECTIONS = 3 * LZ_MAX_CONNECTIONS };
+
+/* listener.c. Takes over the fds that have come with the setup, which must last. */
+bool lz_listeners_open(const LzApiSetup *setup, const int *fds, size_t count, GError **error);
+
+/* tls.c. The second gives a new connection the certificate that is in force. */
+typedef struct LzCredentials LzCredentials;
+bool lz_tls_set_certificate(const LzCertificate *certificate, GError **error);
+LzCredentials *lz_tls_begin(struct MHD_Connection *connection);
+void lz_tls_release(LzCredentials *credentials);
 
 typedef enum {
     LZ_HTTP_IDLE,      /* Between two requests. */
@@ -47,6 +59,8 @@ typedef struct {
     int plain_fd;    /* After an upgrade, the end that has no TLS; until then -1. The library owns both. */
     uid_t uid;       /* If it is not remote. */
     GList *stranger; /* Its place in the listener's queue, or NULL. */
+    char *caller;    /* Whose its last request was, or NULL. */
+    LzCredentials *credentials;
     int64_t deadline;
     guint timer, reminder;
     bool is_suspended, has_stopped_sending;
@@ -57,7 +71,9 @@ bool lz_http_watch_hangups(GError **error);
 void lz_http_on_connection(void *listener, struct MHD_Connection *library, void **context,
                            enum MHD_ConnectionNotificationCode code);
 LzHttpConnection *lz_http_connection_of(struct MHD_Connection *library);
-void lz_http_set_stranger(LzHttpConnection *connection, bool is_stranger);
+
+/* caller is NULL for a stranger. Fails if that caller has too many. */
+bool lz_http_set_caller(LzHttpConnection *connection, const char *caller, GError **error);
 
 /* The second moves the deadline on, for bytes that the caller has sent or read. */
 void lz_http_start_timer(LzHttpConnection *connection);
@@ -77,14 +93,19 @@ typedef struct {
     LzHttpRequest request;
     LzListener *listener;
     LzHttpConnection *connection; /* NULL once the library is done with it. */
+    const char *method, *url;
+    LzAsking identity;
     const LzRoute *route;
+    bool has_reached_route;
     GArray *headers, *parameters, *answer_headers; /* Of LzPair. */
-    size_t held;                                   /* Bytes of a whole body, and of a whole answer. */
+    LzHolding holding;                             /* A whole body, and the queue of the answer. */
 
     bool is_watching;
 
     GByteArray *gathered;
-    uint64_t body_left; /* LZ_UNKNOWN_SIZE while it is chunked and has not ended. */
+    size_t room, room_wanted; /* For that. */
+    int64_t waits_since;      /* For room. Otherwise 0. */
+    uint64_t body_left;       /* LZ_UNKNOWN_SIZE while it is chunked and has not ended. */
     bool is_paused, has_body_ended;
 
     enum { LZ_ANSWER_NONE, LZ_ANSWER_WHOLE, LZ_ANSWER_STREAMED, LZ_ANSWER_UPGRADE } answer;
@@ -111,15 +132,26 @@ enum MHD_Result lz_http_on_request(void *unused, struct MHD_Connection *library,
 void lz_http_on_completed(void *unused, struct MHD_Connection *library, void **context,
                           enum MHD_RequestTerminationCode code);
 
-/* call.c. What all calls hold together is bounded. */
+bool lz_http_check_size(uint64_t size, GError **error);
+
+/* call.c. The last counts the requests that are arriving, or whose answers have not been sent, but for those that only
+ * watch. */
 LzHttpCall *lz_http_call_new(LzHttpConnection *connection);
 void lz_http_call_release(LzHttpCall *call);
-void lz_http_hold(LzHttpCall *call, size_t size);
-void lz_http_let_go(LzHttpCall *call);
-bool lz_http_check_room(GError **error);
+unsigned lz_http_count_busy(void);
 
-/* caller.c. roles are those that a route serves. */
-void lz_caller_identify(LzHttpCall *call);
+/* bodies.c. If the first finds no room, the body is paused until the third does. The last is for any change. */
+bool lz_body_reserve(LzHttpCall *call, size_t size);
+void lz_body_release(LzHttpCall *call);
+void lz_bodies_retry(void);
+void lz_http_count_held(LzHttpCall *call);
+
+/* dispatch.c. The second is for once a whole body has come. */
+bool lz_dispatch_head(LzHttpCall *call, GError **error);
+bool lz_dispatch_request(LzHttpCall *call, GError **error);
+
+/* caller.c. The first gives NULL if there is none. roles are those that a route serves. */
+const char *lz_caller_find_token(const LzHttpRequest *request);
 bool lz_caller_may(const LzHttpCall *call, uint32_t roles, GError **error);
 
 /* router.c. Sets the call's route, and what its pattern names. */

@@ -1,52 +1,84 @@
 /* What the files of src/daemon need of each other. */
 #pragma once
 
-#include "daemon/daemon.h"
+#include "daemon/monitor.h"
 
 #define LZ_STOPPING "the manager is stopping"
 
-/* ---- handle.c ---- */
+/* What an idle sandbox takes outside its workload's cgroup: its supervisor, its process 1 and the kernel's share. */
+#define LZ_OVERHEAD ((LzShare){.memory = 2 << 20, .pids = 2})
 
-/* Until the supervisor answers it, the status shows what the claim asks for. */
-void lz_handle_note_claim(LzHandle *handle, const LzClaim *claim);
+/* ---- serve.c ---- */
 
-/* ---- channel.c ---- */
+const LzDaemonOptions *lz_daemon_options(void);
 
-void lz_channels_deliver(LzHandle *handle, const LzFrame *frame);
-void lz_channels_lose(LzHandle *handle);
+/* From then on it refuses new work, and has no pools. */
+bool lz_daemon_is_closed(void);
 
-/* What keeps the handle busy. The last frame of each still comes. */
-void lz_channels_cancel_work(LzHandle *handle);
+/* ---- registry.c. The sandboxes that are in no pool. Each keeps its booking until it is gone ---- */
 
-/* ---- registry.c ---- */
+typedef struct {
+    LzHandle *handle;  /* NULL while it waits to be admitted. */
+    LzBooking booking; /* Not open for one that no agent has. */
+    int64_t weight;
 
-void lz_registry_add(LzHandle *sandbox);
+    /* uses.c's. */
+    GQueue uses;
+    int64_t grants; /* As in LzIdle. */
+} LzRegistered;
 
-/* Connects to the lasting sandboxes that an earlier manager has left. */
-void lz_registry_adopt_all(const char *root, const char *data);
+/* Takes over entry, which is from g_malloc(), and frees it once the sandbox is gone. */
+void lz_registry_add(LzRegistered *entry, LzHandle *sandbox);
 
-unsigned lz_registry_count(bool (*matches)(const LzHandle *sandbox));
+/* Removes one that no agent has. The manager does not stop before it is gone. */
+void lz_registry_discard(LzHandle *sandbox);
+
+/* Connects to the lasting sandboxes that an earlier manager has left, and runs the main loop until they have spoken. */
+void lz_registry_adopt_all(void);
+
+LzRegistered *lz_registry_find(const char *id); /* Or NULL. */
+GList *lz_registry_list(void);                  /* To be freed. */
 unsigned lz_registry_count_starting(void);
 
-/* ---- budget.c. What all sandboxes together may have ---- */
+/* Whether a sandbox is being removed, or is for one command. */
+bool lz_registry_has_work(void);
 
-bool lz_budget_open(const LzDaemonOptions *options, GError **error);
-LzShare lz_budget_share_of(uint32_t tier, const LzLimits *limits);
-bool lz_budget_has_room(LzShare share);
+/* The second also puts the connections of those that are quiet to rest. */
+void lz_registry_weigh(LzRegistered *entry, int64_t most_awake);
+void lz_registry_tick(void);
 
-/* Fails for a share that would not fit even on an empty node. */
-bool lz_budget_check(LzShare share, GError **error);
+/* ---- uses.c ---- */
 
-/* In place of what it had booked before. */
-void lz_budget_book(LzHandle *sandbox, LzShare share);
+/* Gives the request a connection to the sandbox, for as long as the API keeps its channel open. */
+void lz_use_begin(LzApiRequest *request, LzRegistered *entry, LzUse use);
+void lz_uses_lose(LzRegistered *entry);
+
+/* Whether a request's command or file operation is under way. */
+bool lz_uses_are_busy(const LzRegistered *entry);
+
+/* The stored verdict of a run or a sandbox. False if there is none. */
+bool lz_daemon_find_verdict(LzArena *arena, const char *id, LzVerdict *out);
 
 /* ---- admission.c ---- */
 
-void lz_admission_open(unsigned queue_size);
+bool lz_admission_open(GError **error);
+LzShare lz_admission_share_of(uint32_t tier, const LzLimits *limits);
 
-/* Starts those that have room now, and refuses those that have waited too long. */
-void lz_admission_tick(void);
-void lz_admission_forget(LzExecution *execution);
+/* Fails for a share that would not fit even if its caller had the machine alone. */
+bool lz_admission_check(const LzCaller *caller, LzShare share, GError **error);
+
+/* Ends a request that the queue has refused. */
+void lz_admission_refuse(LzApiRequest *request, const char *refusal);
+
+/* ---- ids.c. Remembers which sandbox has had a run whose id the caller chose. Without an id they do nothing ---- */
+
+bool lz_ids_open(GError **error);
+void lz_ids_forget_old(void);
+bool lz_ids_put(const LzApiRequest *request, const char *sandbox, GError **error);
+void lz_ids_drop(const LzApiRequest *request);
+
+/* If the run has been made before, this ends the request. */
+bool lz_ids_answer_again(LzApiRequest *request, bool *out_is_answered, GError **error);
 
 /* ---- catalog.c ---- */
 
@@ -63,19 +95,37 @@ typedef struct {
 
 bool lz_catalog_open(const char *dir, GError **error);
 void lz_catalog_refresh(void);
+
+/* It is good until the main loop goes on. */
 LzCatalogEntry *lz_catalog_find(const char *name, GError **error);
 GList *lz_catalog_list(void); /* To be freed. */
 
 /* ---- pool.c ---- */
 
-/* NULL if no sandbox of the pool will do. The execution's claim has all of its limits. */
-LzHandle *lz_pool_take(LzCatalogEntry *entry, const LzExecution *execution);
+/* NULL if no sandbox of the pool will do. limits are all of them, and not only those that are asked for. */
+LzHandle *lz_pool_take(LzCatalogEntry *entry, const LzAsk *ask, const LzLimits *limits);
 void lz_pool_drop(LzCatalogEntry *entry);
 void lz_pools_refill_soon(void);
 
-/* ---- breakers.c ---- */
+/* For each policy that has a pool. */
+void lz_pools_count(void (*take)(const char *policy, unsigned ready, unsigned size));
 
-void lz_node_open(int data_fd);
+/* ---- readiness.c ---- */
 
-/* failure is NULL for a sandbox that was made. */
-void lz_node_note_setup(const char *failure);
+/* failure is NULL for a sandbox that was made. The second is for whenever a sandbox has been admitted. */
+void lz_readiness_note_setup(const char *failure);
+void lz_readiness_note_admission(void);
+void lz_readiness_tick(void);
+
+/* By what is known already. */
+bool lz_readiness_check(GError **error);
+
+/* ---- breakers.c. A supervisor has the last word; this only refuses sooner, and says for how long ---- */
+
+bool lz_daemon_admits(LzApiRequest *request, const char *agent, GError **error);
+
+/* ---- feed.c. The first is an LzPublish. The last few lines that are kept go to each new reader first ---- */
+
+void lz_feed_publish(const char *line, bool keeps);
+void lz_feed_tick(void);
+void lz_feed_close(void);

@@ -40,6 +40,9 @@ typedef struct {
 
 bool lz_approvals_decide(const char *id, const LzApproval *decision, GError **error);
 
+/* The decision stands, but on_settled is not called with this data. */
+void lz_approvals_forget_decider(const void *data);
+
 /* observer.c. The strings must last. */
 void lz_observer_open(const char *root, const char *data, LzPublish *publish);
 bool lz_observer_switch(bool on, GError **error);

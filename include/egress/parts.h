@@ -31,9 +31,8 @@ bool lz_capture_find_target(int fd, LzEndpoint *out);
 /* firewall.c. ports are those of the two listeners, or 0 where there is none. */
 bool lz_firewall_load(bool wired, const uint16_t ports[2], GError **error);
 
-/* confine.c. For good. The first says whose ids to take, or to keep ours with 0. */
-bool lz_confine_drop_privileges(uid_t uid, gid_t gid, GError **error);
-bool lz_confine_calls(bool is_dialler, GError **error);
+/* confine.c. For good. */
+bool lz_proxy_confine_calls(bool is_dialler, GError **error);
 
 /* report.c. Exits if the warden is gone. */
 void lz_report_refusal(LzRuling ruling, const LzEndpoint *endpoint);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/schema.h"
-#include "daemon/execution.h"
+#include "execution/execution.h"
 
 /* ---- tools.c ---- */
 

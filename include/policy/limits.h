@@ -6,7 +6,7 @@
 
 extern const LzField lz_limit_fields[];
 extern const LzType lz_upload_type; /* That key is under "egress". */
-extern const LzType lz_duration_type;
+extern const LzType lz_memory_type, lz_duration_type;
 char *lz_duration_format(int64_t value); /* To be freed. */
 extern const LzType lz_rate_type;
 char *lz_rate_format(int64_t value); /* To be freed. */
@@ -19,6 +19,9 @@ char *lz_limits_format(const LzLimits *limits, const char *key);
 
 /* As a JSON object, without those that are 0. */
 void lz_limits_write(const LzLimits *limits, const char *key, LzWriter *writer);
+
+/* For those that have not been read from text: whether each is 0, or could have been. */
+bool lz_limits_check(const LzLimits *limits, GError **error);
 
 /* Takes each of asked that is not 0, and fails if one is above what it replaces. */
 bool lz_limits_tighten(LzLimits *limits, const LzLimits *asked, GError **error);

@@ -80,7 +80,7 @@ extern const LzName lz_need_names[], lz_reaction_names[], lz_approval_names[], l
 extern const LzPolicy lz_policy_defaults;
 
 /* yaml.c */
-const LzJson *lz_yaml_parse(LzArena *arena, const char *text, size_t size, GError **error);
+const LzJson *lz_yaml_parse(LzArena *arena, const char *text, size_t size, const char *advice, GError **error);
 
 /* read.c. An error starts with the line. */
 bool lz_policy_parse(LzArena *arena, const char *text, size_t size, LzPolicy *out, GError **error);

@@ -30,6 +30,10 @@ typedef struct {
      * connection. Such bytes may stay in the kernel, and then come in pieces whose data is NULL. SIGPIPE must be
      * ignored. */
     bool (*only_forwards)(void *data, uint32_t channel);
+
+    /* May be NULL. Whether to read on, for a frame of this size, which is 0 until its header has come. It is asked in
+     * each turn of the loop, and with is_due just before a read. */
+    bool (*may_read)(void *data, size_t size, bool is_due);
 } LzConnectionHandlers;
 
 typedef struct LzConnection LzConnection;
@@ -40,6 +44,12 @@ LzConnection *lz_connection_new(int fd, const LzConnectionHandlers *handlers, vo
 /* Sends what can be sent at once, and closes. No handler is called afterwards. */
 void lz_connection_free(LzConnection *connection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LzConnection, lz_connection_free)
+
+/* on_close comes from the loop, once all has been sent. Nothing more is read. */
+void lz_connection_end(LzConnection *connection);
+
+/* Frees it and gives back its fd, if nothing is on its way. Otherwise -1. Not for its own handlers. */
+int lz_connection_detach(LzConnection *connection);
 
 /* These queue the frame, which goes out before the loop next waits. They call no handler, and after a close do nothing.
  * Raw bytes of any size may be sent, as an LzBytes. Any other message that is too large closes the connection: check
@@ -57,6 +67,9 @@ ssize_t lz_connection_splice_from(LzConnection *connection, LzMessageType type, 
 
 /* The bytes that are yet to be written. */
 size_t lz_connection_backlog(const LzConnection *connection);
+
+/* Those, and the room for what is being read. */
+size_t lz_connection_memory(const LzConnection *connection);
 
 /* Waits until there are none, for so long at most. */
 bool lz_connection_drain(LzConnection *connection, int timeout_ms);

@@ -24,6 +24,7 @@
 
 #include "base/list.h"
 #include "policy/policy.h"
+#include "protocol/monitor.h"
 
 /* A lasting sandbox outlives an upgrade. So a new type goes last, as does a new member of a message, which reads as
  * zero from an older sender. Raise the version for any other change. */
@@ -80,6 +81,25 @@ typedef enum {
     /* Only to the launcher: see supervisor/launcher.h. */
     LZ_LAUNCH, /* LzLaunchRequest, with the new supervisor's first connection. */
     LZ_SWEEP,  /* Removes what killed supervisors have left. To process 1: removes System V's objects. */
+    LZ_LISTEN, /* With the approvers' socket. Each connection to that comes back with a CONNECT. HELLO is a ping. */
+
+    /* Between the daemon and a supervisor. */
+    LZ_CONNECT, /* LzConnect, on channel 0, with a connection for one request of a caller's. That gets HELLO. */
+    LZ_WEIGHT,  /* LzNumber, on channel 0: its share of the CPUs, in times the usual. */
+    LZ_IDLE,    /* LzIdle, on channel 0: see supervisor/idle.c. */
+
+    /* To a supervisor. STATUS answers each, and the daemon's connection gets that on channel 0. */
+    LZ_PAUSE,
+    LZ_RESUME,
+
+    /* Between the daemon and an API process: see protocol/monitor.h. */
+    LZ_SETUP,       /* LzApiSetup. */
+    LZ_CERTIFICATE, /* LzCertificate, for connections from now on. */
+    LZ_STOP,        /* LzNumber: microseconds for running work to end. */
+    LZ_ASK,         /* LzAsk. */
+    LZ_IDENTITY,    /* LzIdentityOfCaller. A channel's last. */
+    LZ_QUEUED,      /* LzNumber: the tier. */
+    LZ_REFUSED,     /* LzRefusal. A channel's last. */
 
     LZ_MESSAGE_TYPES,
 } LzMessageType;
@@ -154,7 +174,10 @@ typedef enum {
     LZ_CAUSE_BUSY,      /* Too many are under way. */
     LZ_CAUSE_BREAKER,
     LZ_CAUSE_ENDED, /* The sandbox ended before the request began. */
+    LZ_CAUSE_PAUSED,
 } LzCause;
+
+#define LZ_IS_PAUSED "the sandbox is paused; resume it first"
 
 /* Nothing of a command has run. A file operation may have been cut short. */
 typedef struct {
@@ -190,7 +213,18 @@ typedef struct {
     int64_t memory, pids; /* In use. */
     int64_t running;      /* Commands, detached ones too. */
     const char *verdict;  /* The sandbox's so far. Only for a QUERY. */
+    bool is_paused;
+    bool is_busy; /* From the daemon: whether a request's command or file operation is under way. */
 } LzSandboxStatus;
+
+typedef struct {
+    bool may_work; /* Otherwise it can do nothing that makes the sandbox grow. */
+} LzConnect;
+
+typedef struct {
+    int64_t grants; /* How many of this connection's CONNECT had may_work, so that a report which is late shows. */
+    int64_t memory, pids;
+} LzIdle;
 
 typedef enum {
     LZ_ATTACH_CONTROL, /* For input, signals and resizing. DONE comes at the command's end. */
@@ -252,6 +286,13 @@ typedef union {
     LzRemove remove;
     LzConfigure configure;
     LzLaunchRequest launch;
+    LzConnect connect;
+    LzIdle idle;
+    LzApiSetup setup;
+    LzCertificate certificate;
+    LzAsk ask;
+    LzIdentityOfCaller identity;
+    LzRefusal refusal;
 } LzMessage;
 
 static inline bool lz_message_is_raw(uint32_t type) {

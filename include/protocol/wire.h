@@ -28,6 +28,9 @@ void lz_frame_reader_clear(LzFrameReader *reader);
 /* Reads once, and returns what read() does. */
 ssize_t lz_frame_reader_fill(LzFrameReader *reader, int fd);
 
+/* The size of the frame that is being read. 0 until its header has come. */
+size_t lz_frame_reader_next_size(const LzFrameReader *reader);
+
 /* Whether all that it holds is the header of much raw data, which is yet to be read. */
 bool lz_frame_reader_awaits_bulk(const LzFrameReader *reader, LzFrameHeader *out);
 

@@ -23,7 +23,8 @@ bool lz_lease_find_pool(LzIdPool *out, GError **error);
 /* The absolute path of a data directory's leases, to be freed. */
 char *lz_lease_directory(const char *data);
 
-/* Deletes whatever container an earlier holder left, so that no process has the id. */
+/* Deletes whatever container an earlier holder left, so that no process has the id. With no id, it is for our own use.
+ */
 bool lz_lease_take(const char *data, const char *root, const char *id, LzLease *out, GError **error);
 
 /* Does that for every lease whose holder is dead. */

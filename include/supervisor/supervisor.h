@@ -32,6 +32,8 @@ typedef enum {
     LZ_SANDBOX_ENDED,
 } LzSandboxState;
 
+typedef enum { LZ_PAUSE_NONE, LZ_PAUSE_FREEZING, LZ_PAUSE_FROZEN } LzPauseState;
+
 /* A child that waits for a request, in its group. */
 typedef struct {
     LzChild *child;
@@ -62,7 +64,8 @@ struct LzSupervisor {
     uint64_t commands;
     bool has_run;     /* Whether any command has been let start. */
     bool is_clearing; /* Whether all of the workload is being killed, which nothing new may overtake. */
-    bool wants_spare;
+    bool wants_spare, owes_idle_report;
+    LzPauseState pause;
 
     /* Process 1. */
     bool has_init; /* Whether it has said HELLO. */
@@ -74,7 +77,7 @@ struct LzSupervisor {
 
     /* Times, by the monotonic clock. */
     GSource *timer;
-    int64_t claimed_at, last_use, ready_deadline;
+    int64_t claimed_at, last_use, ready_deadline, paused_at;
     int64_t init_deadline;   /* The one that process 1 has been told. */
     int64_t answer_deadline; /* For what it owes on channel 0. */
     int64_t quiet_since, rescued_at;
@@ -112,6 +115,17 @@ LzSandboxStatus lz_supervisor_describe(const LzSupervisor *supervisor);
 /* All the variables of a command. */
 LzStrings lz_supervisor_environment(const LzSupervisor *supervisor, LzArena *arena, const LzStart *start);
 
+/* idle.c. The first is whether a request can make the sandbox grow. */
+bool lz_start_is_work(const LzStart *start);
+void lz_idle_report(LzSupervisor *supervisor);
+
+/* pause.c. If the first leaves it LZ_PAUSE_FREEZING, the second is for process 1's HELLO. The last is for the sandbox's
+ * end. */
+bool lz_pause_begin(LzSupervisor *supervisor, GError **error);
+void lz_pause_finish(LzSupervisor *supervisor);
+bool lz_pause_end(LzSupervisor *supervisor, GError **error);
+void lz_pause_abandon(LzSupervisor *supervisor);
+
 /* deadlines.c */
 void lz_deadlines_update(LzSupervisor *supervisor);
 
@@ -142,11 +156,16 @@ void lz_pool_program_release(LzChild *child, const LzStart *start);
 
 /* ---- Clients ---- */
 
+/* The first two are for a connection that the daemon has passed on to an API process, which is not trusted. */
+typedef enum { LZ_MAY_READ, LZ_MAY_WORK, LZ_MAY_ALL } LzRights;
+
 typedef struct {
     LzSupervisor *supervisor;
+    LzRights rights;
     LzConnection *connection;
     GHashTable *channels;
-    uint32_t pending_claim; /* Its channel, until the sandbox is ready. */
+    uint32_t pending; /* The channel of a CLAIM until the sandbox is ready, or of a PAUSE until it is frozen. */
+    int64_t grants;
 } LzClient;
 
 /* A client's hold on a request. */
@@ -162,9 +181,10 @@ typedef struct {
 } LzClientChannel;
 
 /* clients.c. The first takes over fd. */
-void lz_clients_add(LzSupervisor *supervisor, int fd);
+void lz_clients_add(LzSupervisor *supervisor, int fd, LzRights rights);
 bool lz_clients_listen(LzSupervisor *supervisor, GError **error);
-void lz_clients_tell_ready(LzSupervisor *supervisor);
+void lz_clients_answer_pending(LzSupervisor *supervisor, const GError *error);
+void lz_clients_tell_daemon(LzSupervisor *supervisor); /* The status, which has changed. */
 void lz_clients_tell(LzSupervisor *supervisor, LzMessageType type, const void *message);
 void lz_clients_drain(const LzSupervisor *supervisor, int timeout_ms);
 bool lz_clients_have_channels(const LzSupervisor *supervisor);

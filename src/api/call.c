@@ -4,7 +4,6 @@
 #include <string.h>
 
 static unsigned busy;
-static size_t all_held;
 
 static enum MHD_Result copy_pair(void *data, enum MHD_ValueKind kind, const char *key, const char *value) {
     LzHttpCall *call = data;
@@ -28,7 +27,7 @@ LzHttpCall *lz_http_call_new(LzHttpConnection *connection) {
     call->request.arena = lz_arena_new();
     call->request.role = LZ_STRANGER;
     call->request.is_remote = connection->listener->is_remote;
-    call->request.node_url = connection->listener->options->url;
+    call->request.node_url = connection->listener->setup->url;
     call->listener = connection->listener;
     call->connection = connection;
     call->headers = g_array_new(false, false, sizeof(LzPair));
@@ -43,10 +42,11 @@ LzHttpCall *lz_http_call_new(LzHttpConnection *connection) {
 static void clear_call(void *data) {
     LzHttpCall *call = data;
     busy -= !call->is_watching;
-    lz_http_let_go(call);
+    lz_holding_close(&call->holding);
     g_queue_clear_full(&call->pieces, (GDestroyNotify) g_bytes_unref);
     g_clear_pointer(&call->gathered, g_byte_array_unref);
-    g_clear_pointer(&call->request.body, g_bytes_unref);
+    if (!call->has_reached_route)
+        g_clear_pointer(&call->request.body, g_bytes_unref);
     g_array_unref(call->headers);
     g_array_unref(call->parameters);
     g_array_unref(call->answer_headers);
@@ -65,21 +65,6 @@ void lz_http_set_watching(LzHttpRequest *request) {
 
 unsigned lz_http_count_busy(void) {
     return busy;
-}
-
-void lz_http_hold(LzHttpCall *call, size_t size) {
-    call->held += size;
-    all_held += size;
-}
-
-void lz_http_let_go(LzHttpCall *call) {
-    all_held -= call->held;
-    call->held = 0;
-}
-
-bool lz_http_check_room(GError **error) {
-    return all_held < (size_t) 4 * LZ_HTTP_MAX_BODY
-        || lz_fail(error, -LZ_FAULT_BUSY, "too many large requests and answers are on their way");
 }
 
 static const char *find(const GArray *pairs, const char *key, int (*compare)(const char *, const char *)) {

@@ -8,6 +8,8 @@
 #include <string.h>
 #include <sys/epoll.h>
 
+#define TOO_MANY "there are too many connections"
+
 enum { SLOWEST_BYTES_PER_SECOND = 128 << 10, REMIND_AFTER_MS = 10 };
 
 /* One for all connections, so that a turn of the loop costs the same however many there are. */
@@ -17,7 +19,7 @@ LzHttpConnection *lz_http_connection_of(struct MHD_Connection *library) {
     return MHD_get_connection_info(library, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
-void lz_http_set_stranger(LzHttpConnection *connection, bool is_stranger) {
+static void set_stranger(LzHttpConnection *connection, bool is_stranger) {
     GQueue *strangers = &connection->listener->strangers;
     if (is_stranger && !connection->stranger) {
         g_queue_push_tail(strangers, connection);
@@ -25,6 +27,32 @@ void lz_http_set_stranger(LzHttpConnection *connection, bool is_stranger) {
     } else if (!is_stranger && connection->stranger) {
         g_queue_delete_link(strangers, g_steal_pointer(&connection->stranger));
     }
+}
+
+static unsigned add_to_count(const LzHttpConnection *connection, int change) {
+    GHashTable *counts = connection->listener->counts;
+    unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, connection->caller)) + (unsigned) change;
+    if (count)
+        g_hash_table_insert(counts, g_strdup(connection->caller), GUINT_TO_POINTER(count));
+    else
+        g_hash_table_remove(counts, connection->caller);
+    return count;
+}
+
+bool lz_http_set_caller(LzHttpConnection *connection, const char *caller, GError **error) {
+    set_stranger(connection, !caller && connection->state != LZ_HTTP_CUT);
+    if (g_strcmp0(caller, connection->caller) == 0)
+        return true;
+    if (connection->caller)
+        add_to_count(connection, -1);
+    g_free(connection->caller);
+    connection->caller = g_strdup(caller);
+    if (!caller || add_to_count(connection, 1) <= LZ_MAX_CONNECTIONS)
+        return true;
+    add_to_count(connection, -1);
+    g_clear_pointer(&connection->caller, g_free);
+    set_stranger(connection, connection->listener->is_remote && connection->state != LZ_HTTP_CUT);
+    return lz_fail(error, -LZ_FAULT_BUSY, TOO_MANY);
 }
 
 void lz_http_resume(LzHttpConnection *connection) {
@@ -37,7 +65,7 @@ void lz_http_resume(LzHttpConnection *connection) {
 
 void lz_http_cut(LzHttpConnection *connection) {
     connection->state = LZ_HTTP_CUT;
-    lz_http_set_stranger(connection, false);
+    set_stranger(connection, false);
     shutdown(connection->fd, SHUT_RDWR);
     if (connection->plain_fd >= 0) /* The library does not pass the end on. */
         shutdown(connection->plain_fd, SHUT_RDWR);
@@ -92,7 +120,7 @@ static void check_deadline(void *data) {
 }
 
 void lz_http_start_timer(LzHttpConnection *connection) {
-    connection->deadline = g_get_monotonic_time() + connection->listener->options->patience;
+    connection->deadline = g_get_monotonic_time() + connection->listener->setup->patience;
     if (!connection->timer)
         check_deadline(connection);
 }
@@ -100,7 +128,7 @@ void lz_http_start_timer(LzHttpConnection *connection) {
 void lz_http_extend_timer(LzHttpConnection *connection, size_t size) {
     int64_t earned = (int64_t) size * G_TIME_SPAN_SECOND / SLOWEST_BYTES_PER_SECOND;
     connection->deadline =
-        MIN(connection->deadline + earned, g_get_monotonic_time() + connection->listener->options->patience);
+        MIN(connection->deadline + earned, g_get_monotonic_time() + connection->listener->setup->patience);
 }
 
 void lz_http_stop_timer(LzHttpConnection *connection) {
@@ -165,29 +193,42 @@ static bool learn_uid(LzHttpConnection *connection) {
     return true;
 }
 
+static bool find_place(LzHttpConnection *connection) {
+    LzListener *listener = connection->listener;
+    bool is_full = listener->connections > LZ_ALL_CONNECTIONS;
+    if (!listener->is_remote) {
+        g_autofree char *caller = g_strdup_printf("uid:%u", connection->uid);
+        return !is_full && lz_http_set_caller(connection, caller, NULL);
+    }
+    if (is_full && !listener->strangers.head)
+        return false;
+    if (is_full || listener->strangers.length >= LZ_MAX_CONNECTIONS) /* Or anyone could fill a port with idle ones. */
+        lz_http_cut(listener->strangers.head->data);
+    return lz_http_set_caller(connection, NULL, NULL);
+}
+
 static LzHttpConnection *open_connection(LzListener *listener, struct MHD_Connection *library) {
     LzHttpConnection *connection = g_new(LzHttpConnection, 1);
     int fd = MHD_get_connection_info(library, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     struct epoll_event event = {EPOLLRDHUP | EPOLLET, {.ptr = connection}};
     *connection = (LzHttpConnection){library, listener, LZ_HTTP_RECEIVING, fd, .plain_fd = -1, .uid = (uid_t) -1};
+    connection->credentials = listener->has_tls ? lz_tls_begin(library) : NULL;
+    listener->connections++;
     lz_http_start_timer(connection);
-
-    bool is_full = ++listener->connections > LZ_MAX_CONNECTIONS;
-    if (is_full && listener->strangers.head) /* Or anyone could fill a port with idle connections. */
-        lz_http_cut(listener->strangers.head->data);
-    else if (is_full)
-        refuse_and_cut(connection, LZ_FAULT_BUSY, "there are too many connections");
     if (epoll_ctl(hangups_fd, EPOLL_CTL_ADD, fd, &event) < 0 || !(listener->is_remote || learn_uid(connection)))
         lz_http_cut(connection);
-    lz_http_set_stranger(connection, listener->is_remote && connection->state != LZ_HTTP_CUT);
+    else if (!find_place(connection))
+        refuse_and_cut(connection, LZ_FAULT_BUSY, TOO_MANY);
     return connection;
 }
 
 static void close_connection(LzHttpConnection *connection) {
     epoll_ctl(hangups_fd, EPOLL_CTL_DEL, connection->fd, NULL);
-    lz_http_set_stranger(connection, false);
+    connection->state = LZ_HTTP_CUT;
+    lz_http_set_caller(connection, NULL, NULL);
     lz_http_stop_timer(connection);
     g_clear_handle_id(&connection->reminder, g_source_remove);
+    g_clear_pointer(&connection->credentials, lz_tls_release);
     connection->listener->connections--;
     g_free(connection);
 }

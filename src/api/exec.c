@@ -3,9 +3,13 @@
 
 #include <string.h>
 
-static void write_line(LzHttpRequest *request, const char *line) {
+static void begin_lines(LzHttpRequest *request) {
     if (!lz_http_has_begun(request))
         lz_http_begin(request, 200, LZ_JSON_LINES);
+}
+
+static void write_line(LzHttpRequest *request, const char *line) {
+    begin_lines(request);
     lz_http_write(request, line, strlen(line));
 }
 
@@ -32,12 +36,14 @@ static void on_done(LzExecution *done) {
     LzHttpRequest *request = execution->data;
     if (!execution->verdict.id)
         return lz_answer_refusal(request, execution);
-    if (!execution->on_output)
-        return lz_http_answer_json(request, 200, lz_answer_result(&execution->verdict, NULL, execution));
-    write_output(execution, true);
-    g_autofree char *result = lz_answer_result(&execution->verdict, NULL, execution);
-    write_line(request, result);
-    lz_http_end(request);
+    if (execution->on_output) {
+        write_output(execution, true);
+        begin_lines(request);
+    }
+    LzResult *result = lz_result_new(execution, NULL, &request->use.holding);
+    lz_use_close(&request->use, LZ_DONE); /* A slow reader does not keep the sandbox awake. */
+    lz_result_send(result, request);
+    lz_result_release(result);
 }
 
 static bool wants_upgrade(const LzHttpRequest *request) {
@@ -53,19 +59,18 @@ static bool check_plain(const LzStart *start, GError **error) {
 
 bool lz_route_exec(LzHttpRequest *request, GError **error) {
     g_autoptr(LzExecution) execution = lz_execution_new(on_done, request);
-    LzHandle *sandbox = lz_sandboxes_find_for_work(request, error);
+    LzHandle *sandbox = request->use.sandbox;
     LzRequestOptions options = {0};
-    if (!sandbox || !lz_request_read(request, LZ_FOR_EXEC, sandbox, execution, &options, error))
+    if (!lz_request_read(request, LZ_FOR_EXEC, sandbox, execution, &options, error))
         return false;
-    if (lz_sandboxes_refuse_for_breaker(request, sandbox))
-        return true;
     if (wants_upgrade(request))
-        return lz_exec_upgrade(request, sandbox, execution, error);
+        return lz_exec_upgrade(request, execution, error);
     if (!check_plain(&execution->start, error))
         return false;
     if (options.streams) {
         execution->on_output = on_output;
         request->on_written = on_written;
+        request->use.is_encoded = true;
     }
     lz_execution_attend(execution, request);
     lz_execution_start(g_steal_pointer(&execution), sandbox);

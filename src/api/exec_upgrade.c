@@ -1,7 +1,6 @@
 /* An exec whose connection is upgraded to carry the protocol's frames, for our own command line.
  *
- * The connection to the supervisor is shared by all of a sandbox's requests, and is trusted there. So each frame of the
- * caller's is parsed, checked and sent anew, and one that breaks a rule ends only this command. */
+ * A supervisor is privileged, and reads no byte of a caller's. So each frame is parsed, checked and sent anew. */
 #include "api/sandboxes.h"
 
 #include <signal.h>
@@ -32,6 +31,7 @@ typedef struct {
 /* Cancels the command, unless it has ended. The request is yet to be ended. */
 static LzHttpRequest *close_upgrade(Upgrade *upgrade) {
     lz_channel_close(&upgrade->channel);
+    upgrade->request->use.upgraded = NULL;
     g_clear_pointer(&upgrade->caller, lz_connection_free);
     g_clear_pointer(&upgrade->held, g_array_unref);
     return upgrade->request;
@@ -98,6 +98,7 @@ static void on_upgraded(LzHttpRequest *request, int fd) {
     static const LzConnectionHandlers handlers = {.on_frame = on_caller_frame, .on_close = on_caller_close};
     Upgrade *upgrade = request->data;
     upgrade->caller = lz_connection_new(fd, &handlers, upgrade);
+    request->use.upgraded = upgrade->caller;
     upgrade->state = UPGRADED;
     upgrade->channel.only_forwards = true;
     for (guint i = 0; i < upgrade->held->len; i++) {
@@ -140,7 +141,8 @@ static void on_hangup(LzHttpRequest *request) {
     lz_http_abort(close_upgrade(request->data));
 }
 
-bool lz_exec_upgrade(LzHttpRequest *request, LzHandle *sandbox, const LzExecution *execution, GError **error) {
+bool lz_exec_upgrade(LzHttpRequest *request, const LzExecution *execution, GError **error) {
+    LzHandle *sandbox = request->use.sandbox;
     if (execution->files.count || execution->outputs.count || execution->input.size)
         return lz_fail(error, -LZ_FAULT_REQUEST, "an exec that is upgraded takes no files, outputs or stdin");
     Upgrade *upgrade = lz_arena_array(request->arena, Upgrade, 1);

@@ -150,16 +150,10 @@ static bool check_within(LzLimits most, const LzLimits *asked, GError **error) {
     return false;
 }
 
-static bool read_claim(const LzHttpRequest *request, const Body *body, LzExecution *execution, GError **error) {
-    bool has_token = request->policies.items;
+static bool read_claim(const Body *body, LzExecution *execution, GError **error) {
     execution->policy = body->policy ? body->policy : "default";
     execution->claim.limits = body->limits;
-    execution->claim.agent =
-        lz_arena_keep(execution->arena, g_strjoin("/", request->caller, has_token ? NULL : body->agent, NULL));
-    if (has_token && body->agent && !g_str_equal(body->agent, request->caller))
-        return lz_fail(error, -LZ_FAULT_FORBIDDEN, "agent: this token is for '%s'", request->caller);
-    if (has_token && !lz_strings_have(request->policies, execution->policy))
-        return lz_fail(error, -LZ_FAULT_FORBIDDEN, "policy: this token may not use '%.100s'", execution->policy);
+    execution->claim.agent = body->agent;
     return !body->agent || lz_policy_is_name(body->agent)
         || lz_fail(error, -LZ_FAULT_REQUEST, "agent: expected a name of up to 63 letters, digits, - and _");
 }
@@ -186,7 +180,7 @@ bool lz_request_read(const LzHttpRequest *request, LzRequestKind kind, const LzH
     LzStrings env = lz_strings_assign(execution->arena, (LzStrings){0}, body.env);
     if (kind == LZ_FOR_CREATE) {
         execution->claim = (LzClaim){.life = LZ_LIFE_LASTING, .env = env};
-        return read_claim(request, &body, execution, error);
+        return read_claim(&body, execution, error);
     }
     execution->start = (LzStart){
         .command = body.command,
@@ -203,6 +197,6 @@ bool lz_request_read(const LzHttpRequest *request, LzRequestKind kind, const LzH
         && !check_within((LzLimits){.output = LZ_MAX_GATHERED}, &(LzLimits){.output = body.limits.output}, error))
         return false;
     if (kind == LZ_FOR_RUN)
-        return read_claim(request, &body, execution, error);
+        return read_claim(&body, execution, error);
     return read_own_limits(sandbox, &body.limits, &execution->start, error);
 }

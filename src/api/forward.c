@@ -78,8 +78,9 @@ static void on_hangup(LzHttpRequest *request) {
     lz_http_abort(lz_forward_close(request->data));
 }
 
-LzForward *lz_forward_open(LzHttpRequest *request, LzHandle *sandbox, LzMessageType type, const void *message,
-                           LzForwardHandler *on_frame, GError **error) {
+LzForward *lz_forward_open(LzHttpRequest *request, LzMessageType type, const void *message, LzForwardHandler *on_frame,
+                           GError **error) {
+    LzHandle *sandbox = request->use.sandbox;
     LzForward *forward = lz_arena_array(request->arena, LzForward, 1);
     forward->channel = (LzChannel){.on_frame = on_channel_frame, .on_lost = on_lost, .data = forward};
     if (!lz_channel_open(&forward->channel, sandbox, type, message, error))

@@ -1,8 +1,5 @@
 /* One instance of the library for each socket and port, as a source in glib's loop. */
 #include "api/server.h"
-#include "base/fd.h"
-#include "base/file.h"
-#include "base/log.h"
 
 #include <string.h>
 
@@ -19,12 +16,11 @@ enum {
     RUNS_PER_TURN = 4,
 };
 
-static const char *bound_paths[2];
 static char last_complaint[256];
 
 G_GNUC_PRINTF(2, 0) static void on_complaint(void *unused, const char *format, va_list arguments) {
     g_vsnprintf(last_complaint, sizeof last_complaint, format, arguments);
-    lz_log_debug("http: %s", g_strchomp(last_complaint));
+    g_strchomp(last_complaint);
 }
 
 /* The router decodes each part by itself, so that %2F is no separator. */
@@ -55,12 +51,13 @@ static gboolean dispatch(GSource *source, GSourceFunc unused, void *data) {
 }
 
 /* The library takes over fd. */
-static struct MHD_Daemon *start_library(LzListener *listener, int fd, char *certificate, char *key) {
+static struct MHD_Daemon *start_library(LzListener *listener, int fd) {
+    const LzCertificate *first = &listener->setup->certificate;
     unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_ALLOW_UPGRADE | MHD_USE_ERROR_LOG;
     struct MHD_OptionItem none[] = {{MHD_OPTION_END, 0, NULL}};
     struct MHD_OptionItem tls[] = {
-        {MHD_OPTION_HTTPS_MEM_CERT, 0, certificate},
-        {MHD_OPTION_HTTPS_MEM_KEY, 0, key},
+        {MHD_OPTION_HTTPS_MEM_CERT, 0, (char *) first->chain},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, (char *) first->key},
         {MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_PRIORITIES},
         {MHD_OPTION_END, 0, NULL},
     };
@@ -68,7 +65,7 @@ static struct MHD_Daemon *start_library(LzListener *listener, int fd, char *cert
     return MHD_start_daemon(flags | (listener->has_tls ? MHD_USE_TLS : 0), 0, NULL, NULL, lz_http_on_request, NULL,
         MHD_OPTION_EXTERNAL_LOGGER, on_complaint, NULL,
         MHD_OPTION_LISTEN_SOCKET, fd,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned) (LZ_MAX_CONNECTIONS + SPARE_CONNECTIONS),
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned) (LZ_ALL_CONNECTIONS + SPARE_CONNECTIONS),
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t) (listener->is_remote ? REMOTE_MEMORY : LOCAL_MEMORY),
         MHD_OPTION_NOTIFY_CONNECTION, lz_http_on_connection, listener,
         MHD_OPTION_URI_LOG_CALLBACK, lz_http_on_first_line, NULL,
@@ -79,56 +76,24 @@ static struct MHD_Daemon *start_library(LzListener *listener, int fd, char *cert
     /* clang-format on */
 }
 
-static bool serve(const LzApiOptions *options, int fd, bool is_admin, bool is_remote, GError **error) {
+static bool serve(const LzApiSetup *setup, int fd, bool is_remote, GError **error) {
     static GSourceFuncs functions = {.prepare = prepare, .dispatch = dispatch};
-    static char *certificate, *key; /* The library keeps pointers to them. */
-    bool has_tls = is_remote && options->certificate;
-    if (has_tls && !key) {
-        certificate = lz_file_read(AT_FDCWD, options->certificate, NULL, error);
-        key = certificate ? lz_file_read(AT_FDCWD, options->key, NULL, error) : NULL;
-        if (!key)
-            return false;
-    }
-
     g_autoptr(GSource) source = g_source_new(&functions, sizeof(LzListener));
     LzListener *listener = (LzListener *) source;
-    listener->options = options;
-    listener->is_admin = is_admin;
+    listener->setup = setup;
+    listener->is_admin = setup->is_admin;
     listener->is_remote = is_remote;
-    listener->has_tls = has_tls;
-    listener->library = start_library(listener, fd, certificate, key);
-    if (!listener->library && has_tls)
-        return lz_fail(error, 0, "'%s' and '%s' are not a certificate and its key in PEM: %s", options->certificate,
-                       options->key, last_complaint);
+    listener->has_tls = is_remote && setup->certificate.chain;
+    listener->counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    listener->library = start_library(listener, fd);
     if (!listener->library)
-        return lz_fail(error, 0, "%s", last_complaint);
+        return lz_fail(error, 0, "serve HTTP: %s", last_complaint);
     g_source_add_unix_fd(source, MHD_get_daemon_info(listener->library, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, G_IO_IN);
     g_source_attach(source, NULL);
     return true;
 }
 
-static bool open_side(const LzApiOptions *options, bool is_admin, GError **error) {
-    const LzSide *side = is_admin ? &options->admins : &options->callers;
-    const char *flag = is_admin ? "--admin-" : "--";
-    int fd = -1;
-    if (!lz_tokens_load(is_admin, side->tokens, error))
-        return false;
-    if (side->listen
-        && !(lz_socket_listen_tcp(side->listen, options->certificate, &fd, error)
-             && serve(options, fd, is_admin, true, error)))
-        return lz_wrap(error, "%slisten '%s'", flag, side->listen);
-    if (!lz_socket_listen_unix(side->socket, side->group, &fd, error))
-        return lz_wrap(error, "%ssocket '%s'", flag, side->socket);
-    bound_paths[is_admin] = side->socket;
-    return serve(options, fd, is_admin, false, error);
-}
-
-bool lz_listeners_open(const LzApiOptions *options, GError **error) {
-    return lz_http_watch_hangups(error) && open_side(options, false, error) && open_side(options, true, error);
-}
-
-void lz_listeners_remove(void) {
-    for (size_t i = 0; i < G_N_ELEMENTS(bound_paths); i++)
-        if (bound_paths[i])
-            unlink(bound_paths[i]);
+bool lz_listeners_open(const LzApiSetup *setup, const int *fds, size_t count, GError **error) {
+    return lz_http_watch_hangups(error) && serve(setup, fds[0], false, error)
+        && (count < 2 || serve(setup, fds[1], true, error));
 }

@@ -57,7 +57,7 @@ bool lz_route_process_stdin(LzHttpRequest *request, GError **error) {
     bool closes = false;
     if (!lz_query_read_bool(request, "close", &closes, error))
         return false;
-    LzForward *forward = lz_process_attach(request, LZ_ATTACH_CONTROL, LZ_MAY_LAST, on_input_frame, error);
+    LzForward *forward = lz_process_attach(request, LZ_ATTACH_CONTROL, on_input_frame, error);
     if (!forward)
         return false;
     forward->data = GINT_TO_POINTER(closes);
@@ -85,7 +85,7 @@ static void send_control(LzForward *forward, const LzFrame *frame) {
 }
 
 static bool attach_for_control(LzHttpRequest *request, Control control, GError **error) {
-    LzForward *forward = lz_process_attach(request, LZ_ATTACH_CONTROL, LZ_BRIEF, send_control, error);
+    LzForward *forward = lz_process_attach(request, LZ_ATTACH_CONTROL, send_control, error);
     if (!forward)
         return false;
     forward->data = lz_arena_keep(request->arena, g_memdup2(&control, sizeof control));

@@ -42,13 +42,8 @@ char *lz_process_format(const LzForward *forward, const char *verdict, GError **
     return format_process(forward->sandbox, forward->data, verdict, error);
 }
 
-LzForward *lz_process_attach(LzHttpRequest *request, LzAttachMode mode, LzAttachSpan span, LzForwardHandler *on_frame,
-                             GError **error) {
-    LzHandle *sandbox =
-        span == LZ_MAY_LAST ? lz_sandboxes_find_for_work(request, error) : lz_sandboxes_find(request, error);
-    if (!sandbox)
-        return NULL;
-    return lz_forward_open(request, sandbox, LZ_ATTACH, &(LzAttach){request->process, mode}, on_frame, error);
+LzForward *lz_process_attach(LzHttpRequest *request, LzAttachMode mode, LzForwardHandler *on_frame, GError **error) {
+    return lz_forward_open(request, LZ_ATTACH, &(LzAttach){request->process, mode}, on_frame, error);
 }
 
 bool lz_query_read_bool(const LzHttpRequest *request, const char *name, bool *out, GError **error) {
@@ -79,11 +74,9 @@ static void on_started(LzExecution *done) {
 
 bool lz_route_start_process(LzHttpRequest *request, GError **error) {
     g_autoptr(LzExecution) execution = lz_execution_new(on_started, request);
-    LzHandle *sandbox = lz_sandboxes_find_for_work(request, error);
-    if (!sandbox || !lz_request_read(request, LZ_FOR_PROCESS, sandbox, execution, &(LzRequestOptions){0}, error))
+    LzHandle *sandbox = request->use.sandbox;
+    if (!lz_request_read(request, LZ_FOR_PROCESS, sandbox, execution, &(LzRequestOptions){0}, error))
         return false;
-    if (lz_sandboxes_refuse_for_breaker(request, sandbox))
-        return true;
     lz_execution_attend(execution, request);
     lz_execution_start(g_steal_pointer(&execution), sandbox);
     return true;
@@ -93,23 +86,21 @@ static void on_listed(LzForward *forward, const LzFrame *frame) {
     g_autoptr(GError) error = NULL;
     GByteArray *items = forward->output[STDOUT_FILENO];
     if (frame->type == LZ_DONE) {
-        char *text = g_strdup_printf("[%.*s]\n", (int) items->len, items->len ? (const char *) items->data : "");
-        return lz_http_answer_json(lz_forward_close(forward), 200, text);
+        g_autoptr(GByteArray) all = g_byte_array_ref(items);
+        return lz_list_answer(lz_forward_close(forward), all);
     }
     if (frame->type != LZ_PROCESS)
         return;
     const LzProcessStatus *process = &frame->message.process;
-    g_autofree char *item = format_process(forward->sandbox, process, process->verdict, &error);
-    if (!item)
-        return lz_http_fail(lz_forward_close(forward), error);
-    if (items->len)
-        g_byte_array_append(items, (const guint8 *) ",", 1);
-    g_byte_array_append(items, (const guint8 *) item, (guint) strlen(g_strchomp(item)));
+    char *item = format_process(forward->sandbox, process, process->verdict, &error);
+    if (item)
+        lz_list_add(items, item);
+    else
+        lz_http_fail(lz_forward_close(forward), error);
 }
 
 bool lz_route_list_processes(LzHttpRequest *request, GError **error) {
-    LzHandle *sandbox = lz_sandboxes_find(request, error);
-    return sandbox && lz_forward_open(request, sandbox, LZ_LIST, NULL, on_listed, error);
+    return lz_forward_open(request, LZ_LIST, NULL, on_listed, error);
 }
 
 static void answer_process(LzForward *forward, const char *verdict) {
@@ -140,11 +131,11 @@ bool lz_route_show_process(LzHttpRequest *request, GError **error) {
     if (!lz_query_read_bool(request, "wait", &waits, error))
         return false;
     if (!waits)
-        return lz_process_attach(request, LZ_ATTACH_CONTROL, LZ_BRIEF, answer_at_once, error);
+        return lz_process_attach(request, LZ_ATTACH_CONTROL, answer_at_once, error);
     lz_http_set_watching(request);
-    return lz_process_attach(request, LZ_ATTACH_CONTROL, LZ_MAY_LAST, answer_at_end, error);
+    return lz_process_attach(request, LZ_ATTACH_CONTROL, answer_at_end, error);
 }
 
 bool lz_route_remove_process(LzHttpRequest *request, GError **error) {
-    return lz_process_attach(request, LZ_ATTACH_DELETE, LZ_BRIEF, answer_at_end, error);
+    return lz_process_attach(request, LZ_ATTACH_DELETE, answer_at_end, error);
 }

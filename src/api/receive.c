@@ -4,9 +4,6 @@
 
 #include <string.h>
 
-/* A body up to this size is served whatever the large ones hold. */
-enum { SMALL_BODY = 1 << 20 };
-
 void *lz_http_on_first_line(void *unused, const char *url, struct MHD_Connection *library) {
     LzHttpConnection *connection = lz_http_connection_of(library);
     if (connection->state == LZ_HTTP_IDLE) {
@@ -33,7 +30,7 @@ static bool read_body_size(LzHttpCall *call, GError **error) {
     return true;
 }
 
-static bool check_size(uint64_t size, GError **error) {
+bool lz_http_check_size(uint64_t size, GError **error) {
     return size <= LZ_HTTP_MAX_BODY
         || lz_fail(error, -LZ_FAULT_TOO_LARGE, "the body is larger than the limit of 64 MiB");
 }
@@ -43,40 +40,43 @@ static bool take_head(LzHttpCall *call, const char *method, const char *url, GEr
         lz_http_set_header(&call->request, "Cache-Control", "no-store");
         lz_http_set_header(&call->request, "X-Content-Type-Options", "nosniff");
     }
-    lz_caller_identify(call);
-    lz_http_set_stranger(call->connection, !call->request.caller);
-    if (!read_body_size(call, error) || !lz_router_find(call, method, url, error))
-        return false;
-    if (call->route->body == LZ_BODY_STREAMED)
-        return call->route->function(&call->request, error);
-    call->gathered = g_byte_array_new();
-    return call->body_left == LZ_UNKNOWN_SIZE || check_size(call->body_left, error);
+    call->method = lz_arena_printf(call->request.arena, "%s", method);
+    call->url = lz_arena_printf(call->request.arena, "%s", url);
+    return read_body_size(call, error) && lz_dispatch_head(call, error);
 }
 
-static bool gather(LzHttpCall *call, const char *data, size_t size, GError **error) {
-    if (!call->request.caller) /* No route that serves strangers reads a body. */
-        return true;
-    size_t total = call->gathered->len + size;
-    if (!check_size(total, error) || (total > SMALL_BODY && !lz_http_check_room(error)))
-        return false;
-    g_byte_array_append(call->gathered, (const guint8 *) data, (guint) size);
-    lz_http_hold(call, size);
-    return true;
+/* No route that serves strangers reads a body. */
+static bool is_gathering(const LzHttpCall *call) {
+    return !call->is_ended && call->gathered && call->request.caller;
+}
+
+/* A chunked one gets its room in steps. */
+static size_t round_up(size_t size) {
+    static const size_t steps[] = {32 << 10, 1 << 20, 8 << 20};
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
+        if (size <= steps[i])
+            return steps[i];
+    return LZ_HTTP_MAX_BODY;
 }
 
 /* Leaves in *size what the route is not ready for. */
 static bool take_body(LzHttpCall *call, const char *data, size_t *size, GError **error) {
     while (*size && !call->is_paused) {
         size_t piece = MIN(*size, LZ_HTTP_MAX_PIECE);
+        size_t total = is_gathering(call) ? call->gathered->len + piece : 0;
+        if (!lz_http_check_size(total, error)) {
+            *size = 0;
+            return false;
+        }
+        if (total > call->room && !lz_body_reserve(call, round_up(total)))
+            break;
         *size -= piece;
         if (call->body_left != LZ_UNKNOWN_SIZE)
             call->body_left -= piece;
         if (call->request.caller && !call->is_ended) /* Or a body that was refused could go on for ever. */
             lz_http_extend_timer(call->connection, piece);
-        if (!call->is_ended && call->gathered && !gather(call, data, piece, error)) {
-            *size = 0;
-            return false;
-        }
+        if (is_gathering(call))
+            g_byte_array_append(call->gathered, (const guint8 *) data, (guint) piece);
         if (!call->is_ended && call->request.on_body)
             call->request.on_body(&call->request, data, piece);
         data += piece;
@@ -97,8 +97,7 @@ static bool take_end(LzHttpCall *call, GError **error) {
         return true;
     }
     request->body = g_byte_array_free_to_bytes(g_steal_pointer(&call->gathered));
-    bool adds_work = g_str_equal(call->route->method, "POST") && request->role != LZ_ADMIN;
-    return (!adds_work || lz_http_check_room(error)) && call->route->function(request, error);
+    return lz_dispatch_request(call, error);
 }
 
 /* False to close the connection. */
@@ -147,7 +146,7 @@ void lz_http_on_completed(void *unused, struct MHD_Connection *library, void **c
     if (connection->state != LZ_HTTP_CUT)
         connection->state = LZ_HTTP_IDLE;
     lz_http_start_timer(connection);
-    if (!call->is_ended && call->gathered) /* It has not reached its route. */
+    if (!call->is_ended && !call->has_reached_route)
         lz_http_end(&call->request);
     else if (!call->is_ended && call->request.on_hangup)
         call->request.on_hangup(&call->request);

@@ -16,6 +16,7 @@ void lz_http_set_header(LzHttpRequest *request, const char *name, const char *va
 static void enqueue(LzHttpCall *call, GBytes *piece) {
     g_queue_push_tail(&call->pieces, piece);
     call->queued += g_bytes_get_size(piece);
+    lz_http_count_held(call);
 }
 
 static size_t dequeue(LzHttpCall *call, char *buffer, size_t room) {
@@ -33,6 +34,7 @@ static size_t dequeue(LzHttpCall *call, char *buffer, size_t room) {
         }
     }
     call->queued -= filled;
+    lz_http_count_held(call);
     return filled;
 }
 
@@ -98,7 +100,6 @@ static void answer_early(LzHttpCall *call) {
     }
     lz_http_send_early(call->connection, call->status, headers->str, g_queue_peek_head(&call->pieces));
     g_clear_pointer(&call->gathered, g_byte_array_unref);
-    lz_http_let_go(call); /* The caller may go on sending for long. */
 }
 
 void lz_http_answer(LzHttpRequest *request, unsigned status, const char *type, GBytes *body) {
@@ -107,10 +108,8 @@ void lz_http_answer(LzHttpRequest *request, unsigned status, const char *type, G
     call->status = status;
     if (type)
         lz_http_set_header(request, "Content-Type", type);
-    if (body) {
-        lz_http_hold(call, g_bytes_get_size(body));
+    if (body)
         enqueue(call, body);
-    }
     if (call->connection && call->body_left)
         answer_early(call);
     lz_http_end(request);
@@ -145,10 +144,19 @@ size_t lz_http_queued(const LzHttpRequest *request) {
     return lz_http_call_of(request)->queued;
 }
 
+void lz_http_await_reader(LzHttpRequest *request) {
+    LzHttpCall *call = lz_http_call_of(request);
+    if (call->connection)
+        lz_http_start_timer(call->connection);
+}
+
 void lz_http_end(LzHttpRequest *request) {
     LzHttpCall *call = lz_http_call_of(request);
     call->is_ended = true;
     call->is_paused = false;
+    lz_asking_close(&call->identity, LZ_CANCEL);
+    lz_use_close(&request->use, LZ_DONE);
+    lz_body_release(call);
     if (call->upgrade)
         lz_http_close_upgrade(call);
     if (call->connection) {

@@ -5,34 +5,6 @@
 
 #include <string.h>
 
-static bool is_in_reach(const LzHttpRequest *request, const LzHandle *sandbox) {
-    return lz_handle_is_lasting(sandbox) && lz_http_reaches(request, sandbox->status.agent)
-        && (!request->policies.items || lz_strings_have(request->policies, sandbox->status.policy));
-}
-
-/* Another agent's is as good as absent. */
-LzHandle *lz_sandboxes_find(const LzHttpRequest *request, GError **error) {
-    LzHandle *sandbox = lz_registry_find(request->id);
-    if (sandbox && is_in_reach(request, sandbox))
-        return sandbox;
-    lz_answer_absent(request, request->id, error);
-    return NULL;
-}
-
-LzHandle *lz_sandboxes_find_for_work(const LzHttpRequest *request, GError **error) {
-    LzHandle *sandbox = lz_sandboxes_find(request, error);
-    return sandbox && lz_daemon_takes_request(sandbox, error) ? sandbox : NULL;
-}
-
-bool lz_sandboxes_refuse_for_breaker(LzHttpRequest *request, const LzHandle *sandbox) {
-    g_autoptr(GError) error = NULL;
-    int seconds = 0;
-    if (lz_daemon_admits(sandbox->status.agent, &seconds, &error))
-        return false;
-    lz_http_refuse_for_breaker(request, error->message, seconds);
-    return true;
-}
-
 static const char *find_base_url(const LzHttpRequest *request) {
     const char *host = lz_http_header(request, "Host");
     if (!request->is_remote)
@@ -42,29 +14,24 @@ static const char *find_base_url(const LzHttpRequest *request) {
     return lz_arena_printf(request->arena, "https://%s", host && g_str_is_ascii(host) ? host : "localhost");
 }
 
-/* status may be later than the handle's. */
-static void write_sandbox(const LzHttpRequest *request, const LzHandle *sandbox, const LzSandboxStatus *status,
-                          LzWriter *writer) {
-    g_autofree char *url = g_build_path("/", find_base_url(request), "v1/sandboxes", sandbox->id, NULL);
+/* To be freed. */
+static char *format_sandbox(const LzHttpRequest *request, const LzSandboxStatus *status, bool is_busy) {
+    g_autofree char *url = g_build_path("/", find_base_url(request), "v1/sandboxes", status->id, NULL);
+    LzWriter *writer = lz_writer_new(LZ_COMPACT);
     lz_writer_object(writer, NULL);
-    lz_writer_string(writer, "id", sandbox->id);
+    lz_writer_string(writer, "id", status->id);
     lz_writer_string(writer, "url", url);
     lz_writer_string(writer, "policy", status->policy);
     lz_writer_string(writer, "agent", status->agent);
     lz_writer_string(writer, "created_at", status->created_at);
-    lz_writer_bool(writer, "busy", lz_handle_is_busy(sandbox));
+    lz_writer_bool(writer, "busy", is_busy);
+    lz_writer_bool(writer, "paused", status->is_paused);
     lz_limits_write(&status->limits, "limits", writer);
     LzVerdict verdict;
     if (status->verdict && lz_verdict_parse(request->arena, status->verdict, &verdict, NULL))
         lz_verdict_write(&verdict, "verdict", writer);
     lz_writer_object_end(writer);
-}
-
-static void answer_sandbox(LzHttpRequest *request, unsigned code, const LzHandle *sandbox,
-                           const LzSandboxStatus *status) {
-    LzWriter *writer = lz_writer_new(LZ_COMPACT);
-    write_sandbox(request, sandbox, status, writer);
-    lz_http_answer_json(request, code, lz_writer_finish(writer));
+    return lz_writer_finish(writer);
 }
 
 static void cancel_execution(LzHttpRequest *request) {
@@ -75,77 +42,84 @@ static void cancel_execution(LzHttpRequest *request) {
 void lz_execution_attend(LzExecution *execution, LzHttpRequest *request) {
     request->data = execution;
     request->on_hangup = cancel_execution;
+    request->use.execution = execution;
 }
 
 static void on_created(LzExecution *done) {
     g_autoptr(LzExecution) execution = done;
     LzHttpRequest *request = execution->data;
+    if (execution->fault || !request->on_hangup) /* Nobody would learn its id, so the daemon removes it. */
+        lz_use_close(&request->use, LZ_CANCEL);
     if (execution->fault)
-        return lz_answer_refusal(request, execution);
-    if (!request->on_hangup) /* Nobody would learn its id. */
-        lz_handle_remove(execution->sandbox, NULL);
-    answer_sandbox(request, 201, execution->sandbox, &execution->sandbox->status);
+        lz_answer_refusal(request, execution);
+    else
+        lz_http_answer_json(request, 201, format_sandbox(request, &execution->sandbox->status, false));
 }
 
 bool lz_route_create_sandbox(LzHttpRequest *request, GError **error) {
     g_autoptr(LzExecution) execution = lz_execution_new(on_created, request);
-    if (!lz_request_read(request, LZ_FOR_CREATE, NULL, execution, &(LzRequestOptions){0}, error))
+    LzNewSandbox *order = lz_arena_array(request->arena, LzNewSandbox, 1);
+    *order = (LzNewSandbox){&request->use, .execution = execution};
+    if (!lz_request_read(request, LZ_FOR_CREATE, NULL, execution, &(LzRequestOptions){0}, error)
+        || !lz_new_sandbox_ask(order, request, error))
         return false;
-    lz_execution_attend(execution, request);
-    lz_admission_place(g_steal_pointer(&execution));
+    lz_execution_attend(g_steal_pointer(&execution), request);
     return true;
 }
 
-static int by_age(const void *a, const void *b) {
-    return g_strcmp0(((const LzHandle *) a)->status.created_at, ((const LzHandle *) b)->status.created_at);
+static void on_listed(LzRelay *relay, const LzFrame *frame) {
+    const LzSandboxStatus *status = &frame->message.status;
+    if (frame->type == LZ_DONE)
+        return lz_list_answer(relay->request, relay->body);
+    lz_list_add(relay->body, format_sandbox(relay->request, status, status->is_busy));
 }
 
 bool lz_route_list_sandboxes(LzHttpRequest *request, GError **error) {
-    g_autoptr(GList) sandboxes = g_list_sort(lz_registry_list(), by_age);
-    LzWriter *writer = lz_writer_new(LZ_COMPACT);
-    lz_writer_array(writer, NULL);
-    for (const GList *each = sandboxes; each; each = each->next) {
-        const LzHandle *sandbox = each->data;
-        if (is_in_reach(request, sandbox))
-            write_sandbox(request, sandbox, &sandbox->status, writer);
-    }
-    lz_writer_array_end(writer);
-    lz_http_answer_json(request, 200, lz_writer_finish(writer));
-    return true;
+    return lz_relay_open(request, (LzAsk){.kind = LZ_ASK_SANDBOXES}, on_listed, error);
+}
+
+void lz_list_add(GByteArray *items, char *json) {
+    if (items->len)
+        g_byte_array_append(items, (const guint8 *) ",", 1);
+    g_byte_array_append(items, (const guint8 *) json, (guint) strlen(g_strchomp(json)));
+    g_free(json);
+}
+
+void lz_list_answer(LzHttpRequest *request, const GByteArray *items) {
+    const char *text = items->len ? (const char *) items->data : "";
+    lz_http_answer_json(request, 200, g_strdup_printf("[%.*s]\n", (int) items->len, text));
 }
 
 static void on_status(LzForward *forward, const LzFrame *frame) {
-    if (frame->type == LZ_STATUS)
-        answer_sandbox(lz_forward_close(forward), 200, forward->sandbox, &frame->message.status);
+    if (frame->type != LZ_STATUS)
+        return;
+    LzHttpRequest *request = lz_forward_close(forward);
+    lz_http_answer_json(request, 200, format_sandbox(request, &frame->message.status, request->use.was_busy));
 }
 
 bool lz_route_show_sandbox(LzHttpRequest *request, GError **error) {
-    LzHandle *sandbox = lz_sandboxes_find(request, error);
-    return sandbox && lz_forward_open(request, sandbox, LZ_QUERY, NULL, on_status, error);
+    return lz_forward_open(request, LZ_QUERY, NULL, on_status, error);
 }
 
 /* The supervisor knows the policy's limits, and refuses what is above them. */
 bool lz_route_extend_sandbox(LzHttpRequest *request, GError **error) {
     const LzField fields[] = {{"limits", LZ_OBJECT(LzLimits, lz_limit_fields), 0, LZ_REQUIRED}, {0}};
-    LzHandle *sandbox = lz_sandboxes_find(request, error);
     LzLimits asked = {0};
-    if (!sandbox || !lz_http_parse_body(request, request->arena, LZ_OBJECT(LzLimits, fields), &asked, error))
+    if (!lz_http_parse_body(request, request->arena, LZ_OBJECT(LzLimits, fields), &asked, error))
         return false;
     if (memcmp(&asked, &(LzLimits){.idle = asked.idle, .lifetime = asked.lifetime}, sizeof asked) != 0)
         return lz_fail(error, -LZ_FAULT_REQUEST, "limits: only idle and lifetime can be changed");
-    return lz_forward_open(request, sandbox, LZ_EXTEND, &(LzExtend){asked.idle, asked.lifetime}, on_status, error);
+    return lz_forward_open(request, LZ_EXTEND, &(LzExtend){asked.idle, asked.lifetime}, on_status, error);
 }
 
-static void answer_once_gone(LzHandle *sandbox, void *request) {
-    if (sandbox->state == LZ_HANDLE_GONE)
-        lz_http_answer(request, 204, NULL, NULL);
+bool lz_route_pause_sandbox(LzHttpRequest *request, GError **error) {
+    return lz_forward_open(request, LZ_PAUSE, NULL, on_status, error);
+}
+
+bool lz_route_resume_sandbox(LzHttpRequest *request, GError **error) {
+    return lz_forward_open(request, LZ_RESUME, NULL, on_status, error);
 }
 
 bool lz_route_remove_sandbox(LzHttpRequest *request, GError **error) {
-    LzHandle *sandbox = lz_sandboxes_find(request, error);
-    if (!sandbox)
-        return false;
-    lz_handle_watch(sandbox, answer_once_gone, request);
-    lz_handle_remove(sandbox, NULL);
-    return true;
+    return lz_relay_answer(request, (LzAsk){LZ_ASK_REMOVE, .id = request->id}, NULL, error);
 }

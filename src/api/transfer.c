@@ -31,9 +31,9 @@ static LzReport *read_report(LzForward *forward, const LzDone *done) {
     return NULL;
 }
 
-static LzForward *open_transfer(LzHttpRequest *request, LzHandle *sandbox, const LzStart *operation,
-                                LzForwardHandler *on_frame, GError **error) {
-    LzForward *forward = lz_forward_open(request, sandbox, LZ_START, operation, on_frame, error);
+static LzForward *open_transfer(LzHttpRequest *request, const LzStart *operation, LzForwardHandler *on_frame,
+                                GError **error) {
+    LzForward *forward = lz_forward_open(request, LZ_START, operation, on_frame, error);
     if (!forward)
         return NULL;
     Transfer *transfer = lz_arena_array(request->arena, Transfer, 1);
@@ -111,8 +111,8 @@ static void on_download_frame(LzForward *forward, const LzFrame *frame) {
         end_download(forward, &frame->message.done);
 }
 
-bool lz_transfer_download(LzHttpRequest *request, LzHandle *sandbox, const LzStart *operation, GError **error) {
-    LzForward *forward = open_transfer(request, sandbox, operation, on_download_frame, error);
+bool lz_transfer_download(LzHttpRequest *request, const LzStart *operation, GError **error) {
+    LzForward *forward = open_transfer(request, operation, on_download_frame, error);
     if (!forward)
         return false;
     request->on_written = give_credit;
@@ -160,8 +160,8 @@ static void on_change_frame(LzForward *forward, const LzFrame *frame) {
         end_change(forward, &frame->message.done);
 }
 
-bool lz_transfer_change(LzHttpRequest *request, LzHandle *sandbox, const LzStart *operation, GError **error) {
-    LzForward *forward = open_transfer(request, sandbox, operation, on_change_frame, error);
+bool lz_transfer_change(LzHttpRequest *request, const LzStart *operation, GError **error) {
+    LzForward *forward = open_transfer(request, operation, on_change_frame, error);
     if (!forward)
         return false;
     if (operation->operation == LZ_OP_DELETE)

@@ -1,7 +1,7 @@
 #include "mcp/mcp.h"
 #include "base/fd.h"
 #include "cli/remote.h"
-#include "daemon/handle.h"
+#include "daemon/launch.h"
 #include "events/breaker.h"
 #include "events/session.h"
 #include "events/store.h"

@@ -54,6 +54,8 @@ const LzCommand lz_command_sandbox = {
             &lz_command_sandbox_cp,
             &lz_command_sandbox_ls,
             &lz_command_sandbox_update,
+            &lz_command_sandbox_pause,
+            &lz_command_sandbox_resume,
             &lz_command_sandbox_rm,
             &command_why,
             &command_trace,

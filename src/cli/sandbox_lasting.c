@@ -1,4 +1,4 @@
-/* sandbox create, ls, update and rm. */
+/* sandbox create, ls, update, pause, resume and rm. */
 #include "cli/remote.h"
 
 static bool create(LzCall *call, GError **error) {
@@ -29,20 +29,20 @@ const LzCommand lz_command_sandbox_create = {
     .run = create,
 };
 
-#define ROW "%-23s %-12s %-20s %-5s %.19s\n"
+#define ROW "%-23s %-12s %-20s %-5s %-19.19s %s\n"
 
 static bool print_sandboxes(const LzCall *call, const LzJson *sandboxes, GError **error) {
     bool is_quiet = lz_flag_is_on(call, "quiet");
     GString *text = g_string_new(NULL);
     if (!is_quiet)
-        g_string_printf(text, ROW, "ID", "POLICY", "AGENT", "BUSY", "CREATED");
+        g_string_printf(text, ROW, "ID", "POLICY", "AGENT", "BUSY", "CREATED", "PAUSED");
     LZ_EACH_CHILD (sandbox, sandboxes)
         if (is_quiet)
             g_string_append_printf(text, "%s\n", lz_json_text(sandbox, "id"));
         else
             g_string_append_printf(text, ROW, lz_json_text(sandbox, "id"), lz_json_text(sandbox, "policy"),
                                    lz_json_text(sandbox, "agent"), lz_json_text(sandbox, "busy"),
-                                   lz_json_text(sandbox, "created_at"));
+                                   lz_json_text(sandbox, "created_at"), lz_json_text(sandbox, "paused"));
     return lz_print(g_string_free(text, false), error);
 }
 
@@ -91,6 +91,38 @@ const LzCommand lz_command_sandbox_update = {
     .min_args = 1,
     .max_args = 1,
     .run = update,
+};
+
+static bool pause_sandbox(LzCall *call, GError **error) {
+    return lz_remote_ask(call, "POST", lz_remote_route(call, *call->args.items, "pause", NULL), NULL, error);
+}
+
+const LzCommand lz_command_sandbox_pause = {
+    .name = "sandbox pause",
+    .usage = "[FLAGS] ID",
+    .example = "5c5fcd7e1bbb07ae",
+    .summary = "Freeze a lasting sandbox. It keeps its processes, and is booked at only what it holds",
+    .flags = (const LzFlag[]){LZ_SOCKET_FLAG, {0}},
+    .shared_flags = lz_place_flags,
+    .min_args = 1,
+    .max_args = 1,
+    .run = pause_sandbox,
+};
+
+static bool resume_sandbox(LzCall *call, GError **error) {
+    return lz_remote_ask(call, "POST", lz_remote_route(call, *call->args.items, "resume", NULL), NULL, error);
+}
+
+const LzCommand lz_command_sandbox_resume = {
+    .name = "sandbox resume",
+    .usage = "[FLAGS] ID",
+    .example = "5c5fcd7e1bbb07ae",
+    .summary = "Let a paused sandbox go on, once the machine has room for it",
+    .flags = (const LzFlag[]){LZ_SOCKET_FLAG, {0}},
+    .shared_flags = lz_place_flags,
+    .min_args = 1,
+    .max_args = 1,
+    .run = resume_sandbox,
 };
 
 static bool remove_all(LzCall *call, GError **error) {

@@ -1,7 +1,9 @@
-#include "api/serve.h"
 #include "base/text.h"
 #include "cli/remote.h"
+#include "daemon/daemon.h"
 #include "policy/limits.h"
+
+enum { LEAST_BUFFERS = 512 << 20 };
 
 static const LzFlag flags[] = {
     LZ_SOCKET_FLAG,
@@ -18,7 +20,8 @@ static const LzFlag flags[] = {
     {"url", 0, "URL", "how callers reach this very node"},
     {"memory", 0, "SIZE", "for all sandboxes together; by default 80% of the machine's"},
     {"pids", 0, "N", "likewise; by default half of the machine's"},
-    {"queue", 0, "N", "how many more runs may wait (64)"},
+    {"queue", 0, "N", "how many more runs may wait (4096)"},
+    {"buffers", 0, "SIZE", "for the output and the requests that it holds, together (1Gi)"},
     {"patience", 0, "DURATION", "with a caller that is slow (15s)"},
     {"grace", 0, "DURATION", "for running work to end after SIGTERM (30s)"},
     {0},
@@ -35,20 +38,22 @@ static bool read_quantity(const LzCall *call, const char *flag, const char *like
     return true;
 }
 
-static bool read_numbers(const LzCall *call, LzManagerOptions *out, GError **error) {
+static bool read_numbers(const LzCall *call, LzDaemonOptions *out, GError **error) {
     const char *queue = lz_pairs_get(call->flags, "queue");
-    return read_quantity(call, "memory", "memory", offsetof(LzLimits, memory), &out->daemon.memory, error)
-        && read_quantity(call, "pids", "pids", offsetof(LzLimits, pids), &out->daemon.pids, error)
-        && read_quantity(call, "patience", "timeout", offsetof(LzLimits, timeout), &out->api.patience, error)
+    return read_quantity(call, "memory", "memory", offsetof(LzLimits, memory), &out->memory, error)
+        && read_quantity(call, "pids", "pids", offsetof(LzLimits, pids), &out->pids, error)
+        && read_quantity(call, "patience", "timeout", offsetof(LzLimits, timeout), &out->patience, error)
         && read_quantity(call, "grace", "timeout", offsetof(LzLimits, timeout), &out->grace, error)
-        && (!queue || lz_text_signed(queue, 0, 100000, &out->daemon.queue)
+        && read_quantity(call, "buffers", "memory", offsetof(LzLimits, memory), &out->buffers, error)
+        && (out->buffers >= LEAST_BUFFERS || lz_fail(error, 0, "--buffers: the largest request needs at least 512Mi"))
+        && (!queue || lz_text_signed(queue, 0, 100000, &out->queue)
             || lz_fail(error, 0, "--queue: '%s' is not a number from 0 to 100000", queue));
 }
 
-static bool check_sides(const LzApiOptions *api, GError **error) {
-    const LzSide *callers = &api->callers, *admins = &api->admins;
-    bool has_tls = api->certificate && api->key, needs_tls = callers->listen;
-    if (!callers->listen != !callers->tokens || !api->certificate != !api->key
+static bool check_sides(const LzDaemonOptions *options, GError **error) {
+    const LzSide *callers = &options->callers, *admins = &options->admins;
+    bool has_tls = options->certificate && options->key, needs_tls = callers->listen;
+    if (!callers->listen != !callers->tokens || !options->certificate != !options->key
         || (needs_tls ? !has_tls : has_tls && !admins->listen))
         return lz_fail(error, 0, "--listen, --tls-cert, --tls-key and --tokens go together: TCP needs TLS and tokens");
     if (!admins->listen != !admins->tokens)
@@ -59,24 +64,24 @@ static bool check_sides(const LzApiOptions *api, GError **error) {
 
 static bool run(LzCall *call, GError **error) {
     LzPlaces places = lz_places_read(call);
-    const char *url = lz_flag_text(call, "url");
-    LzApiOptions api = {
+    LzDaemonOptions options = {
+        .root = call->root,
+        .data = places.data,
+        .policies = places.policies,
+        .url = lz_flag_text(call, "url"),
         .callers = {lz_places_name_socket(call, false), lz_flag_text(call, "socket-group"),
                     lz_flag_text(call, "listen"), lz_flag_text(call, "tokens")},
         .admins = {lz_places_name_socket(call, true), lz_flag_text(call, "admin-socket-group"),
                    lz_flag_text(call, "admin-listen"), lz_flag_text(call, "admin-tokens")},
         .certificate = lz_flag_text(call, "tls-cert"),
         .key = lz_flag_text(call, "tls-key"),
-        .url = url,
+        .queue = 4096,
+        .buffers = 1 << 30,
         .patience = 15 * G_TIME_SPAN_SECOND,
-    };
-    LzManagerOptions options = {
-        .api = api,
-        .daemon = {.root = call->root, .data = places.data, .policies = places.policies, .url = url, .queue = 64},
         .grace = 30 * G_TIME_SPAN_SECOND,
         .observes = lz_flag_is_on(call, "observe"),
     };
-    return check_sides(&api, error) && read_numbers(call, &options, error) && lz_manager_serve(&options, error);
+    return check_sides(&options, error) && read_numbers(call, &options, error) && lz_daemon_serve(&options, error);
 }
 
 const LzCommand lz_command_serve = {

@@ -1,47 +1,96 @@
-/* Gives each execution a sandbox, in the order in which they came, once the budget has room for it. */
+/* A request for a new sandbox: it is checked, waits for room, gets a sandbox, and has that claimed for its agent. */
+#include "base/file.h"
+#include "base/text.h"
 #include "daemon/internal.h"
 #include "daemon/metrics.h"
 #include "policy/limits.h"
+#include "policy/tiers.h"
 
-#define LONGEST_WAIT (30 * G_TIME_SPAN_SECOND)
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
 
-static GQueue waiting;
-static unsigned queue_size;
+typedef struct {
+    LzApiRequest *request;
+    const char *agent;
+    LzRegistered *entry; /* Ours until it has a sandbox. */
+    LzWaiter waiter;
+    LzChannel claim;
+} Admission;
 
-/* What an execution would get, as things are now. The policy may change while it waits. */
+/* What a request would get, as things are now. The policy may change while it waits. */
 typedef struct {
     LzCatalogEntry *entry;
     LzLimits limits;
     LzShare share;
 } Offer;
 
-void lz_admission_open(unsigned size) {
-    queue_size = size;
+static bool read_number(const char *path, int64_t *out, GError **error) {
+    g_autofree char *text = lz_file_read(AT_FDCWD, path, NULL, error);
+    return text
+        && (lz_text_signed(g_strstrip(text), 0, INT64_MAX, out) || lz_fail(error, 0, "'%s' holds no number", path));
 }
 
-static bool make_offer(LzExecution *execution, Offer *out, GError **error) {
+/* The rest is for the machine itself. */
+bool lz_admission_open(GError **error) {
+    const LzDaemonOptions *options = lz_daemon_options();
+    int64_t pids = 0, threads = 0;
+    if (!read_number("/proc/sys/kernel/pid_max", &pids, error)
+        || !read_number("/proc/sys/kernel/threads-max", &threads, error))
+        return false;
+    lz_budget_open((LzShare){
+        .memory = options->memory ? options->memory : sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 5 * 4,
+        .pids = options->pids ? options->pids : MIN(pids, threads) / 2,
+        .sandboxes = INT64_MAX,
+    });
+    lz_queue_open((unsigned) options->queue);
+    return true;
+}
+
+LzShare lz_admission_share_of(uint32_t tier, const LzLimits *limits) {
+    LzLimits outer = lz_tier_widen(tier, limits);
+    return (LzShare){outer.memory, outer.pids, 1};
+}
+
+bool lz_admission_check(const LzCaller *caller, LzShare share, GError **error) {
+    LzShare total = lz_budget_total();
+    if (!lz_share_is_within(share, total))
+        return lz_fail(error, -LZ_FAULT_REQUEST,
+                       "limits: all sandboxes together may have only %" PRId64 " MiB and %" PRId64 " processes here",
+                       total.memory >> 20, total.pids);
+    return lz_share_is_within(share, caller->quota)
+        || lz_fail(error, -LZ_FAULT_FORBIDDEN, "limits.memory: this token's quota is %" PRId64 " MiB",
+                   caller->quota.memory >> 20);
+}
+
+void lz_admission_refuse(LzApiRequest *request, const char *refusal) {
+    lz_monitor_refuse(request, lz_daemon_is_closed() ? LZ_FAULT_CLOSING : LZ_FAULT_BUSY, refusal);
+}
+
+static bool make_offer(const Admission *admission, Offer *out, GError **error) {
+    LzApiRequest *request = admission->request;
     if (lz_daemon_is_closed())
         return lz_fail(error, -LZ_FAULT_CLOSING, LZ_STOPPING);
-    if (!lz_daemon_admits(execution->claim.agent, &execution->retry_after, error)
-        || !(out->entry = lz_catalog_find(execution->policy, error)))
+    if (!lz_daemon_admits(request, admission->agent, error)
+        || !(out->entry = lz_catalog_find(request->ask.policy, error)))
         return false;
     out->limits = out->entry->policy.limits;
-    if (!lz_limits_tighten(&out->limits, &execution->claim.limits, error)) {
+    if (!lz_limits_tighten(&out->limits, &request->ask.limits, error)) {
         (*error)->code = -LZ_FAULT_FORBIDDEN;
-        return lz_wrap(error, "policy '%s'", execution->policy);
+        return lz_wrap(error, "policy '%s'", request->ask.policy);
     }
-    out->share = lz_budget_share_of(out->entry->policy.tier, &out->limits);
-    return lz_budget_check(out->share, error);
+    out->share = lz_admission_share_of(out->entry->policy.tier, &out->limits);
+    return lz_admission_check(&request->caller, out->share, error);
 }
 
 static void note_success(LzHandle *sandbox, void *unused) {
     if (sandbox->state == LZ_HANDLE_READY)
-        lz_node_note_setup(NULL);
+        lz_readiness_note_setup(NULL);
 }
 
 static void note_failure(LzHandle *sandbox, void *unused) {
     if (sandbox->failure) {
-        lz_node_note_setup(sandbox->failure);
+        lz_readiness_note_setup(sandbox->failure);
         lz_handle_unwatch(sandbox, note_failure, NULL);
     }
 }
@@ -60,7 +109,7 @@ static LzHandle *launch(const Offer *offer, GError **error) {
     policy.limits.lifetime = offer->entry->policy.limits.lifetime;
     LzHandle *sandbox = lz_launch_sandbox(&policy, false, error);
     if (!sandbox) {
-        lz_node_note_setup((*error)->message);
+        lz_readiness_note_setup((*error)->message);
         return NULL;
     }
     lz_handle_watch(sandbox, note_success, NULL);
@@ -69,66 +118,121 @@ static LzHandle *launch(const Offer *offer, GError **error) {
     return sandbox;
 }
 
-static LzHandle *find_sandbox(const LzExecution *execution, const Offer *offer, GError **error) {
+static LzHandle *find_sandbox(const LzAsk *ask, const Offer *offer, GError **error) {
     const LzPolicy *policy = &offer->entry->policy;
-    LzHandle *sandbox = lz_pool_take(offer->entry, execution);
+    LzHandle *sandbox = lz_pool_take(offer->entry, ask, &offer->limits);
     if (policy->pool.size)
         lz_metric_add(sandbox ? LZ_POOL_HITS : LZ_POOL_MISSES, LZ_LABELS({"policy", policy->name}), 1);
-    if (!sandbox)
-        return launch(offer, error);
-    lz_node_note_setup(NULL);
-    return sandbox;
+    return sandbox ? sandbox : launch(offer, error);
 }
 
-static bool start(LzExecution *execution, const Offer *offer, GError **error) {
-    execution->claim.limits = offer->limits;
-    LzHandle *sandbox = find_sandbox(execution, offer, error);
-    if (!sandbox)
-        return false;
-    lz_registry_add(sandbox);
-    lz_budget_book(sandbox, offer->share);
-    lz_execution_claim(execution, sandbox);
-    return true;
-}
-
-/* False if it has to wait. It is taken out of the queue otherwise. */
-static bool try_to_start(LzExecution *execution, bool has_turn) {
-    g_autoptr(GError) error = NULL;
-    Offer offer = {0};
-    bool has_offer = make_offer(execution, &offer, &error);
-    if (has_offer && !(has_turn && lz_budget_has_room(offer.share)))
-        return false;
-    lz_admission_forget(execution);
-    if (!has_offer || !start(execution, &offer, &error))
-        lz_execution_refuse(execution, lz_fault_of(error), error->message);
-    return true;
-}
-
-void lz_admission_place(LzExecution *execution) {
-    execution->start.asked_at = g_get_monotonic_time();
-    if (try_to_start(execution, !waiting.length))
-        return;
-    if (waiting.length < queue_size)
-        g_queue_push_tail(&waiting, execution);
-    else
-        lz_execution_refuse(execution, LZ_FAULT_BUSY,
-                            "the machine has no room for another sandbox, and its queue is full");
-}
-
-void lz_admission_tick(void) {
-    for (LzExecution *first = NULL; (first = g_queue_peek_head(&waiting));) {
-        if (try_to_start(first, true))
-            continue;
-        if (g_get_monotonic_time() < first->start.asked_at + LONGEST_WAIT)
-            return;
-        lz_execution_refuse(first, LZ_FAULT_BUSY, "the machine has had no room for another sandbox for 30 s");
+/* Leaves nothing of it: no place in the queue, no booking, no sandbox and no id. */
+static void abandon(LzApiRequest *request, bool is_unused) {
+    Admission *admission = request->data;
+    LzRegistered *entry = admission->entry;
+    lz_queue_leave(&admission->waiter);
+    lz_channel_close(&admission->claim);
+    if (entry->handle) {
+        lz_ids_drop(request);
+        return lz_handle_remove(entry->handle, NULL);
     }
+    lz_booking_close(&entry->booking);
+    g_free(entry);
+    lz_queue_serve(g_get_monotonic_time());
 }
 
-void lz_admission_forget(LzExecution *execution) {
-    g_queue_remove(&waiting, execution);
+static void on_claim_answered(LzChannel *channel, const LzFrame *frame) {
+    const Admission *admission = channel->data;
+    if (frame->type == LZ_STATUS)
+        return lz_use_begin(admission->request, admission->entry, LZ_USE_COMMAND);
+    if (frame->type != LZ_FAILED)
+        return;
+    const LzFailure *failure = &frame->message.failure;
+    abandon(admission->request, true);
+    lz_monitor_refuse(admission->request,
+                      failure->cause == LZ_CAUSE_ENDED ? LZ_FAULT_CLOSING : lz_fault_of_cause(failure->cause),
+                      failure->text);
 }
 
-unsigned lz_admission_count_waiting(void) {
-    return waiting.length;
+/* A run whose sandbox cannot be made has a verdict. */
+static void on_sandbox_lost(LzChannel *channel, const LzHandle *sandbox) {
+    LzApiRequest *request = ((const Admission *) channel->data)->request;
+    const char *why = NULL;
+    if (!request->ask.is_lasting && sandbox->verdict.reason == LZ_REASON_SETUP_FAILED) {
+        g_autofree char *verdict = lz_verdict_format(&sandbox->verdict);
+        return lz_monitor_end(request, LZ_DONE, &(LzDone){.verdict = verdict});
+    }
+    LzFault fault = lz_handle_explain_end(sandbox, request->arena, &why);
+    lz_ids_drop(request);
+    lz_monitor_refuse(request, fault, why);
+}
+
+static bool start(Admission *admission, const Offer *offer, GError **error) {
+    const LzAsk *ask = &admission->request->ask;
+    LzClaim claim = {ask->is_lasting ? LZ_LIFE_LASTING : LZ_LIFE_ONE_COMMAND, admission->agent, offer->limits,
+                     ask->env};
+    LzHandle *sandbox = find_sandbox(ask, offer, error);
+    if (!sandbox)
+        return false;
+    lz_registry_add(admission->entry, sandbox);
+    lz_readiness_note_admission();
+    admission->claim = (LzChannel){on_claim_answered, on_sandbox_lost, .data = admission};
+    return lz_ids_put(admission->request, sandbox->id, error)
+        && lz_channel_open(&admission->claim, sandbox, LZ_CLAIM, &claim, error);
+}
+
+static void on_turn(LzWaiter *waiter, const char *refusal) {
+    Admission *admission = waiter->data;
+    LzApiRequest *request = admission->request;
+    LzBooking *booking = waiter->booking;
+    g_autoptr(GError) error = NULL;
+    Offer offer;
+    if (refusal) {
+        abandon(request, true);
+        return lz_admission_refuse(request, refusal);
+    }
+    bool has_offer = make_offer(admission, &offer, &error);
+    if (has_offer && memcmp(&offer.share, &booking->full, sizeof offer.share) != 0) {
+        lz_booking_close(booking);
+        lz_booking_open(booking, admission->agent, offer.share);
+        return lz_queue_join(waiter, g_get_monotonic_time());
+    }
+    if (has_offer && start(admission, &offer, &error))
+        return;
+    abandon(request, true);
+    lz_monitor_fail(request, error);
+}
+
+static bool check_caller(const LzCaller *caller, const LzAsk *ask, GError **error) {
+    if (!caller->policies.items)
+        return true;
+    if (ask->agent && !g_str_equal(ask->agent, caller->name))
+        return lz_fail(error, -LZ_FAULT_FORBIDDEN, "agent: this token is for '%s'", caller->name);
+    return lz_strings_have(caller->policies, ask->policy)
+        || lz_fail(error, -LZ_FAULT_FORBIDDEN, "policy: this token may not use '%.100s'", ask->policy);
+}
+
+bool lz_serve_new_sandbox(LzApiRequest *request, GError **error) {
+    const LzCaller *caller = &request->caller;
+    bool is_answered = false;
+    Offer offer;
+    if (!check_caller(caller, &request->ask, error) || !lz_ids_answer_again(request, &is_answered, error))
+        return false;
+    if (is_answered)
+        return true;
+    Admission *admission = lz_arena_array(request->arena, Admission, 1);
+    admission->request = request;
+    admission->agent = lz_arena_keep(
+        request->arena, g_strjoin("/", caller->name, caller->policies.items ? NULL : request->ask.agent, NULL));
+    if (!make_offer(admission, &offer, error))
+        return false;
+    if (request->ask.id) /* Its caller may ask about it meanwhile. */
+        lz_monitor_send(request, LZ_QUEUED, &(LzNumber){offer.entry->policy.tier});
+    admission->entry = g_new0(LzRegistered, 1);
+    admission->waiter = (LzWaiter){&admission->entry->booking, caller->quota, on_turn, .data = admission};
+    request->data = admission;
+    request->on_end = abandon;
+    lz_booking_open(&admission->entry->booking, admission->agent, offer.share);
+    lz_queue_join(&admission->waiter, g_get_monotonic_time());
+    return true;
 }

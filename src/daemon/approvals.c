@@ -1,7 +1,7 @@
 /* Every question of the node comes here over a socket, the manager's own sandboxes' too: see
  * events/question.h. So a decision can only reach the one process that asked, about what it showed. */
 #include "base/fd.h"
-#include "daemon/fault.h"
+#include "daemon/launch.h"
 #include "daemon/metrics.h"
 #include "daemon/oversight.h"
 
@@ -23,8 +23,8 @@ typedef struct {
     LzApproval decision; /* With on_settled once it is made. */
 } Pending;
 
-static int data_fd, listener = -1;
-static guint listener_watch;
+static int data_fd;
+static bool is_closed;
 static LzPublish *publish;
 static GQueue pending;
 
@@ -33,7 +33,7 @@ static bool is_open(const Pending *question) {
 }
 
 static void drop(Pending *question, bool is_recorded) {
-    if (question->decision.on_settled)
+    if (question->decision.data)
         question->decision.on_settled(question->decision.data, is_recorded);
     g_queue_remove(&pending, question);
     g_source_remove(question->watch);
@@ -97,33 +97,41 @@ static gboolean hear_asker(int fd, GIOCondition condition, void *data) {
     return G_SOURCE_CONTINUE;
 }
 
-static gboolean on_asker(int unused, GIOCondition condition, void *data) {
-    int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (fd < 0)
-        return G_SOURCE_CONTINUE;
+static void on_asker(int fd) {
+    if (is_closed) {
+        close(fd);
+        return;
+    }
     Pending *question = g_memdup2(&(Pending){.fd = fd}, sizeof *question);
     question->watch = g_unix_fd_add(question->fd, G_IO_IN, hear_asker, question);
     g_queue_push_tail(&pending, question);
-    return G_SOURCE_CONTINUE;
+}
+
+static bool make_listener(int *out_fd, GError **error) {
+    unlinkat(data_fd, LZ_APPROVER_SOCKET, 0);
+    return lz_fd_listen(data_fd, LZ_APPROVER_SOCKET, out_fd, error)
+        && (fchmodat(data_fd, LZ_APPROVER_SOCKET, 0600, 0) == 0
+            || lz_fail(error, errno, "protect '" LZ_APPROVER_SOCKET "'"));
 }
 
 bool lz_approvals_open(int given_fd, LzPublish *given_publish, GError **error) {
     data_fd = given_fd;
     publish = given_publish;
-    unlinkat(data_fd, LZ_APPROVER_SOCKET, 0);
-    if (!lz_fd_listen(data_fd, LZ_APPROVER_SOCKET, &listener, error))
-        return false;
-    listener_watch = g_unix_fd_add(listener, G_IO_IN, on_asker, NULL);
-    return fchmodat(data_fd, LZ_APPROVER_SOCKET, 0600, 0) == 0
-        || lz_fail(error, errno, "protect '" LZ_APPROVER_SOCKET "'");
+    return lz_launch_listen(make_listener, on_asker, error);
 }
 
 void lz_approvals_close(void) {
+    is_closed = true;
+    lz_launch_listen(NULL, on_asker, NULL);
     unlinkat(data_fd, LZ_APPROVER_SOCKET, 0);
-    g_clear_handle_id(&listener_watch, g_source_remove);
-    lz_fd_clear(&listener);
     while (pending.length)
         drop(g_queue_peek_head(&pending), false);
+}
+
+void lz_approvals_forget_decider(const void *data) {
+    for (const GList *each = pending.head; each; each = each->next)
+        if (((Pending *) each->data)->decision.data == data)
+            ((Pending *) each->data)->decision.data = NULL;
 }
 
 void lz_approvals_count(void) {

@@ -1,47 +1,112 @@
-/* The memory and the pids that all sandboxes together may have, and how much of that is booked. */
-#include "base/file.h"
-#include "base/text.h"
-#include "daemon/internal.h"
-#include "policy/tiers.h"
+/* The memory and the pids that all sandboxes together may have, and who has booked how much of that. */
+#include "daemon/budget.h"
 
-static LzShare budget, booked;
+static LzShare total;
+static LzHoldings all;
+static GHashTable *tenants; /* By agent. */
+static GQueue idle;         /* The bookings that have something booked, but not all. */
 
-static bool read_number(const char *path, int64_t *out, GError **error) {
-    g_autofree char *text = lz_file_read(AT_FDCWD, path, NULL, error);
-    return text
-        && (lz_text_signed(g_strstrip(text), 0, INT64_MAX, out) || lz_fail(error, 0, "'%s' holds no number", path));
+static void free_tenant(void *tenant) {
+    g_free(((LzTenant *) tenant)->agent);
+    g_free(tenant);
 }
 
-/* The rest is for the machine itself. */
-bool lz_budget_open(const LzDaemonOptions *options, GError **error) {
-    int64_t pids = 0, threads = 0;
-    if (!read_number("/proc/sys/kernel/pid_max", &pids, error)
-        || !read_number("/proc/sys/kernel/threads-max", &threads, error))
-        return false;
-    budget.memory = options->memory ? options->memory : sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 5 * 4;
-    budget.pids = options->pids ? options->pids : MIN(pids, threads) / 2;
-    return true;
+void lz_budget_open(LzShare given) {
+    total = given;
+    tenants = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_tenant);
 }
 
-LzShare lz_budget_share_of(uint32_t tier, const LzLimits *limits) {
-    LzLimits outer = lz_tier_widen(tier, limits);
-    return (LzShare){outer.memory, outer.pids};
+LzShare lz_budget_total(void) {
+    return total;
+}
+
+LzHoldings lz_budget_holdings(void) {
+    return all;
+}
+
+LzShare lz_budget_reserve(void) {
+    LzShare most = {0};
+    for (const GList *each = idle.head; each; each = each->next) {
+        const LzBooking *booking = each->data;
+        most.memory = MAX(most.memory, booking->full.memory - booking->booked.memory);
+        most.pids = MAX(most.pids, booking->full.pids - booking->booked.pids);
+    }
+    return most;
 }
 
 bool lz_budget_has_room(LzShare share) {
-    return booked.memory + share.memory <= budget.memory && booked.pids + share.pids <= budget.pids;
+    return lz_share_is_within(lz_share_add(lz_share_add(all.booked, lz_budget_reserve()), share), total);
 }
 
-bool lz_budget_check(LzShare share, GError **error) {
-    return (share.memory <= budget.memory && share.pids <= budget.pids)
-        || lz_fail(error, -LZ_FAULT_REQUEST,
-                   "limits: all sandboxes together may have only %" G_GINT64_FORMAT " MiB and %" G_GINT64_FORMAT
-                   " processes here",
-                   budget.memory >> 20, budget.pids);
+bool lz_budget_will_have_room(LzShare share) {
+    return lz_budget_has_room(lz_share_subtract(share, all.brief));
 }
 
-void lz_budget_book(LzHandle *sandbox, LzShare share) {
-    booked.memory += share.memory - sandbox->booked.memory;
-    booked.pids += share.pids - sandbox->booked.pids;
-    sandbox->booked = share;
+GList *lz_budget_list_tenants(void) {
+    return g_hash_table_get_values(tenants);
+}
+
+static gboolean is_forgettable(void *agent, void *tenant, void *now) {
+    return !((LzTenant *) tenant)->bookings && ((LzTenant *) tenant)->yields_until <= *(int64_t *) now;
+}
+
+void lz_budget_forget_tenants(int64_t now) {
+    g_hash_table_foreach_remove(tenants, is_forgettable, &now);
+}
+
+void lz_booking_open(LzBooking *booking, const char *agent, LzShare full) {
+    LzTenant *tenant = g_hash_table_lookup(tenants, agent);
+    if (!tenant) {
+        tenant = g_new0(LzTenant, 1);
+        tenant->agent = g_strdup(agent);
+        g_hash_table_insert(tenants, tenant->agent, tenant);
+    }
+    tenant->bookings++;
+    *booking = (LzBooking){tenant, full, .link.data = booking};
+}
+
+bool lz_booking_is_awake(const LzBooking *booking) {
+    return lz_share_is_within(booking->full, booking->booked);
+}
+
+static bool is_idle(const LzBooking *booking) {
+    return booking->booked.sandboxes && !lz_booking_is_awake(booking);
+}
+
+static void replace(LzHoldings *holdings, const LzBooking *before, const LzBooking *after) {
+    holdings->booked = lz_share_add(lz_share_subtract(holdings->booked, before->booked), after->booked);
+    holdings->brief = lz_share_add(lz_share_subtract(holdings->brief, before->brief), after->brief);
+    holdings->awake += lz_booking_is_awake(after) - lz_booking_is_awake(before);
+}
+
+void lz_booking_set(LzBooking *booking, LzShare booked, LzShare brief) {
+    LzBooking before = *booking;
+    booking->booked = booked;
+    booking->brief = brief;
+    replace(&all, &before, booking);
+    replace(&booking->tenant->holdings, &before, booking);
+    if (is_idle(&before))
+        g_queue_unlink(&idle, &booking->link);
+    if (is_idle(booking))
+        g_queue_push_tail_link(&idle, &booking->link);
+}
+
+void lz_booking_close(LzBooking *booking) {
+    if (!booking->tenant)
+        return;
+    lz_booking_set(booking, (LzShare){0}, (LzShare){0});
+    g_steal_pointer(&booking->tenant)->bookings--;
+}
+
+int64_t lz_budget_count_most_awake(void) {
+    GHashTableIter each;
+    int64_t most = 0;
+    g_hash_table_iter_init(&each, tenants);
+    for (void *tenant = NULL; g_hash_table_iter_next(&each, NULL, &tenant);)
+        most = MAX(most, ((LzTenant *) tenant)->holdings.awake);
+    return most;
+}
+
+int64_t lz_booking_weight(const LzBooking *booking, int64_t most_awake) {
+    return CLAMP(most_awake / MAX(booking->tenant->holdings.awake, 1), 1, LZ_MAX_WEIGHT);
 }

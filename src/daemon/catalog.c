@@ -89,11 +89,6 @@ LzCatalogEntry *lz_catalog_find(const char *name, GError **error) {
     return NULL;
 }
 
-const LzPolicy *lz_catalog_policy(const char *name, GError **error) {
-    const LzCatalogEntry *entry = lz_catalog_find(name, error);
-    return entry ? &entry->policy : NULL;
-}
-
 GList *lz_catalog_list(void) {
     return g_hash_table_get_values(entries);
 }

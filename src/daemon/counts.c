@@ -1,7 +1,7 @@
 /* From events and the manager's state to metrics. A label is one of our own words, or a name that the node's operator
  * or the cluster gave: never a host, a path or a call that a workload chose, nor the name that a caller gives itself.
  */
-#include "daemon/daemon.h"
+#include "daemon/internal.h"
 #include "daemon/metrics.h"
 #include "daemon/oversight.h"
 #include "events/breaker.h"
@@ -119,8 +119,8 @@ char *lz_counts_scrape(int data_fd) {
     lz_approvals_count();
     lz_metric_add(LZ_BREAKER_REFUSALS, LZ_NO_LABELS, 0);
     lz_metric_add(LZ_OBSERVER_DROPS, LZ_NO_LABELS, 0);
-    lz_metric_add(LZ_QUEUE_LENGTH, LZ_NO_LABELS, lz_admission_count_waiting());
-    lz_metric_add(LZ_NODE_READY, LZ_NO_LABELS, lz_daemon_is_ready(NULL));
+    lz_metric_add(LZ_QUEUE_LENGTH, LZ_NO_LABELS, lz_queue_length());
+    lz_metric_add(LZ_NODE_READY, LZ_NO_LABELS, lz_readiness_check(NULL));
     lz_metric_add(LZ_OBSERVER_ATTACHED, LZ_NO_LABELS, lz_observer_is_attached());
     return lz_metrics_format();
 }

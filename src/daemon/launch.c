@@ -1,18 +1,19 @@
 /* Has the launcher fork supervisors, and starts that whenever there is none. */
+#include "daemon/launch.h"
 #include "base/fd.h"
+#include "base/log.h"
 #include "base/text.h"
-#include "daemon/handle.h"
-#include "linux/self.h"
 #include "sandbox/terms.h"
 
 #include <string.h>
-#include <sys/socket.h>
 
-enum { ID_LENGTH = 16, TAG_LENGTH = 7 };
+enum { ID_LENGTH = 16, TAG_LENGTH = 7, MAX_UNANSWERED = 30 };
 
 static const char *root, *data;
 static char tag[TAG_LENGTH + 1];
-static LzConnection *launcher;
+static LzHelper launcher;
+static bool (*make_listener)(int *out_fd, GError **error);
+static void (*take_connection)(int fd);
 
 void lz_launch_open(const char *given_root, const char *given_data, const char *url) {
     root = given_root;
@@ -28,37 +29,73 @@ bool lz_launch_id_is_foreign(const char *id) {
 }
 
 static bool on_frame(void *unused, LzFrame *frame, GError **error) {
-    return lz_fail(error, 0, "the launcher has sent a frame");
+    if (frame->type == LZ_HELLO)
+        launcher.unanswered = 0;
+    if (frame->type == LZ_CONNECT && frame->fd_count)
+        take_connection(g_steal_fd(frame->fds));
+    return true;
 }
 
 static void on_close(void *unused, const GError *error) {
-    g_clear_pointer(&launcher, lz_connection_free);
+    lz_helper_stop(&launcher);
 }
 
-static void on_reaped(GPid pid, int status, void *unused) {
-    g_spawn_close_pid(pid);
-}
-
-static bool start_launcher(GError **error) {
-    lz_autofd int ours = -1;
-    lz_autofd int theirs = -1;
-    GPid pid = 0;
-    g_autofree char *agent = lz_self_sibling("lazaret-agent", error);
-    const char *command[] = {agent, "--root", root, "--data", data, "sandbox", "launcher", NULL};
-    g_auto(GStrv) env = g_environ_unsetenv(g_get_environ(), "NOTIFY_SOCKET");
-    if (!agent || !lz_fd_stream_pair(&ours, &theirs, error)
-        || !g_spawn_async_with_fds(NULL, (char **) command, env, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL,
-                                   NULL, NULL, &pid, theirs, -1, -1, error))
+static bool send_listener(GError **error) {
+    lz_autofd int fd = -1;
+    if (!make_listener(&fd, error))
         return false;
-    g_child_watch_add(pid, on_reaped, NULL);
-    launcher = lz_connection_new(g_steal_fd(&ours), &(LzConnectionHandlers){on_frame, .on_close = on_close}, NULL);
+    lz_connection_send_fds(launcher.connection, LZ_LISTEN, 0, NULL, &fd, 1);
     return true;
+}
+
+static bool have_launcher(GError **error) {
+    static const LzConnectionHandlers handlers = {on_frame, on_close, .takes_fds = true};
+    const char *const arguments[] = {"--root", root, "--data", data, "sandbox", "launcher", NULL};
+    if (launcher.connection)
+        return true;
+    if (lz_helper_start(&launcher, "lazaret-agent", arguments, -1, &handlers, NULL, error)
+        && (!make_listener || send_listener(error)))
+        return true;
+    lz_helper_stop(&launcher);
+    return false;
+}
+
+bool lz_launch_listen(bool (*listen)(int *out_fd, GError **error), void (*on_connection)(int fd), GError **error) {
+    if (listen && !have_launcher(error))
+        return false;
+    make_listener = listen;
+    take_connection = on_connection;
+    return !listen || send_listener(error);
 }
 
 void lz_launch_sweep(void) {
     g_autoptr(GError) ignored = NULL; /* The next launch reports it. */
-    if (launcher || start_launcher(&ignored))
-        lz_connection_send(launcher, LZ_SWEEP, 0, NULL);
+    if (have_launcher(&ignored))
+        lz_connection_send(launcher.connection, LZ_SWEEP, 0, NULL);
+}
+
+void lz_launch_tick(void) {
+    g_autoptr(GError) ignored = NULL;
+    if (!lz_helper_ping(&launcher, MAX_UNANSWERED)) {
+        lz_log_warning("the launcher has stalled, and is replaced");
+        lz_helper_stop(&launcher);
+    }
+    have_launcher(&ignored);
+}
+
+static void sweep_if_lost(LzHandle *sandbox, void *unused) {
+    if (sandbox->state == LZ_HANDLE_GONE && !sandbox->verdict.id)
+        lz_launch_sweep();
+}
+
+static LzHandle *open_handle(int fd, const LzSandboxStatus *status) {
+    LzHandle *sandbox = lz_handle_new(fd, status);
+    lz_handle_watch(sandbox, sweep_if_lost, NULL);
+    return sandbox;
+}
+
+LzHandle *lz_launch_adopt(int fd, const char *id) {
+    return open_handle(fd, &(LzSandboxStatus){.id = id});
 }
 
 LzHandle *lz_launch_sandbox(const LzPolicy *policy, bool is_pooled, GError **error) {
@@ -72,9 +109,16 @@ LzHandle *lz_launch_sandbox(const LzPolicy *policy, bool is_pooled, GError **err
         .pooled = is_pooled,
     };
     if (!(lz_connection_fits(LZ_LAUNCH, &request) || lz_fail(error, 0, "policy '%s' is too large", policy->name))
-        || !(launcher || start_launcher(error)) || !lz_fd_stream_pair(&ours, &theirs, error))
+        || !have_launcher(error) || !lz_fd_stream_pair(&ours, &theirs, error))
         return NULL;
-    lz_connection_send_fds(launcher, LZ_LAUNCH, 0, &request, &theirs, 1);
-    lz_connection_drain(launcher, 0); /* The supervisor can be at work while we write its first requests. */
-    return lz_handle_new(g_steal_fd(&ours), request.id, policy);
+    lz_connection_send_fds(launcher.connection, LZ_LAUNCH, 0, &request, &theirs, 1);
+    lz_connection_drain(launcher.connection, 0); /* The supervisor can be at work while we write its first requests. */
+    LzSandboxStatus status = {
+        .id = request.id,
+        .policy = policy->name,
+        .tier = policy->tier,
+        .needs_approval = policy->approval,
+        .limits = policy->limits,
+    };
+    return open_handle(g_steal_fd(&ours), &status);
 }

@@ -1,5 +1,5 @@
 /* The node's sandboxes as they are now, with its pods and those of the command line. */
-#include "daemon/daemon.h"
+#include "daemon/internal.h"
 #include "daemon/oversight.h"
 #include "events/live.h"
 #include "events/store.h"
@@ -23,12 +23,13 @@ static void write_usage(const LzCgroup *cgroup, const LzLimits *limits, LzWriter
 static bool write_sandbox(const char *data, const char *id, LzWriter *writer) {
     g_autoptr(LzArena) arena = lz_arena_new();
     g_autoptr(GError) absence = NULL;
-    const LzHandle *ours = lz_registry_find(id);
+    const LzRegistered *entry = lz_registry_find(id);
+    const LzHandle *ours = entry ? entry->handle : NULL;
     uint64_t attempts = 0;
     LzVerdict verdict;
     LzTerms terms;
-    if (!lz_store_get(arena, data, id, &verdict, &absence) || (ours && ours->state >= LZ_HANDLE_ENDING)
-        || (!ours && !verdict.started_at))
+    if (!lz_store_get(arena, data, id, &verdict, &absence)
+        || (ours && (ours->state >= LZ_HANDLE_ENDING || !ours->status.agent)) || (!ours && !verdict.started_at))
         return false;
     g_autoptr(LzContainer) container = lz_live_find(data, id, &absence);
     if (!container || !lz_terms_load(arena, container, &terms, &absence) || terms.role == LZ_FOR_PAUSE)
@@ -41,7 +42,7 @@ static bool write_sandbox(const char *data, const char *id, LzWriter *writer) {
     lz_writer_string(writer, "agent", ours ? ours->status.agent : verdict.agent);
     lz_writer_string(writer, "namespace", verdict.namespace);
     lz_writer_string(writer, "started_at", verdict.started_at);
-    lz_writer_bool(writer, "running", (verdict.started_at && !verdict.reason) || (ours && lz_handle_is_busy(ours)));
+    lz_writer_bool(writer, "running", (verdict.started_at && !verdict.reason) || (entry && lz_uses_are_busy(entry)));
     lz_writer_number(writer, "escape_attempts", attempts);
     write_usage(&container->state.cgroup, ours ? &ours->status.limits : &terms.policy.limits, writer);
     lz_writer_object_end(writer);

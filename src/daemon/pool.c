@@ -6,9 +6,6 @@
 
 #define LONGEST_PAUSE G_TIME_SPAN_MINUTE
 
-/* What an idle one takes outside its workload's cgroup: its supervisor, its process 1 and the kernel's share. */
-static const LzShare overhead = {.memory = 2 << 20, .pids = 2};
-
 static guint refill_source;
 
 static void on_change(LzHandle *sandbox, void *data);
@@ -18,13 +15,9 @@ static void leave(LzCatalogEntry *entry, LzHandle *sandbox) {
     g_queue_remove(&entry->pool, sandbox);
 }
 
-/* The registry keeps it until it is gone, so that the manager does not stop before that. */
 static void discard(LzCatalogEntry *entry, LzHandle *sandbox) {
     leave(entry, sandbox);
-    if (sandbox->state == LZ_HANDLE_GONE)
-        return;
-    lz_registry_add(sandbox);
-    lz_handle_remove(sandbox, NULL);
+    lz_registry_discard(sandbox);
 }
 
 static void on_change(LzHandle *sandbox, void *data) {
@@ -47,8 +40,8 @@ typedef struct {
 
 static void add_to_load(Load *load, const LzHandle *sandbox) {
     load->starting += sandbox->state == LZ_HANDLE_STARTING;
-    load->held.memory += sandbox->status.memory + overhead.memory;
-    load->held.pids += sandbox->status.pids + overhead.pids;
+    load->held = lz_share_add(load->held, LZ_OVERHEAD);
+    load->held = lz_share_add(load->held, (LzShare){sandbox->status.memory, sandbox->status.pids, 0});
 }
 
 static bool is_short(const LzCatalogEntry *entry) {
@@ -58,7 +51,7 @@ static bool is_short(const LzCatalogEntry *entry) {
 /* Only with a CPU to spare: a warm sandbox costs more than a cold one, and runs that wait come first. */
 static bool can_afford_another(const Load *load) {
     return load->starting + lz_registry_count_starting() < g_get_num_processors()
-        && lz_budget_has_room((LzShare){load->held.memory + overhead.memory, load->held.pids + overhead.pids});
+        && lz_budget_has_room(lz_share_add(load->held, LZ_OVERHEAD));
 }
 
 static void fill(LzCatalogEntry *entry, Load *load) {
@@ -112,21 +105,16 @@ static bool takes_limits(const LzPolicy *policy, const LzSandboxStatus *status, 
 }
 
 /* The waiting program already has its environment, its directory and its three pipes. */
-static bool takes_command(const LzPolicyPool *pool, const LzExecution *execution) {
-    const LzStart *start = &execution->start;
-    if (!pool->command.count)
-        return true;
-    return lz_pool_serves(pool, start->command) && !execution->claim.env.count && !start->env.count && !start->cwd
-        && !start->merge_stderr && !start->terminal.rows;
+static bool takes_command(const LzPolicyPool *pool, const LzAsk *ask) {
+    return !pool->command.count || (ask->is_plain && !ask->is_lasting && lz_pool_serves(pool, ask->command));
 }
 
-LzHandle *lz_pool_take(LzCatalogEntry *entry, const LzExecution *execution) {
-    if (!takes_command(&entry->policy.pool, execution))
+LzHandle *lz_pool_take(LzCatalogEntry *entry, const LzAsk *ask, const LzLimits *limits) {
+    if (!takes_command(&entry->policy.pool, ask))
         return NULL;
     for (const GList *each = entry->pool.head; each; each = each->next) {
         LzHandle *sandbox = each->data;
-        if (sandbox->state == LZ_HANDLE_READY
-            && takes_limits(&entry->policy, &sandbox->status, &execution->claim.limits)) {
+        if (sandbox->state == LZ_HANDLE_READY && takes_limits(&entry->policy, &sandbox->status, limits)) {
             leave(entry, sandbox);
             entry->pause = 0;
             return sandbox;

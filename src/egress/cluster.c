@@ -27,7 +27,7 @@ static const LzField cluster_fields[] = {
 
 bool lz_cluster_parse(LzArena *arena, const char *text, size_t size, const char *namespace, LzCluster *out,
                       GError **error) {
-    const LzJson *json = lz_yaml_parse(arena, text, size, error);
+    const LzJson *json = lz_yaml_parse(arena, text, size, "for no settings, write '{}'", error);
     *out = (LzCluster){.domain = "cluster.local", .namespace = namespace};
     return json && lz_schema_read_strictly(arena, LZ_OBJECT(LzCluster, cluster_fields), json, out, error);
 }

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "egress/parts.h"
+#include "linux/confine.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -79,7 +80,7 @@ static bool be_dialler(const Proxy *proxy, int relay_fd, GError **error) {
     /* clang-format off */
     bool ready = lz_confine_drop_privileges(geteuid() == 0 ? proxy->orders.uid : 0, proxy->orders.gid, error)
         && lz_dialler_prepare(&proxy->policy.egress, &proxy->cluster, proxy->orders.wired, relay_fd, error)
-        && lz_confine_calls(true, error)
+        && lz_proxy_confine_calls(true, error)
         && (lz_fd_write_all(relay_fd, "", 1) || lz_fail(error, errno, "talk to the relay"));
     /* clang-format on */
     if (ready) {
@@ -99,7 +100,7 @@ static bool be_relay(Proxy *proxy, int dialler_fd, GError **error) {
         && lz_capture_open(proxy->orders.wired, &proxy->capture, error)
         && lz_proxy_prepare_relay(&proxy->policy, &proxy->capture, dialler_fd, error)
         && lz_confine_drop_privileges(proxy->orders.uid, proxy->orders.gid, error)
-        && lz_confine_calls(false, error)
+        && lz_proxy_confine_calls(false, error)
         && (read(dialler_fd, &byte, 1) == 1 || lz_fail(error, 0, "the dialler did not start"))
         && (lz_fd_write_all(STDOUT_FILENO, LZ_PROXY_READY, 1) || lz_fail(error, errno, "say that we are ready"));
     /* clang-format on */

@@ -15,6 +15,12 @@ bool lz_store_open(const char *path, int *out_fd, GError **error) {
     return *out_fd >= 0 || lz_fail(error, errno, "make the data directory '%s'", path);
 }
 
+/* On a full disk the file that is held may still have room. Otherwise its run would be taken for lost. */
+static bool overwrite(int fd, const char *text) {
+    off_t size = (off_t) strlen(text);
+    return posix_fallocate(fd, 0, size) == 0 && pwrite(fd, text, (size_t) size, 0) == size && ftruncate(fd, size) == 0;
+}
+
 bool lz_store_put(int data_fd, const LzVerdict *verdict, int *held_fd, GError **error) {
     g_autofree char *text = lz_verdict_format(verdict);
     g_autofree char *path = g_build_filename(VERDICTS, verdict->id, NULL);
@@ -24,7 +30,8 @@ bool lz_store_put(int data_fd, const LzVerdict *verdict, int *held_fd, GError **
         || renameat(data_fd, draft, data_fd, path) < 0) {
         int cause = errno;
         unlinkat(data_fd, draft, 0);
-        return lz_fail(error, cause, "store the verdict");
+        return ((cause == ENOSPC || cause == EDQUOT) && held_fd && *held_fd >= 0 && overwrite(*held_fd, text))
+            || lz_fail(error, cause, "store the verdict");
     }
     if (held_fd) {
         lz_fd_clear(held_fd);

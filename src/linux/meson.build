@@ -1,5 +1,6 @@
 sources = files(
   'attributes.c',
+  'confine.c',
   'credentials.c',
   'identity.c',
   'labels.c',

@@ -1,3 +1,4 @@
+#include "daemon/launch.h"
 #include "mcp/tools.h"
 
 static const LzPolicy *policy;

@@ -115,6 +115,8 @@ const LzType lz_duration_type = {read_field, sizeof(int64_t),
                                                    1000, 8760 * G_TIME_SPAN_HOUR},
                                  NULL};
 
+const LzType lz_memory_type = {read_field, sizeof(int64_t), &(const Quantity){SIZES(4 * MIB)}, NULL};
+
 const LzType lz_rate_type = {
     read_field, sizeof(int64_t),
     &(const Quantity){parse_rate, lz_rate_format, "a share such as 0.8 or 80%", 0, LZ_RATE_ALL}, NULL};
@@ -123,7 +125,7 @@ const LzField lz_limit_fields[] = {
     {"timeout", &lz_duration_type, offsetof(LzLimits, timeout), LZ_NEVER_NULL},
     {"lifetime", &lz_duration_type, offsetof(LzLimits, lifetime), LZ_NEVER_NULL},
     {"idle", &lz_duration_type, offsetof(LzLimits, idle), LZ_NEVER_NULL},
-    {"memory", SIZE(4 * MIB), offsetof(LzLimits, memory), LZ_NEVER_NULL},
+    {"memory", &lz_memory_type, offsetof(LzLimits, memory), LZ_NEVER_NULL},
     {"cpus", QUANTITY(parse_cpus, format_cpus, "a number such as 2 or 0.5", 10, 4096000), offsetof(LzLimits, millicpus),
      LZ_NEVER_NULL},
     {"pids", QUANTITY(parse_count, format_count, "a whole number", 2, 1000000), offsetof(LzLimits, pids),
@@ -163,10 +165,22 @@ void lz_limits_write(const LzLimits *limits, const char *key, LzWriter *writer) 
     lz_writer_object_end(writer);
 }
 
+bool lz_limits_check(const LzLimits *limits, GError **error) {
+    for (const LzField *field = lz_limit_fields; field->key; field++) {
+        const Quantity *quantity = field->type->detail;
+        int64_t value = G_STRUCT_MEMBER(int64_t, limits, field->offset);
+        if (value && (value < quantity->min || value > quantity->max))
+            return lz_fail(error, 0, "limits.%s: %" PRId64 " is out of range", field->key, value);
+    }
+    return true;
+}
+
 bool lz_limits_tighten(LzLimits *limits, const LzLimits *asked, GError **error) {
     for (const LzField *field = lz_limit_fields; field->key; field++) {
         int64_t *limit = G_STRUCT_MEMBER_P(limits, field->offset),
                 wish = G_STRUCT_MEMBER(int64_t, asked, field->offset);
+        if (wish < 0)
+            return lz_fail(error, 0, "limits.%s: it may not be negative", field->key);
         if (wish > *limit) {
             g_autofree char *most = lz_limits_format(limits, field->key);
             return lz_fail(error, 0, "limits.%s: the most that is allowed is %s", field->key, most);

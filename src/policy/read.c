@@ -246,7 +246,7 @@ static const LzField policy_fields[] = {
 bool lz_policy_parse(LzArena *arena, const char *text, size_t size, LzPolicy *out, GError **error) {
     if (size > LZ_POLICY_MAX)
         return lz_fail(error, 0, "larger than the limit of %d KiB", LZ_POLICY_MAX >> 10);
-    const LzJson *json = lz_yaml_parse(arena, text, size, error);
+    const LzJson *json = lz_yaml_parse(arena, text, size, "the defaults are 'version: 1'", error);
     *out = lz_policy_defaults;
     return json && lz_schema_read_strictly(arena, LZ_OBJECT(LzPolicy, policy_fields), json, out, error)
         && lz_tier_check(out, error);

@@ -10,7 +10,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_event_t, yaml_event_delete)
 typedef struct {
     LzArena *arena;
     yaml_parser_t *parser;
-    const char *text;
+    const char *text, *advice;
     GError **error;
 } Reader;
 
@@ -87,7 +87,8 @@ static bool read_stream(const Reader *reader, LzJson *out) {
     while (next(reader, &event)) {
         LzJson document;
         if (event.type == YAML_STREAM_END_EVENT)
-            return out->kind != LZ_JSON_NULL || refuse(reader, 1, "the file is empty; the defaults are 'version: 1'");
+            return out->kind != LZ_JSON_NULL
+                || lz_fail(reader->error, 0, "line 1: the file is empty; %s", reader->advice);
         if (event.type != YAML_DOCUMENT_START_EVENT)
             continue;
         if (!next(reader, &event) || !read_node(reader, &event, 0, &document))
@@ -99,10 +100,10 @@ static bool read_stream(const Reader *reader, LzJson *out) {
     return false;
 }
 
-const LzJson *lz_yaml_parse(LzArena *arena, const char *text, size_t size, GError **error) {
+const LzJson *lz_yaml_parse(LzArena *arena, const char *text, size_t size, const char *advice, GError **error) {
     g_auto(yaml_parser_t) parser;
     LzJson *document = lz_arena_array(arena, LzJson, 1);
     yaml_parser_initialize(&parser);
     yaml_parser_set_input_string(&parser, (const unsigned char *) text, size);
-    return read_stream(&(Reader){arena, &parser, text, error}, document) ? document : NULL;
+    return read_stream(&(Reader){arena, &parser, text, advice, error}, document) ? document : NULL;
 }

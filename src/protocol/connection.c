@@ -11,6 +11,7 @@ struct LzConnection {
     LzConnectionHandlers handlers;
     void *data;
     GError *failure; /* Of a send. on_close gets it from the loop. */
+    bool is_ending;
 };
 
 static bool is_closed(LzConnection *connection) {
@@ -21,12 +22,38 @@ size_t lz_connection_backlog(const LzConnection *connection) {
     return connection->writer.queue->len - connection->writer.sent;
 }
 
+size_t lz_connection_memory(const LzConnection *connection) {
+    return lz_connection_backlog(connection) + connection->reader.capacity;
+}
+
+static bool may_read(LzConnection *connection, bool is_due) {
+    return !connection->is_ending
+        && (!connection->handlers.may_read
+            || connection->handlers.may_read(connection->data, lz_frame_reader_next_size(&connection->reader), is_due));
+}
+
+static bool is_over(const LzConnection *connection) {
+    return connection->failure || (connection->is_ending && !lz_connection_backlog(connection));
+}
+
+/* poll() reports a hang-up whatever it is asked for, so with nothing to wait for the fd is left out. */
+static void wait_for(LzConnection *connection, gushort events) {
+    bool was_polled = connection->polled.events;
+    connection->polled.events = events;
+    connection->polled.revents = 0;
+    if (events && !was_polled)
+        g_source_add_poll(&connection->source, &connection->polled);
+    if (!events && was_polled)
+        g_source_remove_poll(&connection->source, &connection->polled);
+}
+
 static gboolean prepare(GSource *source, int *timeout) {
     LzConnection *connection = (LzConnection *) source;
     lz_frame_writer_flush(&connection->writer);
-    connection->polled.events = lz_connection_backlog(connection) ? G_IO_IN | G_IO_OUT : G_IO_IN;
+    wait_for(connection,
+             (may_read(connection, false) ? G_IO_IN : 0) | (lz_connection_backlog(connection) ? G_IO_OUT : 0));
     *timeout = -1;
-    return connection->failure != NULL;
+    return is_over(connection);
 }
 
 static gboolean check(GSource *source) {
@@ -68,12 +95,12 @@ static bool receive(LzConnection *connection, GError **error) {
     LzFrameHeader header;
     ssize_t size = 1;
     if (!may_stage(connection, &header)) {
-        size = lz_frame_reader_fill(&connection->reader, connection->polled.fd);
+        size = lz_frame_reader_fill(&connection->reader, connection->writer.fd);
         if (size > 0 && !deliver_frames(connection, error))
             return false;
     }
     if (size > 0 && !is_closed(connection) && may_stage(connection, &header)) {
-        size = lz_staging_fill(connection->polled.fd, header.size);
+        size = lz_staging_fill(connection->writer.fd, header.size);
         if (size > 0)
             return deliver_staged(connection, header, (size_t) size, error);
     }
@@ -87,7 +114,9 @@ static bool receive(LzConnection *connection, GError **error) {
 static gboolean dispatch(GSource *source, GSourceFunc callback, void *unused) {
     LzConnection *connection = (LzConnection *) source;
     g_autoptr(GError) error = g_steal_pointer(&connection->failure);
-    if ((!error && receive(connection, &error)) || is_closed(connection))
+    if (!error && !is_over(connection) && (!may_read(connection, true) || receive(connection, &error)))
+        return G_SOURCE_CONTINUE;
+    if (is_closed(connection))
         return G_SOURCE_CONTINUE;
     g_source_destroy(source);
     connection->handlers.on_close(connection->data, error);
@@ -123,6 +152,19 @@ void lz_connection_free(LzConnection *connection) {
     g_source_destroy(&connection->source);
     close(connection->writer.fd);
     g_source_unref(&connection->source);
+}
+
+void lz_connection_end(LzConnection *connection) {
+    connection->is_ending = true;
+}
+
+int lz_connection_detach(LzConnection *connection) {
+    int fd = connection->writer.fd;
+    if (lz_connection_backlog(connection) || is_over(connection) || connection->reader.start != connection->reader.end)
+        return -1;
+    g_source_destroy(&connection->source);
+    g_source_unref(&connection->source);
+    return fd;
 }
 
 void lz_connection_send_fds(LzConnection *connection, LzMessageType type, uint32_t channel, const void *message,

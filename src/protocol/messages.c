@@ -40,7 +40,8 @@ static const Member *const members_of[LZ_MESSAGE_TYPES] = {
 
     [LZ_STATUS] = MEMBERS(M(status.version), M(status.id), M(status.policy), M(status.tier), M(status.needs_approval),
                           M(status.agent), M(status.created_at), LIMITS(status.limits), M(status.memory),
-                          M(status.pids), M(status.running), M(status.verdict)),
+                          M(status.pids), M(status.running), M(status.verdict), M(status.is_paused),
+                          M(status.is_busy)),
     [LZ_FAILED] = MEMBERS(M(failure.cause), M(failure.text)),
     [LZ_CLAIM] = MEMBERS(M(claim.life), M(claim.agent), LIMITS(claim.limits), M(claim.env)),
     [LZ_QUERY] = NONE,
@@ -63,6 +64,24 @@ static const Member *const members_of[LZ_MESSAGE_TYPES] = {
 
     [LZ_LAUNCH] = MEMBERS(M(launch.id), M(launch.terms), M(launch.pooled)),
     [LZ_SWEEP] = NONE,
+    [LZ_LISTEN] = NONE,
+
+    [LZ_CONNECT] = MEMBERS(M(connect.may_work)),
+    [LZ_WEIGHT] = MEMBERS(M(number.value)),
+    [LZ_IDLE] = MEMBERS(M(idle.grants), M(idle.memory), M(idle.pids)),
+    [LZ_PAUSE] = NONE,
+    [LZ_RESUME] = NONE,
+
+    [LZ_SETUP] = MEMBERS(M(setup.is_admin), M(setup.uid), M(setup.gid), M(setup.url), M(setup.patience),
+                         M(setup.buffer_bytes), M(setup.certificate.chain), M(setup.certificate.key)),
+    [LZ_CERTIFICATE] = MEMBERS(M(certificate.chain), M(certificate.key)),
+    [LZ_STOP] = MEMBERS(M(number.value)),
+    [LZ_ASK] = MEMBERS(M(ask.kind), M(ask.token), M(ask.id), M(ask.use), M(ask.is_yes), M(ask.is_for_sandbox),
+                       M(ask.policy), M(ask.agent), M(ask.digest), LIMITS(ask.limits), M(ask.env), M(ask.command),
+                       M(ask.is_lasting), M(ask.is_plain)),
+    [LZ_IDENTITY] = MEMBERS(M(identity.name), M(identity.role)),
+    [LZ_QUEUED] = MEMBERS(M(number.value)),
+    [LZ_REFUSED] = MEMBERS(M(refusal.fault), M(refusal.text), M(refusal.retry_after)),
 };
 /* clang-format on */
 

@@ -19,6 +19,12 @@ static bool peek_header(const LzFrameReader *reader, LzFrameHeader *out) {
     return true;
 }
 
+size_t lz_frame_reader_next_size(const LzFrameReader *reader) {
+    LzFrameHeader header = {0};
+    peek_header(reader, &header);
+    return header.size;
+}
+
 /* A large frame is read only up to the next header, so that there is little to move afterwards. The room for it stays
  * while others follow, and goes once they do not. */
 static size_t make_room(LzFrameReader *reader) {

@@ -148,32 +148,47 @@ static bool lock_files(LzStrings dirs, const char *holder, LzLease *lease, GErro
     return false;
 }
 
+/* With thousands of sandboxes, to try each id in turn would take longer than the rest of a start. So beyond the first
+ * few, the steps may grow. If none is free, the error's code is EBUSY. */
+static bool take_from(LzStrings dirs, const LzIdPool *pool, const char *holder, bool may_skip, LzLease *out,
+                      GError **error) {
+    enum { IN_ORDER = 16 };
+    bool in_pairs = geteuid() == 0;
+    for (uint32_t i = 0; i < (in_pairs ? pool->count / 2 : pool->count); i++) {
+        /* From the middle, since the users of rootless podman's containers are at both ends of the same range. */
+        uint32_t slot = (uint32_t) ((pool->count / 2 + (uint64_t) i) % pool->count);
+        *out = (LzLease){.uid = pool->first_uid + slot, .gid = pool->first_gid + slot};
+        if (in_pairs)
+            out->init_uid = pool->first_uid + pool->count / 2 - 1 - i;
+        if (lock_files(dirs, holder, out, error)) {
+            sweep_ahead(*dirs.items, pool, slot);
+            return true;
+        }
+        if (!lz_forgive(error, EBUSY))
+            return false;
+        if (may_skip && i >= IN_ORDER)
+            i += (uint32_t) g_get_monotonic_time() % (i / 2);
+    }
+    return lz_fail(error, EBUSY, "take a host id");
+}
+
 bool lz_lease_take(const char *data, const char *root, const char *id, LzLease *out, GError **error) {
     g_autoptr(LzArena) arena = lz_arena_new();
     LzStrings dirs = list_directories(arena, data);
-    g_autofree char *relative = g_build_filename(root, id, NULL);
-    g_autofree char *holder = g_canonicalize_filename(relative, NULL);
+    g_autofree char *relative = id ? g_build_filename(root, id, NULL) : NULL;
+    g_autofree char *holder = id ? g_canonicalize_filename(relative, NULL) : g_strdup("");
     LzIdPool pool = {0};
     if (!lz_lease_find_pool(&pool, error))
         return false;
     LZ_EACH (dir, dirs)
         if (g_mkdir_with_parents(*dir, 0700) < 0)
             return lz_fail(error, errno, "make '%s'", *dir);
-    bool in_pairs = geteuid() == 0;
-    for (uint32_t i = 0; i < (in_pairs ? pool.count / 2 : pool.count); i++) {
-        /* From the middle, since the users of rootless podman's containers are at both ends of the same range. */
-        uint32_t slot = (uint32_t) ((pool.count / 2 + (uint64_t) i) % pool.count);
-        *out = (LzLease){.uid = pool.first_uid + slot, .gid = pool.first_gid + slot};
-        if (in_pairs)
-            out->init_uid = pool.first_uid + pool.count / 2 - 1 - i;
-        if (lock_files(dirs, holder, out, error)) {
-            sweep_ahead(*dirs.items, &pool, slot);
-            return true;
-        }
-        if (!lz_forgive(error, EBUSY))
-            return false;
-    }
-    return lz_fail(error, 0, "all %u host ids from %u up are in use", pool.count, pool.first_uid);
+    if (take_from(dirs, &pool, holder, true, out, error)
+        || (lz_forgive(error, EBUSY) && take_from(dirs, &pool, holder, false, out, error)))
+        return true;
+    if (lz_forgive(error, EBUSY))
+        lz_error_set(error, 0, "all %u host ids from %u up are in use", pool.count, pool.first_uid);
+    return false;
 }
 
 void lz_lease_return(LzLease *lease) {

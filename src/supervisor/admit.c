@@ -17,6 +17,7 @@ static bool check_kind(const LzSupervisor *supervisor, const LzStart *start, GEr
     } refusals[] = {
         {is_lasting && lz_watch_is_frozen(supervisor->watch), LZ_CAUSE_FORBIDDEN,
          "the sandbox is held frozen, after an attempt to escape"},
+        {supervisor->pause, LZ_CAUSE_PAUSED, LZ_IS_PAUSED},
         {start->operation >= LZ_OPERATIONS, LZ_CAUSE_REQUEST, "this sandbox is too old for the operation"},
         {is_command && !start->command.count, LZ_CAUSE_REQUEST, "command: expected a program and its arguments"},
         {is_command && !is_lasting && supervisor->commands, LZ_CAUSE_REQUEST, "the sandbox is for one command"},

@@ -158,7 +158,7 @@ static bool only_forwards(void *data, uint32_t channel) {
     return child && child->is_forwarded;
 }
 
-const LzConnectionHandlers lz_init_handlers = {on_frame, on_close, false, only_forwards};
+const LzConnectionHandlers lz_init_handlers = {on_frame, on_close, .only_forwards = only_forwards};
 
 /* The kernel kills them all when process 1 ends. */
 void lz_children_lose(LzSupervisor *supervisor) {

@@ -67,6 +67,7 @@ LzSandboxStatus lz_supervisor_describe(const LzSupervisor *supervisor) {
         .agent = supervisor->claim ? supervisor->claim->agent : NULL,
         .created_at = supervisor->created_at,
         .limits = supervisor->limits,
+        .is_paused = supervisor->pause == LZ_PAUSE_FROZEN,
     };
     /* Nobody asks this of a sandbox that is at work on its one command, and to find out takes time. */
     if (!supervisor->claim || lz_supervisor_is_lasting(supervisor)) {

@@ -48,6 +48,9 @@ static void on_close(void *data, const GError *error) {
             lz_request_kill(abandoned, LZ_REASON_CANCELLED);
     }
     g_queue_remove(&client->supervisor->clients, client);
+    client->supervisor->owes_idle_report = true; /* It may have deleted files. */
+    if (client->rights != LZ_MAY_ALL && !lz_supervisor_is_lasting(client->supervisor))
+        lz_supervisor_end(client->supervisor, LZ_REASON_CANCELLED, NULL);
     g_hash_table_unref(client->channels);
     lz_connection_free(client->connection);
     g_free(client);
@@ -63,23 +66,36 @@ static void send_status(const LzClient *client, uint32_t channel) {
     lz_connection_send(client->connection, LZ_STATUS, channel, &status);
 }
 
-void lz_clients_add(LzSupervisor *supervisor, int fd) {
+void lz_clients_add(LzSupervisor *supervisor, int fd, LzRights rights) {
     LzClient *client = g_new(LzClient, 1);
-    *client = (LzClient){supervisor, .channels = g_hash_table_new(NULL, NULL)};
-    client->connection =
-        lz_connection_new(fd, &(LzConnectionHandlers){lz_client_serve, on_close, false, only_forwards}, client);
+    LzConnectionHandlers handlers = {lz_client_serve, on_close, .takes_fds = rights == LZ_MAY_ALL, only_forwards};
+    *client = (LzClient){supervisor, rights, .channels = g_hash_table_new(NULL, NULL)};
+    client->connection = lz_connection_new(fd, &handlers, client);
     g_queue_push_tail(&supervisor->clients, client);
-    if (supervisor->state == LZ_SANDBOX_READY)
+    supervisor->owes_idle_report |= rights != LZ_MAY_READ;
+    if (rights != LZ_MAY_ALL) /* It has the status from the daemon. Until this, nothing that it asks can have run. */
+        lz_connection_send_number(client->connection, LZ_HELLO, 0, LZ_PROTOCOL_VERSION);
+    else if (supervisor->state == LZ_SANDBOX_READY)
         send_status(client, 0);
 }
 
-void lz_clients_tell_ready(LzSupervisor *supervisor) {
-    LzSandboxStatus status = lz_supervisor_describe(supervisor);
-    lz_clients_tell(supervisor, LZ_STATUS, &status);
+void lz_clients_tell_daemon(LzSupervisor *supervisor) {
+    for (const GList *each = supervisor->clients.head; each; each = each->next)
+        if (((const LzClient *) each->data)->rights == LZ_MAY_ALL)
+            send_status(each->data, 0);
+}
+
+void lz_clients_answer_pending(LzSupervisor *supervisor, const GError *error) {
+    lz_clients_tell_daemon(supervisor);
+    lz_clients_drain(supervisor, 0); /* So that it knows before a caller can ask it. */
     for (const GList *each = supervisor->clients.head; each; each = each->next) {
-        const LzClient *client = each->data;
-        if (client->pending_claim)
-            lz_connection_send(client->connection, LZ_STATUS, client->pending_claim, &status);
+        LzClient *client = each->data;
+        if (client->pending && error)
+            lz_connection_send(client->connection, LZ_FAILED, client->pending,
+                               &(LzFailure){LZ_CAUSE_OURS, error->message});
+        else if (client->pending)
+            send_status(client, client->pending);
+        client->pending = 0;
     }
 }
 
@@ -96,7 +112,7 @@ void lz_clients_drain(const LzSupervisor *supervisor, int timeout_ms) {
 static gboolean on_connection(int listener, GIOCondition condition, void *supervisor) {
     int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     if (fd >= 0)
-        lz_clients_add(supervisor, fd);
+        lz_clients_add(supervisor, fd, LZ_MAY_ALL);
     return G_SOURCE_CONTINUE;
 }
 

@@ -16,14 +16,14 @@ static int64_t end_of_life(const LzSupervisor *supervisor) {
 
 /* A detached command is no use of the sandbox, unless somebody is attached to it. */
 static int64_t end_of_idling(const LzSupervisor *supervisor) {
-    if (end_of_life(supervisor) == LZ_NEVER || lz_clients_have_channels(supervisor))
+    if (end_of_life(supervisor) == LZ_NEVER || supervisor->pause || lz_clients_have_channels(supervisor))
         return LZ_NEVER;
     return supervisor->last_use + supervisor->limits.idle;
 }
 
 static LzRequest *find_most_urgent(const LzSupervisor *supervisor) {
     LzRequest *found = NULL;
-    for (const GList *each = supervisor->requests.head; each; each = each->next)
+    for (const GList *each = supervisor->requests.head; each && !supervisor->pause; each = each->next)
         if (!found || ((LzRequest *) each->data)->deadline < found->deadline)
             found = each->data;
     return found;

@@ -8,7 +8,9 @@
 #include "sandbox/lease.h"
 #include "sandbox/terms.h"
 
+#include <poll.h>
 #include <signal.h>
+#include <sys/socket.h>
 
 /* Neither we nor a supervisor may hold the manager's output open. */
 static bool let_go_of_stdio(int *out_fd, GError **error) {
@@ -31,10 +33,10 @@ static void launch(LzArena *arena, const char *root, const char *data, const LzF
                            frame->fds, frame->fd_count, &pid, &ignored);
 }
 
-static void sweep(const char *data, int manager_fd) {
+static void sweep(const char *data) {
     if (fork() != 0)
         return;
-    close(manager_fd);
+    lz_fd_close_others(STDERR_FILENO + 1, NULL, 0, NULL);
     (void) signal(SIGCHLD, SIG_DFL);
     lz_lease_sweep(data);
     int data_fd = -1;
@@ -43,8 +45,22 @@ static void sweep(const char *data, int manager_fd) {
     _exit(0);
 }
 
+static void send_bare(int manager_fd, LzMessageType type, int fd) {
+    lz_fd_send(manager_fd, &(LzFrameHeader){.type = (uint16_t) type, .fd_count = fd >= 0}, sizeof(LzFrameHeader), fd);
+}
+
+/* We accept for the daemon, so that it has no listening socket at all. */
+static bool await_manager(int manager_fd, int listener_fd, LzFrameReader *reader) {
+    struct pollfd watched[] = {{manager_fd, POLLIN, 0}, {listener_fd, POLLIN, 0}};
+    poll(watched, G_N_ELEMENTS(watched), -1);
+    lz_autofd int fd = watched[1].revents ? accept4(listener_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC) : -1;
+    if (fd >= 0)
+        send_bare(manager_fd, LZ_CONNECT, fd);
+    return !watched[0].revents || lz_frame_reader_fill(reader, manager_fd) > 0;
+}
+
 bool lz_launcher_serve(const char *root, const char *data, GError **error) {
-    lz_autofd int manager_fd = -1;
+    lz_autofd int manager_fd = -1, listener_fd = -1;
     __attribute__((cleanup(lz_frame_reader_clear))) LzFrameReader reader = {.takes_fds = true};
     if (!let_go_of_stdio(&manager_fd, error))
         return false;
@@ -55,13 +71,19 @@ bool lz_launcher_serve(const char *root, const char *data, GError **error) {
         LzFrame frame;
         if (!lz_frame_reader_next(&reader, arena, &frame, error))
             return false;
-        if (!frame.type && lz_frame_reader_fill(&reader, manager_fd) <= 0)
+        if (!frame.type && !await_manager(manager_fd, listener_fd, &reader))
             return true;
+        if (frame.type == LZ_HELLO)
+            send_bare(manager_fd, LZ_HELLO, -1);
+        if (frame.type == LZ_LISTEN && frame.fd_count) {
+            lz_fd_clear(&listener_fd);
+            listener_fd = g_steal_fd(frame.fds);
+        }
         if (frame.type == LZ_LAUNCH)
             launch(arena, root, data, &frame);
         if (frame.type == LZ_SWEEP)
-            sweep(data, manager_fd);
+            sweep(data);
         for (size_t i = 0; i < frame.fd_count; i++)
-            close(frame.fds[i]);
+            lz_fd_clear(&frame.fds[i]);
     }
 }

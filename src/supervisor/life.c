@@ -100,6 +100,12 @@ bool lz_supervisor_hear_init(LzSupervisor *supervisor, const LzFrame *frame, GEr
     bool has_guest = lz_supervisor_has_guest(supervisor);
     if (frame->type == LZ_HELLO && !supervisor->has_init)
         return greet(supervisor, frame->message.number.value, error);
+    if (frame->type == LZ_HELLO && supervisor->pause == LZ_PAUSE_FREEZING) {
+        supervisor->answer_deadline = supervisor->is_clearing ? supervisor->answer_deadline : LZ_NEVER;
+        if (supervisor->state == LZ_SANDBOX_READY)
+            lz_pause_finish(supervisor);
+        return true;
+    }
     if (frame->type != (has_guest ? LZ_DONE : LZ_HELLO) || supervisor->answer_deadline == LZ_NEVER)
         return lz_fail(error, 0, "process 1 sent a frame of type %u that is out of place", frame->type);
     supervisor->answer_deadline = LZ_NEVER;
@@ -111,7 +117,7 @@ bool lz_supervisor_hear_init(LzSupervisor *supervisor, const LzFrame *frame, GEr
 void lz_supervisor_become_ready(LzSupervisor *supervisor) {
     supervisor->state = LZ_SANDBOX_READY;
     supervisor->last_use = supervisor->claimed_at = g_get_monotonic_time(); /* A boot takes nothing from its life. */
-    lz_clients_tell_ready(supervisor);
+    lz_clients_answer_pending(supervisor, NULL);
 }
 
 void lz_supervisor_clear(LzSupervisor *supervisor) {
@@ -139,6 +145,7 @@ void lz_supervisor_end(LzSupervisor *supervisor, LzReason reason, const char *ti
         if (request->state < LZ_REQUEST_EXITED && !request->ending.reason)
             request->ending = (LzEnding){reason, -1, .time_limit = time_limit};
     }
+    lz_pause_abandon(supervisor);
     if (!supervisor->is_clearing)
         lz_supervisor_clear(supervisor);
 }
@@ -188,7 +195,8 @@ static void end_requests(LzSupervisor *supervisor) {
 
 static bool needs_spare(const LzSupervisor *supervisor) {
     return supervisor->wants_spare && supervisor->state == LZ_SANDBOX_READY && !supervisor->is_clearing
-        && !supervisor->pool_program.child && (lz_supervisor_is_lasting(supervisor) || !supervisor->commands)
+        && !supervisor->pause && !supervisor->pool_program.child
+        && (lz_supervisor_is_lasting(supervisor) || !supervisor->commands)
         && !(lz_supervisor_takes_turns(supervisor) && supervisor->requests.length);
 }
 
@@ -207,6 +215,7 @@ void lz_supervisor_advance(LzSupervisor *supervisor) {
         supervisor->wants_spare = false;
         lz_spare_refill(supervisor);
     }
+    lz_idle_report(supervisor);
     if (supervisor->state == LZ_SANDBOX_ENDING)
         end_requests(supervisor);
     if (supervisor->state == LZ_SANDBOX_ENDING && !supervisor->requests.length && !awaits_deaths(supervisor))

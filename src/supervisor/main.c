@@ -97,7 +97,7 @@ static void supervise(const LzSupervisorOptions *options, const int *connection_
     g_autoptr(GError) error = NULL;
     LzSupervisor *supervisor = new_supervisor(options);
     for (size_t i = 0; i < count; i++)
-        lz_clients_add(supervisor, connection_fds[i]);
+        lz_clients_add(supervisor, connection_fds[i], LZ_MAY_ALL);
     if (!lz_supervisor_make(supervisor, &error))
         lz_supervisor_fail(supervisor, error->message);
     for (lz_supervisor_advance(supervisor); supervisor->state != LZ_SANDBOX_ENDED; lz_supervisor_advance(supervisor))

@@ -1,7 +1,11 @@
 /* All that a client can ask of a supervisor. */
 #include "supervisor/supervisor.h"
 
+#include <fcntl.h>
 #include <signal.h>
+
+/* The second is more than credit lets a client have, unless it gives credit for what it has not read. */
+enum { MAX_CLIENTS = 1024, MAX_BACKLOG = 256 << 20 };
 
 static bool answer_with_status(const LzClient *client, uint32_t channel, const char *verdict) {
     LzSandboxStatus status = lz_supervisor_describe(client->supervisor);
@@ -15,7 +19,7 @@ static bool claim(LzClient *client, const LzFrame *frame, GError **error) {
         return false;
     if (client->supervisor->state == LZ_SANDBOX_READY)
         return answer_with_status(client, frame->channel, NULL);
-    client->pending_claim = frame->channel;
+    client->pending = frame->channel;
     return true;
 }
 
@@ -24,9 +28,48 @@ static bool query(LzClient *client, const LzFrame *frame, GError **error) {
     return answer_with_status(client, frame->channel, verdict);
 }
 
+static bool answer_change(LzClient *client, const LzFrame *frame) {
+    lz_clients_tell_daemon(client->supervisor);
+    lz_clients_drain(client->supervisor, 0); /* So that it knows before a caller can ask it. */
+    return answer_with_status(client, frame->channel, NULL);
+}
+
 static bool extend(LzClient *client, const LzFrame *frame, GError **error) {
-    return lz_supervisor_extend(client->supervisor, &frame->message.extend, error)
-        && answer_with_status(client, frame->channel, NULL);
+    return lz_supervisor_extend(client->supervisor, &frame->message.extend, error) && answer_change(client, frame);
+}
+
+static bool pause_sandbox(LzClient *client, const LzFrame *frame, GError **error) {
+    if (!lz_pause_begin(client->supervisor, error))
+        return false;
+    client->pending = frame->channel;
+    if (client->supervisor->pause == LZ_PAUSE_FROZEN)
+        lz_clients_answer_pending(client->supervisor, NULL);
+    return true;
+}
+
+static bool resume(LzClient *client, const LzFrame *frame, GError **error) {
+    return lz_pause_end(client->supervisor, error) && answer_change(client, frame);
+}
+
+static bool connect_client(LzClient *client, const LzFrame *frame, GError **error) {
+    client->grants += frame->message.connect.may_work;
+    int fd = frame->fd_count && client->supervisor->clients.length < MAX_CLIENTS
+        ? fcntl(*frame->fds, F_DUPFD_CLOEXEC, 0)
+        : -1;
+    if (fd >= 0) /* If not, its closing says so. */
+        lz_clients_add(client->supervisor, fd, frame->message.connect.may_work ? LZ_MAY_WORK : LZ_MAY_READ);
+    client->supervisor->owes_idle_report |= frame->message.connect.may_work;
+    return true;
+}
+
+/* Without the controller, as an ordinary user may be, there are no shares to change. */
+static bool weigh(LzClient *client, const LzFrame *frame, GError **error) {
+    enum { USUAL_SHARES = 1024 };
+    g_autoptr(GError) ignored = NULL;
+    LzResources resources = {.cpu.shares = (uint64_t) frame->message.number.value * USUAL_SHARES};
+    if (client->supervisor->state == LZ_SANDBOX_READY)
+        lz_cgroup_update(&client->supervisor->sandbox->container->state.cgroup, &resources, &ignored);
+    return true;
 }
 
 static bool start(LzClient *client, const LzFrame *frame, GError **error) {
@@ -37,6 +80,8 @@ static bool start(LzClient *client, const LzFrame *frame, GError **error) {
 }
 
 static bool attach(LzClient *client, const LzFrame *frame, GError **error) {
+    if (client->supervisor->pause && frame->message.attach.mode == LZ_ATTACH_DELETE) /* It might not die. */
+        return lz_fail(error, -LZ_CAUSE_PAUSED, LZ_IS_PAUSED);
     return lz_detached_attach(client, frame->channel, &frame->message.attach, error);
 }
 
@@ -63,13 +108,26 @@ typedef enum { ALWAYS, UNCLAIMED, CLAIMED } Precondition;
 static const struct {
     bool (*open)(LzClient *client, const LzFrame *frame, GError **error);
     Precondition precondition;
+    LzRights rights;
     bool is_use; /* For limits.idle. */
 } openers[LZ_MESSAGE_TYPES] = {
-    [LZ_CLAIM] = {claim, UNCLAIMED, true},         [LZ_QUERY] = {query, ALWAYS, false},
-    [LZ_EXTEND] = {extend, CLAIMED, true},         [LZ_START] = {start, CLAIMED, true},
-    [LZ_ATTACH] = {attach, CLAIMED, true},         [LZ_LIST] = {list, CLAIMED, true},
-    [LZ_REMOVE] = {remove_sandbox, ALWAYS, false},
+    [LZ_CLAIM] = {claim, UNCLAIMED, LZ_MAY_ALL, true},
+    [LZ_CONNECT] = {connect_client, ALWAYS, LZ_MAY_ALL, false},
+    [LZ_WEIGHT] = {weigh, ALWAYS, LZ_MAY_ALL, false},
+    [LZ_QUERY] = {query, ALWAYS, LZ_MAY_READ, false},
+    [LZ_EXTEND] = {extend, CLAIMED, LZ_MAY_READ, true},
+    [LZ_START] = {start, CLAIMED, LZ_MAY_READ, true},
+    [LZ_ATTACH] = {attach, CLAIMED, LZ_MAY_READ, true},
+    [LZ_LIST] = {list, CLAIMED, LZ_MAY_READ, true},
+    [LZ_PAUSE] = {pause_sandbox, CLAIMED, LZ_MAY_READ, true},
+    [LZ_RESUME] = {resume, CLAIMED, LZ_MAY_WORK, true},
+    [LZ_REMOVE] = {remove_sandbox, ALWAYS, LZ_MAY_READ, false},
 };
+
+static bool has_rights(const LzClient *client, const LzFrame *frame) {
+    bool is_work = frame->type == LZ_START && lz_start_is_work(&frame->message.start);
+    return client->rights >= (is_work ? LZ_MAY_WORK : openers[frame->type].rights);
+}
 
 static void open_request(LzClient *client, const LzFrame *frame) {
     g_autoptr(GError) error = NULL;
@@ -81,6 +139,10 @@ static void open_request(LzClient *client, const LzFrame *frame) {
         lz_error_set(&error, -LZ_CAUSE_ENDED, "the sandbox has ended");
     else if (precondition != ALWAYS && precondition != (supervisor->claim ? CLAIMED : UNCLAIMED))
         lz_error_set(&error, -LZ_CAUSE_REQUEST, "a sandbox is claimed once, before anything else");
+    else if (!has_rights(client, frame) && supervisor->pause)
+        lz_error_set(&error, -LZ_CAUSE_PAUSED, LZ_IS_PAUSED);
+    else if (!has_rights(client, frame))
+        lz_error_set(&error, -LZ_CAUSE_FORBIDDEN, "this connection has not been admitted for that");
     else if (openers[frame->type].open(client, frame, &error))
         return;
     LzFailure failure = {error->code < 0 ? (uint32_t) -error->code : LZ_CAUSE_OURS, error->message};
@@ -155,6 +217,8 @@ static bool (*const handlers[LZ_MESSAGE_TYPES])(LzClientChannel *channel, const 
 bool lz_client_serve(void *data, LzFrame *frame, GError **error) {
     LzClient *client = data;
     LzClientChannel *channel = g_hash_table_lookup(client->channels, GUINT_TO_POINTER(frame->channel));
+    if (lz_connection_backlog(client->connection) > MAX_BACKLOG)
+        return lz_fail(error, 0, "a client does not read");
     if (handlers[frame->type])
         return !channel || handlers[frame->type](channel, frame, error);
     if (!openers[frame->type].open || channel)

@@ -67,7 +67,7 @@ static void begin_file_operation(LzRequest *request) {
 }
 
 static LzRequest *find_next(const LzSupervisor *supervisor) {
-    if (supervisor->state != LZ_SANDBOX_READY || supervisor->is_clearing)
+    if (supervisor->state != LZ_SANDBOX_READY || supervisor->is_clearing || supervisor->pause)
         return NULL;
     for (const GList *each = supervisor->requests.head; each; each = each->next) {
         if (((LzRequest *) each->data)->state == LZ_REQUEST_QUEUED)

@@ -1,12 +1,13 @@
 """Runs through lazaret serve, timed at the client from the request to the verdict."""
 
 import json
+import os
 import random
 import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,6 +18,7 @@ from measurements import Race
 from runtime import Failure, Runtime, new_id
 from sandbox import print_figures
 
+NEIGHBOURS, IDLE = 48, 2000
 CLIENTS, TURNS, SUSTAIN_SECONDS, PACED_RUNS = 8, 5, 3, 500
 PANDAS = ["python3", "-c", "import pandas; print(pandas.Series([1, 2, 3]).sum())"]
 
@@ -47,6 +49,20 @@ class Caller:
         elapsed, answer = self.post("/v1/runs", {"command": command, "policy": policy, **more})
         return elapsed, b'"pooled":true' in answer
 
+    def ask(self, method: str, route: str, body: Mapping[str, object] | None = None) -> bytes:
+        """Returns the start of the answer's body, and drops the rest."""
+        text, rest = json.dumps(body or {}), bytearray(1 << 20)
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.connect(self.path)
+            connection.sendall(f"{method} {route} HTTP/1.1\r\nHost: bench\r\nConnection: close\r\n"
+                               f"Content-Length: {len(text)}\r\n\r\n{text}".encode())
+            start = connection.recv(4096, socket.MSG_WAITALL)
+            while connection.recv_into(rest, len(rest), socket.MSG_WAITALL):
+                pass
+        if not start.startswith(b"HTTP/1.1 20"):
+            raise Failure(start.decode())
+        return start.partition(b"\r\n\r\n")[2]
+
     def await_pool(self, size: int = 1) -> None:
         """Until so many of the default policy's are ready."""
         while True:
@@ -59,12 +75,13 @@ class Caller:
 
 
 @contextmanager
-def serving(lazaret: Runtime, size: int, policy: Mapping[str, object] | None = None) -> Iterator[Caller]:
+def serving(lazaret: Runtime, size: int, policy: Mapping[str, object] | None = None,
+            flags: Sequence[str] = ()) -> Iterator[Caller]:
     """Once the default policy's pool is full."""
     scratch = Path(tempfile.mkdtemp())
     (scratch / "default.yaml").write_text(json.dumps({**(policy or {}), "pool": {"size": size}}))
     command = [str(lazaret.path), "--root", f"{scratch}/root", "--data", f"{scratch}/data", "--policies", str(scratch)]
-    with subprocess.Popen([*command, "serve"], stderr=subprocess.PIPE) as manager:
+    with subprocess.Popen([*command, "serve", *flags], stderr=subprocess.PIPE) as manager:
         try:
             assert manager.stderr
             if b"serving" not in (said := manager.stderr.readline()):
@@ -154,6 +171,59 @@ def print_pools(lazaret: Runtime) -> None:
         for size, weight in weights.items() if size})
 
 
+def time_beside(caller: Caller, script: str) -> list[float]:
+    """Pooled runs, while another agent's runs of the script follow each other. Those are sent by another process."""
+    if not (pid := os.fork()):
+        end = time.monotonic() + 12
+        body = {"command": ["sh", "-c", script], "agent": "loud", "policy": "unpooled"}
+
+        def work(_: int) -> None:
+            while time.monotonic() < end:
+                if b'"exit_code":0' not in caller.ask("POST", "/v1/runs", body):
+                    os._exit(1)
+
+        with ThreadPoolExecutor(NEIGHBOURS) as pool:
+            list(pool.map(work, range(NEIGHBOURS)))
+        os._exit(0)
+    times, end = [], time.monotonic() + 12
+    time.sleep(1)
+    while time.monotonic() < end:
+        elapsed, pooled = caller.run(["true"], agent="quiet")
+        times += [elapsed] * pooled
+        time.sleep(0.05)
+    if os.waitpid(pid, 0)[1]:
+        raise Failure("a neighbour's run has failed")
+    return times
+
+
+def print_neighbours(lazaret: Runtime) -> None:
+    with serving(lazaret, 16, flags=["--memory", "64G"]) as caller:
+        (Path(caller.path).parent / "unpooled.yaml").write_text("version: 1")
+        spinning = time_beside(caller, "timeout 12 sh -c 'while :; do :; done'; true")
+        printing = time_beside(caller, "yes 0123456789abcde | head -c 16000000")
+    middle, worst = median(spinning), quantiles(printing, n=100)[-1]
+    print(f"\nA pooled run beside {NEIGHBOURS} that spin: median {middle:.1f} ms of {len(spinning)}.\n"
+          f"Beside as many that print 16 MB: median {median(printing):.1f} ms, 99th percentile {worst:.1f} ms of "
+          f"{len(printing)}, which is {worst / middle:.1f} times the first.")
+
+
+def print_lasting(lazaret: Runtime) -> None:
+    with serving(lazaret, 0) as caller:
+        time.sleep(3)
+        empty, start = weigh(), time.perf_counter()
+        ids = [json.loads(caller.ask("POST", "/v1/sandboxes"))["id"] for _ in range(IDLE)]
+        seconds = time.perf_counter() - start
+        try:
+            execs = [caller.post(f"/v1/sandboxes/{each}/exec", {"command": ["true"]})[0] for each in ids]
+            time.sleep(3)
+            processes, kernel = ((now - before) // IDLE for now, before in zip(weigh(), empty))
+        finally:
+            for each in ids:
+                caller.ask("DELETE", f"/v1/sandboxes/{each}")
+    print(f"\n{IDLE} lasting sandboxes were made in {seconds:.0f} s, and a command in each took {median(execs):.1f} ms.\n"
+          f"Each then holds {processes} KiB in processes and {kernel} KiB in the kernel.")
+
+
 def print_manager(race: Race) -> None:
     """The first runtime is lazaret."""
     lazaret, base, rounds = race.runtimes[0], race.runtimes[race.base], race.rounds
@@ -177,4 +247,6 @@ def print_manager(race: Race) -> None:
     middle, worst = median(paced), quantiles(paced, n=100)[-1]
     print(f"\nAt half that rate: median {middle:.1f} ms, 99th percentile {worst:.1f} ms, "
           f"which is {worst / middle:.1f} times the median.")
+    print_neighbours(lazaret)
     print_pools(lazaret)
+    print_lasting(lazaret)

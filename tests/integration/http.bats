@@ -16,7 +16,7 @@ serve_tls() {
 holds() {
     local way
     for way in "$SOCKET" tls; do
-        /usr/bin/python3 "$BATS_TEST_DIRNAME/tools/connections.py" "$1" "$way" "$MANAGER" || fail "over $way" || return
+        /usr/bin/python3 "$BATS_TEST_DIRNAME/tools/connections.py" "$1" "$way" "$(api_pid)" || fail "over $way" || return
     done
 }
 
@@ -75,7 +75,7 @@ holds() {
 @test "the socket refuses a connection beyond its limit, and takes others again afterwards" {
     serve --patience 5m
     ulimit -n 4096
-    /usr/bin/python3 "$BATS_TEST_DIRNAME/tools/connections.py" too_many "$SOCKET" "$MANAGER"
+    /usr/bin/python3 "$BATS_TEST_DIRNAME/tools/connections.py" too_many "$SOCKET" "$(api_pid)"
 }
 
 @test "those who follow or wait for a detached process do not hold up a stop, and see a failure" {

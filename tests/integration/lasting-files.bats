@@ -61,7 +61,7 @@ load lasting
     expect 204 PUT "$BOX/files/big" '' --upload-file big
     "${CURL[@]}" --fail --unix-socket "$SOCKET" "http://localhost$BOX/files/big" | (sleep 1 && cmp - big)
     "${CURL[@]}" --fail --unix-socket "$SOCKET" "http://localhost$BOX/archive/big" | tar -xO big | cmp - big
-    peak_is_below "$MANAGER" 32
+    peak_is_below "$(api_pid)" 32
 }
 
 @test "downloads that nobody reads hold little, and hold up nothing" {
@@ -75,7 +75,7 @@ with contextlib.ExitStack() as stack:
         stack.enter_context(lazaret.Client().open("GET", f"/v1/sandboxes/{box.id}/files/big"))
     assert box.exec(["sleep", "1"]).ok
 END
-    peak_is_below "$MANAGER" 48
+    peak_is_below "$(api_pid)" 48
     wait_until is_at_rest
 }
 

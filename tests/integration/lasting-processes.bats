@@ -107,7 +107,7 @@ def pause(stream, piece, first=[True]):
 result = box.exec(["sh", "-c", "yes | head -c 100M; touch finished"], on_output=pause)
 assert result.ok and len(result.stdout_bytes) == 100 << 20, result.verdict
 END
-    peak_is_below "$MANAGER" 48
+    peak_is_below "$(api_pid)" 48
 }
 
 @test "a detached process takes input, is listed, waited for, and read again" {
@@ -209,7 +209,7 @@ END
     for _ in {1..40}; do
         problem 409 'does not read' POST "$PROCESS/stdin" '' --upload-file zeros --header Expect:
     done
-    for pid in "$MANAGER" "$(supervisor_pid)" "$(init_pid)"; do
+    for pid in "$(api_pid)" "$(supervisor_pid)" "$(init_pid)"; do
         peak_is_below "$pid" 40
     done
     expect 204 PUT "$BOX/files/go"
@@ -217,7 +217,7 @@ END
     tr '\0' x <zeros | expect 204 POST "$PROCESS/stdin?close=true" '' --upload-file -
     process_ends '.exit_code == 0'
     process_printed $((200 << 20))
-    peak_is_below "$MANAGER" 40
+    peak_is_below "$(api_pid)" 40
 }
 
 @test "followers count among a sandbox's requests, and with too many a process can still be killed" {

@@ -6,15 +6,6 @@ load helpers
 load sandbox
 load manager
 
-ALICE=alice-0123456789abcdef BOB=bob-0123456789abcdef
-TCP=(--listen 127.0.0.1:8443 --tls-cert cert.pem --tls-key key.pem --tokens tokens.yaml)
-
-make_credentials() {
-    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=node -days 2 \
-        -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem 2>/dev/null
-    printf -- '- {agent: %s, token: %s, policies: [%s]}\r\n' alice $ALICE 'default, strict' alice2 $BOB default >tokens.yaml
-}
-
 @test "TCP needs TLS and tokens, and a mistake in either is named" {
     make_credentials
     run -1 placed serve --listen 127.0.0.1:8443
@@ -23,6 +14,12 @@ make_credentials() {
     [[ $output == *absent.pem* ]]
     run -1 placed serve "${TCP[@]}" --listen 8443
     [[ $output == *ADDRESS:PORT* ]]
+    : >tokens.yaml
+    run -1 placed serve "${TCP[@]}"
+    [[ $output == *'tokens.yaml'*'is empty'*'{agent: NAME, token: TOKEN'* && $output != *version* ]]
+    echo "- {agent: alice, token: $ALICE, policies: [default], quota: {sandboxes: 0}}" >tokens.yaml
+    run -1 placed serve "${TCP[@]}"
+    [[ $output == *'quota.sandboxes'*'from 1 up'* ]]
     echo '- {agent: alice, token: short, policies: [default]}' >tokens.yaml
     run -1 placed serve "${TCP[@]}"
     [[ $output == *'tokens.yaml'*'line 1'*'at least 16'* && ! -e $SOCKET ]]

@@ -130,6 +130,7 @@ time.sleep(9)"'
     problem 413 'does not fit' PUT "$BOX/files/big" @big
     stop_manager
     serve --memory 34M --queue 0
+    problem 503 'no room' GET /readyz
     problem 429 'no room' POST /v1/runs "$(request : '{limits: {memory: "4M"}}')"
 }
 

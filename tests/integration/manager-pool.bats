@@ -201,8 +201,8 @@ with concurrent.futures.ThreadPoolExecutor(4) as pool:
     assert all(pool.map(lambda _: lazaret.run(["cat"], stdin="x" * 9999).ok, range(int(sys.argv[1]))))' "$1"
         wait_until has_sandboxes 2
         sleep 1.2
-        echo "$(find "/proc/$MANAGER/fd" | wc -l) $(list_cgroups | wc -l) $(wc -l </proc/self/mountinfo)" \
-            "$(awk '/RssAnon/ { print $2 }' "/proc/$MANAGER/status")"
+        echo "$(find "/proc/$MANAGER/fd" "/proc/$(api_pid)/fd" | wc -l) $(list_cgroups | wc -l) $(wc -l </proc/self/mountinfo)" \
+            "$(awk '/RssAnon/ { sum += $2 } END { print sum }' "/proc/$MANAGER/status" "/proc/$(api_pid)/status")"
     }
     read -r fds cgroups mounts memory < <(many 60)
     read -ra after < <(many "${LAZARET_RUNS:-400}")

@@ -236,7 +236,7 @@ send(head, b"Content-Length: 9\r\n\r\n{")' "$SOCKET"
 
 @test "no connection is left open, however it ends" {
     serve
-    count_fds() { find "/proc/$MANAGER/fd" | wc -l; }
+    count_fds() { find "/proc/$MANAGER/fd" "/proc/$(api_pid)/fd" | wc -l; }
     has_fds() { [[ $(count_fds) == "$1" ]]; }
     post :
     wait_until has_sandboxes 0
@@ -366,7 +366,7 @@ for route, body in ("/v1/runs", command), (sys.argv[2] + "/exec", command), ("/v
 @test "the launcher is started again if it is killed" {
     serve
     post :
-    launcher=$(pgrep -P "$MANAGER")
+    launcher=$(launcher_pid)
     kill -KILL "$launcher"
     wait_until is_dead "$launcher"
     post 'echo again'

@@ -28,7 +28,34 @@ teardown() {
 serve() {
     background "$LAZARET" --root "$ROOT" --data "$DATA" serve --policies "$POLICIES" "$@" </dev/null &>>"$SCRATCH/serve.out"
     MANAGER=$JOB
-    wait_until answers 200 GET /readyz
+    wait_until answers 200 GET /healthz
+}
+
+# Usage: api_pid [admins]
+# shellcheck disable=SC2120
+api_pid() {
+    pgrep -P "$MANAGER" -f "lazaret-api ${1-callers}"
+}
+
+launcher_pid() {
+    pgrep -P "$MANAGER" -f 'sandbox launcher'
+}
+
+# shellcheck disable=SC2034 # The tests use them.
+ALICE=alice-0123456789abcdef BOB=bob-0123456789abcdef
+# shellcheck disable=SC2034
+TCP=(--listen 127.0.0.1:8443 --tls-cert cert.pem --tls-key key.pem --tokens tokens.yaml)
+
+# Usage: make_certificate [NAME]
+# shellcheck disable=SC2120
+make_certificate() {
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj "/CN=${1-node}" -days 2 \
+        -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem 2>/dev/null
+}
+
+make_credentials() {
+    make_certificate
+    printf -- '- {agent: %s, token: %s, policies: [%s]}\r\n' alice $ALICE 'default, strict' alice2 $BOB default >tokens.yaml
 }
 
 stop_manager() {
@@ -128,6 +155,11 @@ was_pooled() {
     expect 200 POST /v1/runs "$1" && [[ $(jq .pooled <<<"$output") == true ]]
 }
 
+# Usage: load_test CHECK [ARGUMENT]...
+load_test() {
+    /usr/bin/python3 "$BATS_TEST_DIRNAME/tools/load.py" "$@"
+}
+
 ## The admin side
 
 # Usage: as_admin HELPER [ARGUMENT]... Such as expect or problem.
@@ -140,6 +172,10 @@ metric_is() {
     as_admin expect 200 GET /metrics || return
     [[ $(SERIES=$1 awk '$1 == ENVIRON["SERIES"] { print $2 }' <<<"$output") == "${2-}" ]] ||
         fail "$1 is not '${2-}' in: $(grep -v '^#\|_bucket' <<<"$output")"
+}
+
+is_waiting() {
+    metric_is sandbox_queue_length "$1" 2>/dev/null
 }
 
 has_questions() {

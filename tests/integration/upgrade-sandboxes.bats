@@ -12,7 +12,7 @@ ESCAPE='busybox pivot_root / / 2>/dev/null; true'
 
 # With so few host ids, two sandboxes do not miss each other's by luck. One of 0.1 takes one, and one of ours two.
 setup_file() {
-    echo lazaret:3000000:6 >/tmp/ids
+    echo lazaret:3000000:8 >/tmp/ids
     mount --bind /tmp/ids /etc/subuid
     mount --bind /tmp/ids /etc/subgid
 }
@@ -256,15 +256,16 @@ END
             ID=$(jq -r .id <<<"$output")
             { host_id_of "$ID" && awk '/^Uid/ { print $2 }' "/proc/$(lazaret state "$ID" | jq .pid)/status"; } >>new
         done
-        answer_is '.detail | contains("all 6 host ids from 3000000 up are in use")'
+        answer_is '.detail | contains("all 8 host ids from 3000000 up are in use")'
     }
     upgrade
     serve
+    awk '/^Uid/ { print $2 }' "/proc/$(api_pid)/status" "/proc/$(api_pid admins)/status" >new
     take_all
     [[ -s new && -z $(sort old new | uniq --repeated) ]]
     lazaret delete --force "$lasting"
     lazaret delete --force "$running"
     wait_until has_no_process -x lazaret-owner
     take_all
-    [[ $(sort new | xargs) == "$(seq 3000000 3000005 | xargs)" ]]
+    [[ $(sort new | xargs) == "$(seq 3000000 3000007 | xargs)" ]]
 }

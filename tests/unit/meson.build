@@ -5,6 +5,8 @@ endif
 
 unit = executable(
   'unit',
+  'api/buffers.c',
+  'api/confine.c',
   'base/fd.c',
   'base/file.c',
   'base/json.c',
@@ -20,7 +22,8 @@ unit = executable(
   'cgroup/settings.c',
   'cgroup/systemd.c',
   'cli/flags.c',
-  'daemon/outputs.c',
+  'daemon/pool.c',
+  'daemon/queue.c',
   'events/breaker.c',
   'events/journal.c',
   'events/store.c',
@@ -28,6 +31,7 @@ unit = executable(
   'egress/cluster.c',
   'egress/confine.c',
   'egress/inspect.c',
+  'execution/outputs.c',
   'files/report.c',
   'files/requests.c',
   'files/tar.c',
@@ -66,7 +70,7 @@ unit = executable(
   'warden/traffic.c',
   'warden/view.c',
   c_args: '-DALLOWED_CALLS="@0@"'.format(meson.project_source_root() / 'tests/bench/allowed-calls.txt'),
-  dependencies: [egress, manager, check],
-  link_args: ['-pie', '-Wl,--build-id'],
+  dependencies: [egress, manager, http, check],
+  link_args: ['-pie', '-Wl,--build-id', '-Wl,--wrap=lz_launch_sandbox'],
 )
 test('unit', unit, timeout: 900, env: {'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'})

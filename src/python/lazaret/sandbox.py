@@ -80,6 +80,14 @@ class Sandbox:
         """idle counts from now, and lifetime from when it was made. Neither may be above the policy's."""
         self._client.call("PATCH", self._route, {"limits": _limits(idle=idle, lifetime=lifetime)})
 
+    def pause(self) -> None:
+        """Freezes it. Its processes are kept, and only its lifetime runs on."""
+        self._client.call("POST", f"{self._route}/pause")
+
+    def resume(self) -> None:
+        """Lets it go on. Like a command, this waits until the machine has room."""
+        self._client.call("POST", f"{self._route}/resume")
+
     def exec(self, command: Sequence[str], *, stdin: Data | None = None, env: Mapping[str, str] | None = None,
              timeout: str | float | None = None, on_output: Callable[[str, bytes], object] | None = None,
              cwd: str | None = None, merge_stderr: bool = False) -> Result:

@@ -88,6 +88,8 @@ archive = call("get", "/v1/sandboxes/{id}/archive/{path}", id=box, path="a")
 call("put", "/v1/sandboxes/{id}/archive/{path}", archive, id=box, path="copy")
 call("delete", "/v1/sandboxes/{id}/files/{path}", status=204, id=box, path="copy")
 call("patch", "/v1/sandboxes/{id}", {"limits": {"idle": "2m", "lifetime": 120}}, id=box)
+for change in "pause", "resume":
+    call("post", "/v1/sandboxes/{id}/" + change, id=box)
 PROCESS = "/v1/sandboxes/{id}/processes/{process}"
 NEW_PROCESS = {"command": ["sh", "-c", "head -c 3000000 /dev/zero; echo ready; exec sleep 9"], "stdin": "", "cwd": "/",
                "merge_stderr": False, "env": {}, "limits": {}, "files": {}, "terminal": {"rows": 5, "columns": 9}}

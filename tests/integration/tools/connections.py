@@ -1,4 +1,4 @@
-"""Usage: connections.py CHECK SOCKET|tls MANAGER_PID. The checks of http.bats, which need control of each byte."""
+"""Usage: connections.py CHECK SOCKET|tls API_PID. The checks of http.bats, which need control of each byte."""
 import contextlib
 import http.client
 import json
@@ -11,7 +11,7 @@ import sys
 import time
 from typing import Any, Callable
 
-CHECK, WAY, MANAGER = sys.argv[1:]
+CHECK, WAY, API = sys.argv[1:]
 PATIENCE = float(os.environ["LAZARET_PATIENCE"])
 MIB = 1 << 20
 
@@ -68,9 +68,9 @@ def wait_until(holds: Callable[[], bool]) -> None:
 def sockets() -> set[str]:
     """The manager's, by inode."""
     links = set()
-    for fd in os.listdir(f"/proc/{MANAGER}/fd"):
+    for fd in os.listdir(f"/proc/{API}/fd"):
         with contextlib.suppress(FileNotFoundError):
-            links.add(os.readlink(f"/proc/{MANAGER}/fd/{fd}"))
+            links.add(os.readlink(f"/proc/{API}/fd/{fd}"))
     return {link for link in links if link.startswith("socket:")}
 
 

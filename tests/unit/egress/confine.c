@@ -21,7 +21,7 @@ TEST_EACH(relay_cannot_reach_the_firewall_through_a_socket_option, options) {
     pid_t pid = fork();
     if (pid == 0) {
         errno = 0;
-        if (lz_confine_calls(false, NULL))
+        if (lz_proxy_confine_calls(false, NULL))
             setsockopt(-1, options[_i].level, options[_i].option, NULL, 0);
         syscall(SYS_exit_group, errno); /* Before _exit(), ASan makes a call that the filter denies. */
     }

@@ -132,7 +132,7 @@ TEST(bytes_that_stay_in_the_kernel_arrive_whole_and_in_order) {
     open_peer(&other, open_one(false), false);
     ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
     open_peer(&first, ends[0], false);
-    lz_connection_new(ends[1], &(LzConnectionHandlers){forward, on_close, false, is_even}, &other);
+    lz_connection_new(ends[1], &(LzConnectionHandlers){forward, on_close, .only_forwards = is_even}, &other);
     for (size_t i = 0; i < G_N_ELEMENTS(sizes); done += sizes[i++])
         lz_connection_send(first.connection, LZ_STDOUT, i == 2 ? 1 : 2,
                            &(LzBytes){(const char *) sent.data + done, sizes[i]});

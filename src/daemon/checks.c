@@ -1,0 +1,61 @@
+/* An honest API process has checked all of this, in words for its caller. These are for one that is not. */
+#include "daemon/monitor.h"
+#include "policy/limits.h"
+
+#include <string.h>
+
+enum { MAX_NAME = 64 << 10, MAX_WORDS = 128 << 10, DIGEST_DIGITS = 64 };
+
+static bool needs_id(const LzAsk *ask) {
+    static const bool kinds[LZ_ASK_KINDS] = {
+        [LZ_ASK_SANDBOX] = true,  [LZ_ASK_REMOVE] = true, [LZ_ASK_RUN] = true,
+        [LZ_ASK_APPROVAL] = true, [LZ_ASK_DECIDE] = true, [LZ_ASK_RESET] = true,
+    };
+    return ask->kind < LZ_ASK_KINDS && kinds[ask->kind];
+}
+
+static size_t length_of(const char *text) {
+    return text ? strlen(text) : 0;
+}
+
+static size_t size_of(LzStrings words) {
+    size_t size = 0;
+    LZ_EACH (word, words)
+        size += strlen(*word) + sizeof(int64_t);
+    return size;
+}
+
+static bool are_variables(LzStrings env) {
+    LZ_EACH (variable, env)
+        if (**variable == '=' || !strchr(*variable, '='))
+            return false;
+    return true;
+}
+
+static bool is_digest(const char *text) {
+    return length_of(text) == DIGEST_DIGITS && strspn(text, G_CSET_DIGITS "abcdef") == DIGEST_DIGITS;
+}
+
+bool lz_ask_check(const LzAsk *ask, GError **error) {
+    bool is_new = ask->kind == LZ_ASK_NEW_SANDBOX;
+    size_t names = length_of(ask->token) + length_of(ask->id) + length_of(ask->policy) + length_of(ask->digest);
+    const struct {
+        bool holds;
+        const char *why;
+    } refusals[] = {
+        {ask->kind >= LZ_ASK_KINDS || ask->use >= LZ_USES, "there is no such kind of request"},
+        {names > MAX_NAME || size_of(ask->env) + size_of(ask->command) > MAX_WORDS, "the request is too large"},
+        {needs_id(ask) && !ask->id, "the request has no id"},
+        {is_new && !ask->policy, "the request has no policy"},
+        {is_new && ask->id && (ask->is_lasting || !is_digest(ask->digest)), "only a run with a digest has an id"},
+        {ask->agent && !lz_policy_is_name(ask->agent), "agent: expected a name of up to 63 letters, digits, - and _"},
+        {!are_variables(ask->env), "env: expected NAME=VALUE"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(refusals); i++)
+        if (refusals[i].holds)
+            return lz_fail(error, -LZ_FAULT_REQUEST, "%s", refusals[i].why);
+    if (lz_limits_check(&ask->limits, error))
+        return true;
+    (*error)->code = -LZ_FAULT_REQUEST;
+    return false;
+}

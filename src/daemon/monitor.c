@@ -1,0 +1,129 @@
+/* All that an API process can ask of the daemon, and for whom. */
+#include "daemon/monitor.h"
+
+#include <string.h>
+
+/* The first is more than its connections can have under way. The second is for one that asks and does not read. */
+enum { MAX_REQUESTS = 16384, MAX_BACKLOG = 64 << 20 };
+
+enum { ANYONE = LZ_STRANGER | LZ_CALLER | LZ_SCRAPER | LZ_ADMIN };
+
+static bool serve_identity(LzApiRequest *request, GError **error) {
+    lz_monitor_end(request, LZ_IDENTITY, &(LzIdentityOfCaller){request->caller.name, request->caller.role});
+    return true;
+}
+
+/* Whoever comes through the callers' process is a stranger or a caller, and through the other never a caller. */
+static const struct {
+    uint32_t roles;
+    LzApiHandler *serve;
+} handlers[LZ_ASK_KINDS] = {
+    [LZ_ASK_WHO] = {ANYONE, serve_identity},
+    [LZ_ASK_READY] = {ANYONE, lz_serve_readiness},
+
+    [LZ_ASK_NEW_SANDBOX] = {LZ_CALLER, lz_serve_new_sandbox},
+    [LZ_ASK_SANDBOX] = {LZ_CALLER, lz_serve_sandbox},
+    [LZ_ASK_SANDBOXES] = {LZ_CALLER, lz_serve_sandboxes},
+    [LZ_ASK_REMOVE] = {LZ_CALLER, lz_serve_removal},
+    [LZ_ASK_RUN] = {LZ_CALLER, lz_serve_run},
+
+    [LZ_ASK_APPROVALS] = {LZ_ADMIN, lz_serve_approvals},
+    [LZ_ASK_APPROVAL] = {LZ_ADMIN, lz_serve_approval},
+    [LZ_ASK_DECIDE] = {LZ_ADMIN, lz_serve_decision},
+    [LZ_ASK_BREAKERS] = {LZ_ADMIN, lz_serve_breakers},
+    [LZ_ASK_RESET] = {LZ_ADMIN, lz_serve_reset},
+    [LZ_ASK_OBSERVE] = {LZ_ADMIN, lz_serve_observer_switch},
+    [LZ_ASK_OVERVIEW] = {LZ_ADMIN, lz_serve_overview},
+    [LZ_ASK_EVENTS] = {LZ_ADMIN, lz_serve_events},
+    [LZ_ASK_METRICS] = {LZ_ADMIN | LZ_SCRAPER, lz_serve_metrics},
+};
+
+static bool check_right(const LzApiRequest *request, GError **error) {
+    if (handlers[request->ask.kind].roles & request->caller.role)
+        return true;
+    if (request->caller.role == LZ_STRANGER)
+        return lz_fail(error, -LZ_FAULT_UNKNOWN_CALLER, "a valid bearer token is needed");
+    return lz_fail(error, -LZ_FAULT_FORBIDDEN, "that is not for this caller to ask");
+}
+
+static bool check_room(const LzApiProcess *api, GError **error) {
+    return g_hash_table_size(api->requests) <= MAX_REQUESTS
+        || lz_fail(error, -LZ_FAULT_BUSY, "too many requests are under way");
+}
+
+static void open_request(LzApiProcess *api, const LzFrame *frame) {
+    g_autoptr(GError) error = NULL;
+    LzArena *arena = lz_arena_new();
+    LzApiRequest *request = lz_arena_array(arena, LzApiRequest, 1);
+    *request = (LzApiRequest){api, frame->channel, arena, .ask = lz_message_copy(arena, LZ_ASK, &frame->message).ask};
+    request->caller = lz_caller_identify(arena, api, request->ask.token, frame->fd_count ? *frame->fds : -1);
+    g_hash_table_insert(api->requests, GUINT_TO_POINTER(frame->channel), request);
+    /* clang-format off */
+    bool is_served = check_room(api, &error)
+        && lz_ask_check(&request->ask, &error)
+        && check_right(request, &error)
+        && handlers[request->ask.kind].serve(request, &error);
+    /* clang-format on */
+    if (!is_served)
+        lz_monitor_fail(request, error);
+}
+
+static void free_request(LzApiRequest *request) {
+    g_hash_table_remove(request->api->requests, GUINT_TO_POINTER(request->channel));
+    lz_arena_free(request->arena);
+}
+
+static void end_for_api(LzApiRequest *request, bool is_unused) {
+    if (request->on_end)
+        request->on_end(request, is_unused);
+    free_request(request);
+}
+
+bool lz_monitor_serve(LzApiProcess *api, const LzFrame *frame, GError **error) {
+    LzApiRequest *request = g_hash_table_lookup(api->requests, GUINT_TO_POINTER(frame->channel));
+    if (lz_connection_backlog(api->helper.connection) > MAX_BACKLOG)
+        return lz_fail(error, 0, "it does not read");
+    if (frame->type == LZ_ASK && !request) {
+        open_request(api, frame);
+        return true;
+    }
+    if (frame->type != LZ_CANCEL && frame->type != LZ_DONE)
+        return lz_fail(error, 0, "it sent a frame of type %u that is out of place", frame->type);
+    if (request)
+        end_for_api(request, frame->type == LZ_CANCEL);
+    return true;
+}
+
+/* To end one may end others. */
+void lz_monitor_end_all(LzApiProcess *api) {
+    g_autoptr(GList) channels = g_hash_table_get_keys(api->requests);
+    for (const GList *each = channels; each; each = each->next) {
+        LzApiRequest *request = g_hash_table_lookup(api->requests, each->data);
+        if (request)
+            end_for_api(request, false);
+    }
+}
+
+void lz_monitor_send(const LzApiRequest *request, LzMessageType type, const void *message) {
+    if (request->api->helper.connection)
+        lz_connection_send(request->api->helper.connection, type, request->channel, message);
+}
+
+void lz_monitor_end(LzApiRequest *request, LzMessageType type, const void *message) {
+    lz_monitor_send(request, type, message);
+    free_request(request);
+}
+
+void lz_monitor_answer(LzApiRequest *request, char *text) {
+    lz_monitor_send(request, LZ_STDOUT, &(LzBytes){text, text ? strlen(text) : 0});
+    g_free(text);
+    lz_monitor_end(request, LZ_DONE, &(LzDone){0});
+}
+
+void lz_monitor_refuse(LzApiRequest *request, LzFault fault, const char *text) {
+    lz_monitor_end(request, LZ_REFUSED, &(LzRefusal){fault, text, request->retry_after});
+}
+
+void lz_monitor_fail(LzApiRequest *request, const GError *error) {
+    lz_monitor_refuse(request, lz_fault_of(error), error->message);
+}

@@ -1,0 +1,11 @@
+sources = files(
+  'channel.c',
+  'conclusion.c',
+  'execution.c',
+  'handle.c',
+  'handle_rest.c',
+  'step.c',
+  'step_command.c',
+  'step_files.c',
+  'step_outputs.c',
+)

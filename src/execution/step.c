@@ -1,0 +1,107 @@
+/* One request of an execution: its input goes out under credit, and its frames go to the step that has made it. */
+#include "execution/steps.h"
+
+/* The sender has the rest of its window meanwhile. */
+enum { SMALLEST_CREDIT = LZ_WINDOW / 4 };
+
+static void send_input(LzExecutionProgress *progress) {
+    if (progress->unsent.size) {
+        size_t sent = lz_channel_write(&progress->channel, progress->unsent.data, progress->unsent.size);
+        progress->unsent = (LzBytes){(const char *) progress->unsent.data + sent, progress->unsent.size - sent};
+    }
+    if (!progress->unsent.size && progress->ends_input) {
+        lz_channel_send(&progress->channel, LZ_END_INPUT, NULL);
+        progress->ends_input = false;
+    }
+}
+
+void lz_step_give_credit(LzExecution *execution, size_t size) {
+    LzExecutionProgress *progress = execution->progress;
+    progress->uncredited += (int64_t) size;
+    if (progress->uncredited < SMALLEST_CREDIT)
+        return;
+    lz_channel_send_number(&progress->channel, LZ_CREDIT, progress->uncredited);
+    progress->uncredited = 0;
+}
+
+void lz_step_take_failure(LzExecution *execution, const LzFailure *failure) {
+    bool is_new = failure->cause == LZ_CAUSE_ENDED && execution->progress->has_claimed;
+    if (failure->cause == LZ_CAUSE_BREAKER)
+        execution->retry_after = 1;
+    /* Another sandbox would do as well, so its caller may try again. */
+    lz_execution_blame(execution, is_new ? LZ_FAULT_CLOSING : lz_fault_of_cause(failure->cause), failure->text);
+}
+
+void lz_step_keep_report(LzExecution *execution, LzBytes bytes) {
+    lz_report_gather(execution->progress->report, bytes);
+    lz_step_give_credit(execution, bytes.size);
+}
+
+LzFault lz_fault_of_report(const GError *error) {
+    switch (error->code) {
+    case LZ_FILES_INVALID:
+        return LZ_FAULT_REQUEST;
+    case LZ_FILES_FORBIDDEN:
+        return LZ_FAULT_FORBIDDEN;
+    case LZ_FILES_ABSENT:
+        return LZ_FAULT_ABSENT;
+    case LZ_FILES_FULL:
+        return LZ_FAULT_TOO_LARGE;
+    default:
+        return LZ_FAULT_OURS;
+    }
+}
+
+void lz_step_read_report(LzExecution *execution, const LzDone *done, LzReport *out) {
+    g_autoptr(GError) error = NULL;
+    const GByteArray *text = execution->progress->report;
+    if (!lz_report_read(out, (LzBytes){text->data, text->len}, done->status, &error))
+        lz_execution_blame(execution, lz_fault_of_report(error), error->message);
+    else if (lz_report_limit(out))
+        lz_execution_blame(execution, LZ_FAULT_TOO_LARGE, lz_report_limit(out));
+}
+
+static void on_frame(LzChannel *channel, const LzFrame *frame) {
+    LzExecution *execution = channel->data;
+    const LzStepHandlers *handlers = execution->progress->handlers;
+    switch (frame->type) {
+    case LZ_STARTED:
+        if (handlers->on_started)
+            handlers->on_started(execution, frame->message.text.text);
+        break;
+    case LZ_CREDIT:
+        send_input(execution->progress);
+        break;
+    case LZ_STDOUT:
+        handlers->on_data(execution, STDOUT_FILENO, frame->message.bytes);
+        break;
+    case LZ_STDERR:
+        handlers->on_data(execution, STDERR_FILENO, frame->message.bytes);
+        break;
+    case LZ_DONE:
+        handlers->on_done(execution, &frame->message.done);
+        break;
+    case LZ_FAILED:
+        lz_step_take_failure(execution, &frame->message.failure);
+        break;
+    default:
+        break;
+    }
+    lz_execution_advance(execution);
+}
+
+void lz_step_request(LzExecution *execution, const LzStart *start, LzBytes input, bool ends_input,
+                     const LzStepHandlers *handlers) {
+    g_autoptr(GError) error = NULL;
+    LzExecutionProgress *progress = execution->progress;
+    progress->channel = (LzChannel){.on_frame = on_frame, .data = execution};
+    progress->handlers = handlers;
+    progress->unsent = input;
+    progress->ends_input = ends_input;
+    progress->uncredited = 0;
+    g_byte_array_set_size(progress->report, 0);
+    if (lz_channel_open(&progress->channel, execution->sandbox, LZ_START, start, &error))
+        send_input(progress);
+    else
+        lz_execution_blame(execution, lz_fault_of(error), error->message);
+}

@@ -1,0 +1,55 @@
+/* Tells the daemon when a lasting sandbox cannot grow, so that it is booked at what it holds. It then stays so until
+ * the daemon connects a client that may work. */
+#include "supervisor/supervisor.h"
+
+bool lz_start_is_work(const LzStart *start) {
+    static const bool only_reads[LZ_OPERATIONS] = {
+        [LZ_OP_READ] = true, [LZ_OP_PACK] = true, [LZ_OP_DESCRIBE] = true, [LZ_OP_DELETE] = true};
+    return start->operation >= LZ_OPERATIONS || !only_reads[start->operation];
+}
+
+static bool has_work(const LzSupervisor *supervisor) {
+    for (const GList *each = supervisor->requests.head; each; each = each->next)
+        if (lz_start_is_work(&((const LzRequest *) each->data)->start))
+            return true;
+    return false;
+}
+
+static bool may_get_work(const LzSupervisor *supervisor) {
+    for (const GList *each = supervisor->clients.head; each; each = each->next)
+        if (((const LzClient *) each->data)->rights == LZ_MAY_WORK)
+            return true;
+    return false;
+}
+
+/* What runs in a guest cannot be seen from outside. */
+static bool is_idle(const LzSupervisor *supervisor) {
+    if (!lz_supervisor_is_lasting(supervisor) || supervisor->state != LZ_SANDBOX_READY || may_get_work(supervisor))
+        return false;
+    return supervisor->pause == LZ_PAUSE_FROZEN
+        || !(lz_supervisor_has_guest(supervisor) || supervisor->is_clearing || has_work(supervisor)
+             || (supervisor->groups && lz_groups_have_background(supervisor->groups)));
+}
+
+/* Cached files do not count, as the kernel takes those back. */
+static LzIdle measure(const LzSupervisor *supervisor) {
+    const LzCgroup *cgroup = &supervisor->sandbox->container->state.cgroup;
+    LzMemoryUse use = lz_cgroup_memory_use(cgroup);
+    LzIdle idle = {.memory = use.total - use.cached + use.shared, .pids = lz_cgroup_pids_in_use(cgroup)};
+    for (const GList *each = supervisor->kept.head; each; each = each->next)
+        idle.memory += (int64_t) lz_kept_output_size(&((const LzRequest *) each->data)->kept);
+    return idle;
+}
+
+void lz_idle_report(LzSupervisor *supervisor) {
+    if (!supervisor->owes_idle_report || !is_idle(supervisor))
+        return;
+    supervisor->owes_idle_report = false;
+    LzIdle idle = measure(supervisor);
+    for (const GList *each = supervisor->clients.head; each; each = each->next) {
+        const LzClient *client = each->data;
+        idle.grants = client->grants;
+        if (client->rights == LZ_MAY_ALL)
+            lz_connection_send(client->connection, LZ_IDLE, 0, &idle);
+    }
+}

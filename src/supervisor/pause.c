@@ -1,0 +1,81 @@
+/* Pausing a lasting sandbox. Its processes are frozen, and every clock stands but that of its lifetime. */
+#include "supervisor/supervisor.h"
+
+static const LzCgroup *cgroup_of(const LzSupervisor *supervisor) {
+    return &supervisor->sandbox->container->state.cgroup;
+}
+
+static void thaw(LzSupervisor *supervisor) {
+    int64_t now = g_get_monotonic_time();
+    g_autoptr(GError) ignored = NULL; /* Then its processes do not answer, which the watchdog sees to. */
+    lz_cgroup_thaw(cgroup_of(supervisor), &ignored);
+    for (const GList *each = supervisor->requests.head; each; each = each->next) {
+        LzRequest *request = each->data;
+        if (request->deadline != LZ_NEVER)
+            request->deadline = lz_deadline_after(request->deadline - supervisor->paused_at);
+    }
+    supervisor->pause = LZ_PAUSE_NONE;
+    supervisor->last_use = supervisor->quiet_since = now;
+    supervisor->wants_spare = true;
+}
+
+/* Whoever was let in before has no right to wake it. */
+static bool freeze(LzSupervisor *supervisor, GError **error) {
+    if (supervisor->groups)
+        lz_groups_freeze(supervisor->groups, supervisor->sandbox->init);
+    if (!lz_cgroup_freeze(cgroup_of(supervisor), error)) {
+        thaw(supervisor);
+        return false;
+    }
+    supervisor->pause = LZ_PAUSE_FROZEN;
+    supervisor->owes_idle_report = true;
+    for (const GList *each = supervisor->clients.head; each; each = each->next)
+        if (((LzClient *) each->data)->rights == LZ_MAY_WORK)
+            ((LzClient *) each->data)->rights = LZ_MAY_READ;
+    return true;
+}
+
+static bool check_state(const LzSupervisor *supervisor, GError **error) {
+    if (!lz_supervisor_is_lasting(supervisor) || supervisor->state != LZ_SANDBOX_READY)
+        return lz_fail(error, -LZ_CAUSE_REQUEST, "only a lasting sandbox can be paused");
+    if (lz_watch_is_frozen(supervisor->watch))
+        return lz_fail(error, -LZ_CAUSE_FORBIDDEN, "the sandbox is held frozen, after an attempt to escape");
+    return supervisor->pause != LZ_PAUSE_FREEZING || lz_fail(error, -LZ_CAUSE_PAUSED, "the sandbox is being paused");
+}
+
+bool lz_pause_begin(LzSupervisor *supervisor, GError **error) {
+    if (!check_state(supervisor, error) || supervisor->pause == LZ_PAUSE_FROZEN)
+        return !*error;
+    /* Each of these ends in a kill of all processes, which thaws them. */
+    if (supervisor->is_clearing || (lz_supervisor_takes_turns(supervisor) && supervisor->requests.length))
+        return lz_fail(error, -LZ_CAUSE_PAUSED, "where commands need approval, it can be paused only between them");
+    supervisor->pause = LZ_PAUSE_FREEZING;
+    supervisor->paused_at = g_get_monotonic_time();
+    if (!lz_supervisor_has_guest(supervisor))
+        return freeze(supervisor, error);
+    /* A guest's process 1 is frozen too, and must first know that the deadlines have moved. */
+    lz_deadlines_update(supervisor);
+    lz_connection_send_number(supervisor->init, LZ_HELLO, 0, LZ_PROTOCOL_VERSION);
+    lz_watchdog_expect(&supervisor->answer_deadline);
+    return true;
+}
+
+void lz_pause_finish(LzSupervisor *supervisor) {
+    g_autoptr(GError) error = NULL;
+    freeze(supervisor, &error);
+    lz_clients_answer_pending(supervisor, error);
+}
+
+bool lz_pause_end(LzSupervisor *supervisor, GError **error) {
+    if (!check_state(supervisor, error))
+        return false;
+    if (supervisor->pause == LZ_PAUSE_FROZEN)
+        thaw(supervisor);
+    return true;
+}
+
+/* On the host's kernel the kill thaws them, once they can run no more. */
+void lz_pause_abandon(LzSupervisor *supervisor) {
+    if (supervisor->pause == LZ_PAUSE_FROZEN && lz_supervisor_has_guest(supervisor))
+        thaw(supervisor);
+}
