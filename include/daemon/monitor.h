@@ -89,7 +89,7 @@ struct LzApiRequest {
 typedef bool LzApiHandler(LzApiRequest *request, GError **error);
 
 /* A frame on a channel. An error is a breach of the protocol. The second is for an API process that has gone. */
-bool lz_monitor_serve(LzApiProcess *api, const LzFrame *frame, GError **error);
+bool lz_monitor_take_frame(LzApiProcess *api, const LzFrame *frame, GError **error);
 void lz_monitor_end_all(LzApiProcess *api);
 
 void lz_monitor_send(const LzApiRequest *request, LzMessageType type, const void *message);

@@ -54,12 +54,13 @@ void lz_relay_refusal(LzHttpRequest *request, const LzRefusal *refusal) {
 /* The handler may end the request, and so free the relay. */
 static void on_relayed_frame(LzAsking *asking, LzFrame *frame) {
     LzRelay *relay = asking->data;
-    g_autoptr(GByteArray) last_body = asking->channel ? NULL : relay->body;
+    GByteArray *last_body = asking->channel ? NULL : relay->body;
     g_clear_handle_id(&relay->timer, g_source_remove);
     if (frame->type == LZ_REFUSED)
         lz_relay_refusal(relay->request, &frame->message.refusal);
     else
         relay->on_frame(relay, frame);
+    g_clear_pointer(&last_body, g_byte_array_unref);
 }
 
 static LzHttpRequest *close_relay(LzRelay *relay) {

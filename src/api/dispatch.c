@@ -4,9 +4,11 @@
 #include "api/server.h"
 
 static bool call_route(LzHttpCall *call, GError **error) {
-    g_autoptr(GBytes) body = call->request.body; /* The route may free the call. */
+    GBytes *body = call->request.body; /* The route may free the call. */
     call->has_reached_route = true;
-    return call->route->function(&call->request, error);
+    bool is_taken = call->route->function(&call->request, error);
+    g_clear_pointer(&body, g_bytes_unref);
+    return is_taken;
 }
 
 static void on_sandbox(LzAsking *asking, LzFrame *frame) {

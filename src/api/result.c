@@ -8,8 +8,10 @@
  */
 enum { PIECE = 60 << 10, SCAN = 256 << 10 };
 
+typedef enum { RAW, TEXT, BASE64 } Encoding;
+
 typedef struct {
-    enum { RAW, TEXT, BASE64 } kind;
+    Encoding kind;
     LzBytes bytes;
 } Part;
 
@@ -76,7 +78,7 @@ static void add(LzResult *result, Part part) {
     g_array_append_val(result->parts, part);
 }
 
-static void add_text(LzResult *result, int kind, const char *text) {
+static void add_text(LzResult *result, Encoding kind, const char *text) {
     add(result, (Part){kind, {text, strlen(text)}});
 }
 

@@ -56,7 +56,7 @@ static void take_failure(LzApiProcess *api, const LzFailure *failure) {
 static bool on_frame(void *data, LzFrame *frame, GError **error) {
     LzApiProcess *api = data;
     if (frame->channel)
-        return lz_monitor_serve(api, frame, error);
+        return lz_monitor_take_frame(api, frame, error);
     if (frame->type == LZ_FAILED) {
         take_failure(api, &frame->message.failure);
         return true;

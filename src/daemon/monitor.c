@@ -79,7 +79,7 @@ static void end_for_api(LzApiRequest *request, bool is_unused) {
     free_request(request);
 }
 
-bool lz_monitor_serve(LzApiProcess *api, const LzFrame *frame, GError **error) {
+bool lz_monitor_take_frame(LzApiProcess *api, const LzFrame *frame, GError **error) {
     LzApiRequest *request = g_hash_table_lookup(api->requests, GUINT_TO_POINTER(frame->channel));
     if (lz_connection_backlog(api->helper.connection) > MAX_BACKLOG)
         return lz_fail(error, 0, "it does not read");

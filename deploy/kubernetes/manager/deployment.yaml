@@ -32,6 +32,7 @@ spec:
             - {name: GRACE_SECONDS, value: "30"}
           resources:
             # The pod uses next to none of this. It holds it for the node's sandboxes, so that no other pod can request it.
+            # An idle sandbox takes 2 MiB of it, and its files. The manager's --buffers, 1Gi at most, come on top.
             requests: {cpu: "1", memory: 2Gi}
           ports: # They are the node's, so the scheduler puts no two of these pods on one.
             - {name: api, containerPort: 8443}
@@ -42,9 +43,9 @@ spec:
             timeoutSeconds: 5
             failureThreshold: 60
           readinessProbe:
-            httpGet: {scheme: HTTPS, port: api, path: /readyz}
+            httpGet: {scheme: HTTPS, port: api, path: /readyz} # It may make a sandbox, and answers within 5 s.
             periodSeconds: 5
-            timeoutSeconds: 5
+            timeoutSeconds: 6
             failureThreshold: 2
           livenessProbe:
             exec: # On the socket: a port that callers have filled is a reason to be unready, but none to restart.

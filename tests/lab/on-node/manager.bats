@@ -65,6 +65,35 @@ was_pooled() {
     [[ $output == /dev/pts/* ]]
 }
 
+@test "the API processes are confined, and one that is killed comes back" {
+    id=$(lazaret sandbox create)
+    mapfile -t apis < <(pgrep --parent "$("${SYSTEMCTL[@]}" show --property=MainPID --value lazaret)" -x lazaret-api)
+    ((${#apis[@]} == 2))
+    for pid in "${apis[@]}"; do
+        grep -qP '^Seccomp:\t2$' "/proc/$pid/status"
+        grep -qP '^CapEff:\t0+$' "/proc/$pid/status"
+    done
+    kill -KILL "${apis[@]}"
+    wait_until lazaret sandbox exec "$id" true </dev/null
+}
+
+@test "a paused sandbox keeps its processes, which get no CPU time until it is resumed" {
+    id=$(lazaret sandbox create)
+    process=$(lazaret sandbox exec --detach "$id" -- sh -c 'while echo; do sleep 0.1; done')
+    lines() { lazaret sandbox logs "$id" "$process" | wc -l; }
+    has_grown() { (($(lines) > $1)); }
+    wait_until has_grown 0
+    lazaret sandbox pause "$id"
+    run -125 lazaret sandbox exec "$id" true </dev/null
+    [[ $output == *paused* ]]
+    before=$(lines)
+    sleep 2
+    [[ $(lines) == "$before" ]]
+    lazaret sandbox resume "$id"
+    wait_until has_grown "$before"
+    lazaret sandbox pause "$id"
+}
+
 has_question() {
     [[ -n $(lazaret approvals ls --quiet) ]]
 }
