@@ -58,6 +58,7 @@ typedef struct {
     LzAsking asking;
     LzHandle *sandbox; /* NULL until the daemon has given it, and once it has gone. */
     bool was_busy;     /* With other requests, at that time. */
+    bool is_abandoned, has_dropped_output;
     GList link;
 
     /* Its user's. What it reads of the sandbox waits in one of these, and else in the answer's queue. */
@@ -69,6 +70,9 @@ typedef struct {
 
 /* For a STATUS that has come with the connection. */
 void lz_use_connect(LzSandboxUse *use, LzFrame *frame);
+
+/* Cancels its execution, for a caller that has hung up. */
+void lz_use_abandon(LzSandboxUse *use, LzExecution *execution);
 
 /* how is as for lz_asking_close(). It may be repeated. */
 void lz_use_close(LzSandboxUse *use, LzMessageType how);

@@ -98,14 +98,14 @@ typedef struct {
     const LzRoute *route;
     bool has_reached_route;
     GArray *headers, *parameters, *answer_headers; /* Of LzPair. */
-    LzHolding holding;                             /* A whole body, and the queue of the answer. */
+    LzHolding holding;                             /* The queue of the answer. */
 
     bool is_watching;
 
     GByteArray *gathered;
     size_t room, room_wanted; /* For that. */
-    int64_t waits_since;      /* For room. Otherwise 0. */
-    uint64_t body_left;       /* LZ_UNKNOWN_SIZE while it is chunked and has not ended. */
+    LzHolding body_holding;
+    uint64_t body_left; /* LZ_UNKNOWN_SIZE while it is chunked and has not ended. */
     bool is_paused, has_body_ended;
 
     enum { LZ_ANSWER_NONE, LZ_ANSWER_WHOLE, LZ_ANSWER_STREAMED, LZ_ANSWER_UPGRADE } answer;
@@ -140,11 +140,10 @@ LzHttpCall *lz_http_call_new(LzHttpConnection *connection);
 void lz_http_call_release(LzHttpCall *call);
 unsigned lz_http_count_busy(void);
 
-/* bodies.c. If the first finds no room, the body is paused until the third does. The last is for any change. */
+/* bodies.c. If the first finds no room, the body is paused until the third does. */
 bool lz_body_reserve(LzHttpCall *call, size_t size);
 void lz_body_release(LzHttpCall *call);
 void lz_bodies_retry(void);
-void lz_http_count_held(LzHttpCall *call);
 
 /* dispatch.c. The second is for once a whole body has come. */
 bool lz_dispatch_head(LzHttpCall *call, GError **error);

@@ -70,6 +70,9 @@ void lz_booking_set(LzBooking *booking, LzShare booked, LzShare brief);
 void lz_booking_close(LzBooking *booking);
 bool lz_booking_is_awake(const LzBooking *booking);
 
+/* For a sandbox that will never wake, and so needs no room kept. */
+void lz_booking_shrink(LzBooking *booking, LzShare share);
+
 /* Its share of the CPUs, in times the usual. It makes up for an agent that has more sandboxes awake. */
 enum { LZ_MAX_WEIGHT = 100 };
 int64_t lz_budget_count_most_awake(void);

@@ -23,7 +23,7 @@ typedef struct {
     int64_t weight;
 
     /* uses.c's. */
-    GQueue uses;
+    GQueue uses, removals;
     int64_t grants; /* As in LzIdle. */
 } LzRegistered;
 
@@ -106,6 +106,9 @@ GList *lz_catalog_list(void); /* To be freed. */
 LzHandle *lz_pool_take(LzCatalogEntry *entry, const LzAsk *ask, const LzLimits *limits);
 void lz_pool_drop(LzCatalogEntry *entry);
 void lz_pools_refill_soon(void);
+
+/* Pools book nothing. So once more has been booked, this removes what no longer fits beside it. */
+void lz_pools_give_way(void);
 
 /* For each policy that has a pool. */
 void lz_pools_count(void (*take)(const char *policy, unsigned ready, unsigned size));

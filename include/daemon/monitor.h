@@ -15,6 +15,7 @@ typedef struct {
     GHashTable *requests; /* The open ones, by channel. */
     char *failure;        /* Why it did not start. */
     int64_t started_at;
+    size_t logged;
     bool is_bound;
 } LzApiProcess;
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 /* The most that is gathered of a command's output, and of the files that come back. */
-enum { LZ_MAX_GATHERED = 64 << 20 };
+enum { LZ_MAX_GATHERED = 64 << 20, LZ_MAX_GATHERED_NAMES = 16 << 20 };
 
 typedef struct {
     const char *name; /* Below the workspace. */
@@ -71,8 +71,9 @@ LzExecution *lz_execution_new(void (*on_done)(LzExecution *execution), void *dat
 void lz_execution_free(LzExecution *execution);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LzExecution, lz_execution_free)
 
-/* The bytes of output and files that it holds. */
+/* The bytes of output and files that it holds, and how many more there can be. */
 size_t lz_execution_gathered(const LzExecution *execution);
+size_t lz_execution_yet_to_gather(const LzExecution *execution);
 
 /* In a sandbox that is in use already, in one that has just been claimed for it, and in one that it is to claim.
  * on_done may come before these return. */

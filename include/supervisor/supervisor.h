@@ -64,7 +64,7 @@ struct LzSupervisor {
     uint64_t commands;
     bool has_run;     /* Whether any command has been let start. */
     bool is_clearing; /* Whether all of the workload is being killed, which nothing new may overtake. */
-    bool wants_spare, owes_idle_report;
+    bool wants_spare, owes_idle_report, has_trimmed;
     LzPauseState pause;
 
     /* Process 1. */
@@ -118,6 +118,9 @@ LzStrings lz_supervisor_environment(const LzSupervisor *supervisor, LzArena *are
 /* idle.c. The first is whether a request can make the sandbox grow. */
 bool lz_start_is_work(const LzStart *start);
 void lz_idle_report(LzSupervisor *supervisor);
+
+/* Once the sandbox has been taken apart: the output that an API process has yet to read, if any. */
+void lz_idle_report_unread(LzSupervisor *supervisor);
 
 /* pause.c. If the first leaves it LZ_PAUSE_FREEZING, the second is for process 1's HELLO. The last is for the sandbox's
  * end. */

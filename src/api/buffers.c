@@ -3,33 +3,40 @@
 /* A request that holds less is no part of the problem, and goes on while its agent's large ones wait. */
 enum { LITTLE = 192 << 10 };
 
+typedef struct {
+    GHashTable *accounts; /* By agent. */
+    size_t total, held;
+    GQueue gatherings; /* The last to have been let grow is last. */
+} Pool;
+
 struct LzAccount {
+    Pool *pool;
     char *agent;
     unsigned holdings;
     size_t bytes;
-    const LzHolding *leader; /* The one that may go beyond the share. */
     GQueue line;
     uint64_t last_turn;
 };
 
-static GHashTable *accounts; /* By agent. */
-static size_t total, held;
+static Pool pools[LZ_BUFFER_KINDS];
 static uint64_t turn = 1;
 
-void lz_buffers_open(size_t given) {
-    total = given;
-    accounts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+void lz_buffers_open(size_t total) {
+    for (LzBufferKind kind = 0; kind < LZ_BUFFER_KINDS; kind++)
+        pools[kind] =
+            (Pool){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free), .total = total / LZ_BUFFER_KINDS};
 }
 
 size_t lz_buffers_count_held(void) {
-    return held;
+    return pools[LZ_FOR_BODIES].held + pools[LZ_FOR_OUTPUT].held;
 }
 
 void lz_holding_set(LzHolding *holding, size_t bytes) {
-    if (!holding->account)
+    LzAccount *account = holding->account;
+    if (!account)
         return;
-    held = held - holding->bytes + bytes;
-    holding->account->bytes = holding->account->bytes - holding->bytes + bytes;
+    account->pool->held = account->pool->held - holding->bytes + bytes;
+    account->bytes = account->bytes - holding->bytes + bytes;
     holding->bytes = bytes;
 }
 
@@ -39,50 +46,65 @@ void lz_holding_leave_line(LzHolding *holding) {
     holding->place.data = NULL;
 }
 
+static void leave_gatherings(LzHolding *holding) {
+    if (holding->rank.data)
+        g_queue_unlink(&holding->account->pool->gatherings, &holding->rank);
+    holding->rank = (GList){0};
+}
+
 void lz_holding_close(LzHolding *holding) {
+    leave_gatherings(holding);
     lz_holding_set(holding, 0);
     lz_holding_leave_line(holding);
     LzAccount *account = g_steal_pointer(&holding->account);
-    if (account && account->leader == holding)
-        account->leader = NULL;
     if (account && --account->holdings == 0)
-        g_hash_table_remove(accounts, account->agent);
+        g_hash_table_remove(account->pool->accounts, account->agent);
 }
 
-void lz_holding_open(LzHolding *holding, const char *agent) {
-    size_t bytes = holding->bytes;
-    LzAccount *account = g_hash_table_lookup(accounts, agent);
-    if (!account) {
-        account = g_new0(LzAccount, 1);
-        account->agent = g_strdup(agent);
-        g_hash_table_insert(accounts, account->agent, account);
-    }
+static void enter(LzHolding *holding, LzAccount *account, size_t bytes) {
     account->holdings++;
     lz_holding_close(holding);
     holding->account = account;
     lz_holding_set(holding, bytes);
 }
 
+void lz_holding_open(LzHolding *holding, LzBufferKind kind, const char *agent) {
+    LzAccount *account = g_hash_table_lookup(pools[kind].accounts, agent);
+    if (!account) {
+        account = g_memdup2(&(LzAccount){&pools[kind], .agent = g_strdup(agent)}, sizeof *account);
+        g_hash_table_insert(pools[kind].accounts, account->agent, account);
+    }
+    enter(holding, account, holding->bytes);
+}
+
 void lz_holding_hand_over(LzHolding *from, LzHolding *to) {
-    if (!from->account)
-        return;
-    lz_holding_open(to, from->account->agent);
-    lz_holding_set(to, from->bytes);
-    if (from->account->leader == from)
-        from->account->leader = to;
+    if (from->account)
+        enter(to, from->account, from->bytes);
+    if (from->rank.data) {
+        to->rank.data = to;
+        g_queue_insert_before_link(&from->account->pool->gatherings, &from->rank, &to->rank);
+    }
     lz_holding_close(from);
 }
 
-/* Even a leader leaves a sixteenth, for the agents that come later. */
-bool lz_holding_may_grow(LzHolding *holding, size_t size, LzGrowth growth) {
-    LzAccount *account = holding->account;
-    size_t left = total - MIN(held, total);
-    bool is_little = holding->bytes + size <= LITTLE && account->bytes <= total / 2;
-    if ((is_little && size <= left) || 2 * (account->bytes + size) <= left)
+/* Little ones are not in the banker's sums, and may have taken what the last to have grown had counted on. So that one
+ * may go beyond its agent's share. */
+bool lz_holding_may_grow(LzHolding *holding, size_t size, size_t rest) {
+    const LzAccount *account = holding->account;
+    Pool *pool = account->pool;
+    size_t beside_others = pool->total - MIN(pool->held - account->bytes, pool->total);
+    if (holding->bytes + size <= LITTLE && account->bytes + size <= beside_others / 4 * 3)
         return true;
-    if (growth == LZ_GATHERING && !account->leader)
-        account->leader = holding;
-    return account->leader == holding && size + total / 16 <= left;
+    bool is_gathering = rest > size || holding->rank.data;
+    bool is_last = is_gathering && (!pool->gatherings.tail || pool->gatherings.tail == &holding->rank);
+    if (account->bytes + MAX(size, rest) > (is_last ? beside_others : beside_others / 2))
+        return false;
+    if (is_gathering) {
+        leave_gatherings(holding);
+        holding->rank.data = holding;
+        g_queue_push_tail_link(&pool->gatherings, &holding->rank);
+    }
+    return true;
 }
 
 bool lz_holding_take_turn(LzHolding *holding) {

@@ -17,7 +17,7 @@ static void on_sandbox(LzAsking *asking, LzFrame *frame) {
     if (frame->type != LZ_STATUS)
         return lz_relay_refusal(&call->request, &frame->message.refusal);
     lz_use_connect(&call->request.use, frame);
-    lz_holding_open(&call->holding, frame->message.status.agent);
+    lz_holding_open(&call->holding, LZ_FOR_OUTPUT, frame->message.status.agent);
     lz_http_resume_body(&call->request);
     if (!call_route(call, &error))
         lz_http_fail(&call->request, error);
@@ -35,7 +35,7 @@ bool lz_dispatch_request(LzHttpCall *call, GError **error) {
 
 static bool find_route(LzHttpCall *call, GError **error) {
     const char *caller = call->request.caller;
-    lz_holding_open(&call->holding, caller ? caller : "");
+    lz_holding_open(&call->holding, LZ_FOR_OUTPUT, caller ? caller : "");
     if (!lz_http_set_caller(call->connection, caller, error) || !lz_router_find(call, call->method, call->url, error))
         return false;
     if (call->route->body == LZ_BODY_STREAMED)

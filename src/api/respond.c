@@ -16,7 +16,7 @@ void lz_http_set_header(LzHttpRequest *request, const char *name, const char *va
 static void enqueue(LzHttpCall *call, GBytes *piece) {
     g_queue_push_tail(&call->pieces, piece);
     call->queued += g_bytes_get_size(piece);
-    lz_http_count_held(call);
+    lz_holding_set(&call->holding, call->queued);
 }
 
 static size_t dequeue(LzHttpCall *call, char *buffer, size_t room) {
@@ -34,7 +34,7 @@ static size_t dequeue(LzHttpCall *call, char *buffer, size_t room) {
         }
     }
     call->queued -= filled;
-    lz_http_count_held(call);
+    lz_holding_set(&call->holding, call->queued);
     return filled;
 }
 

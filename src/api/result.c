@@ -219,7 +219,7 @@ void lz_result_send(LzResult *result, LzHttpRequest *request) {
     if (!lz_http_has_begun(request))
         lz_http_begin(request, 200, "application/json");
     if (!result->holding.account) { /* It has been kept. */
-        lz_holding_open(&result->holding, request->caller);
+        lz_holding_open(&result->holding, LZ_FOR_OUTPUT, request->caller);
         lz_holding_set(&result->holding, result->size);
     }
     Reader *reader = lz_arena_array(request->arena, Reader, 1);

@@ -52,7 +52,7 @@ static void on_done(LzExecution *done) {
     Run *run = done->data;
     g_autoptr(LzExecution) execution = g_steal_pointer(&run->order.execution);
     bool has_verdict = execution->verdict.id;
-    if (has_verdict && !run->order.was_made_before)
+    if (has_verdict && !run->order.was_made_before && !run->use.has_dropped_output)
         run->result = lz_result_new(execution, run->id, run->waiters.length ? &run->use.holding : &(LzHolding){0});
     lz_use_close(&run->use, has_verdict ? LZ_DONE : LZ_CANCEL); /* If it never began, its id may be used again. */
     for (LzHttpRequest *request = NULL; (request = g_queue_pop_head(&run->waiters));)
@@ -73,7 +73,7 @@ static void on_hangup(LzHttpRequest *request) {
     g_queue_remove(&run->waiters, request);
     lz_http_refuse(request, LZ_FAULT_REQUEST, "the caller has stopped sending, which counts as hanging up");
     if (!run->waiters.length)
-        lz_execution_cancel(run->order.execution, NULL);
+        lz_use_abandon(&run->use, run->order.execution);
 }
 
 static void wait_for(LzHttpRequest *request, Run *run) {

@@ -36,7 +36,7 @@ static char *format_sandbox(const LzHttpRequest *request, const LzSandboxStatus 
 
 static void cancel_execution(LzHttpRequest *request) {
     request->on_hangup = NULL;
-    lz_execution_cancel(request->data, NULL);
+    lz_use_abandon(&request->use, request->data);
 }
 
 void lz_execution_attend(LzExecution *execution, LzHttpRequest *request) {

@@ -15,15 +15,31 @@ static size_t count_held(const LzSandboxUse *use) {
     return waiting * (use->is_encoded ? MOST_GROWTH_IN_JSON : 1) + lz_connection_memory(use->sandbox->connection);
 }
 
+static bool has_room(LzSandboxUse *use, size_t size) {
+    size_t growth = size * (use->is_encoded ? MOST_GROWTH_IN_JSON : 1);
+    lz_holding_set(&use->holding, count_held(use));
+    return lz_holding_may_grow(&use->holding, growth,
+                               use->execution && !use->is_encoded ? lz_execution_yet_to_gather(use->execution)
+                                                                  : growth);
+}
+
 static bool may_read(LzHandle *sandbox, size_t size, bool is_due) {
     LzSandboxUse *use = sandbox->data;
-    LzGrowth growth = use->execution && !use->is_encoded ? LZ_GATHERING : LZ_PASSING;
-    lz_holding_set(&use->holding, count_held(use));
-    if (!lz_holding_may_grow(&use->holding, size * (use->is_encoded ? MOST_GROWTH_IN_JSON : 1), growth)) {
-        lz_holding_leave_line(&use->holding);
+    if (has_room(use, size))
+        return !is_due || size < LZ_BULK || lz_holding_take_turn(&use->holding);
+    lz_holding_leave_line(&use->holding);
+    if (!use->is_abandoned)
         return false;
-    }
-    return !is_due || size < LZ_BULK || lz_holding_take_turn(&use->holding);
+    /* Its verdict lies behind output that nobody is waiting for. */
+    use->has_dropped_output = true;
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
+        g_byte_array_set_size(use->execution->output[stream], 0);
+    return true;
+}
+
+void lz_use_abandon(LzSandboxUse *use, LzExecution *execution) {
+    use->is_abandoned = true;
+    lz_execution_cancel(execution, NULL);
 }
 
 static void forget_if_gone(LzHandle *sandbox, void *data) {
@@ -43,7 +59,7 @@ void lz_use_connect(LzSandboxUse *use, LzFrame *frame) {
     use->was_busy = status->is_busy;
     use->link = (GList){.data = use};
     g_queue_push_tail_link(&uses, &use->link);
-    lz_holding_open(&use->holding, status->agent);
+    lz_holding_open(&use->holding, LZ_FOR_OUTPUT, status->agent);
     lz_handle_watch(use->sandbox, forget_if_gone, use);
 }
 

@@ -3,7 +3,7 @@
 #include "daemon/daemon.h"
 #include "policy/limits.h"
 
-enum { LEAST_BUFFERS = 512 << 20 };
+enum { LEAST_BUFFERS = 768 << 20 };
 
 static const LzFlag flags[] = {
     LZ_SOCKET_FLAG,
@@ -45,7 +45,7 @@ static bool read_numbers(const LzCall *call, LzDaemonOptions *out, GError **erro
         && read_quantity(call, "patience", "timeout", offsetof(LzLimits, timeout), &out->patience, error)
         && read_quantity(call, "grace", "timeout", offsetof(LzLimits, timeout), &out->grace, error)
         && read_quantity(call, "buffers", "memory", offsetof(LzLimits, memory), &out->buffers, error)
-        && (out->buffers >= LEAST_BUFFERS || lz_fail(error, 0, "--buffers: the largest request needs at least 512Mi"))
+        && (out->buffers >= LEAST_BUFFERS || lz_fail(error, 0, "--buffers: the largest request needs at least 768Mi"))
         && (!queue || lz_text_signed(queue, 0, 100000, &out->queue)
             || lz_fail(error, 0, "--queue: '%s' is not a number from 0 to 100000", queue));
 }

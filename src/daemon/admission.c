@@ -41,7 +41,7 @@ bool lz_admission_open(GError **error) {
     lz_budget_open((LzShare){
         .memory = options->memory ? options->memory : sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 5 * 4,
         .pids = options->pids ? options->pids : MIN(pids, threads) / 2,
-        .sandboxes = INT64_MAX,
+        .sandboxes = sysconf(_SC_OPEN_MAX) / 2, /* Each takes an fd. */
     });
     lz_queue_open((unsigned) options->queue);
     return true;
@@ -175,6 +175,7 @@ static bool start(Admission *admission, const Offer *offer, GError **error) {
     if (!sandbox)
         return false;
     lz_registry_add(admission->entry, sandbox);
+    lz_pools_give_way();
     lz_readiness_note_admission();
     admission->claim = (LzChannel){on_claim_answered, on_sandbox_lost, .data = admission};
     return lz_ids_put(admission->request, sandbox->id, error)

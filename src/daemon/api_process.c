@@ -11,6 +11,8 @@
 /* In ticks. */
 enum { SILENT_UNTIL_UNREADY = 6, SILENT_UNTIL_REPLACED = 120 };
 
+enum { MAX_BACKLOG = 128 << 10, MAX_LOGGED = 64 << 10 };
+
 #define SHORTEST_LIFE G_TIME_SPAN_SECOND
 #define TIME_TO_START (30 * G_TIME_SPAN_SECOND)
 #define TIME_FOR_CANCELLED (7 * G_TIME_SPAN_SECOND)
@@ -26,7 +28,8 @@ static const char *name_of(const LzApiProcess *api) {
 }
 
 /* It has no terminal and no log of its own. */
-static gboolean on_stderr(int fd, GIOCondition condition, void *api) {
+static gboolean on_stderr(int fd, GIOCondition condition, void *data) {
+    LzApiProcess *api = data;
     char text[4096];
     ssize_t size = read(fd, text, sizeof text - 1);
     if (size <= 0) {
@@ -35,7 +38,8 @@ static gboolean on_stderr(int fd, GIOCondition condition, void *api) {
     }
     text[size] = '\0';
     g_auto(GStrv) lines = g_strsplit(g_strchomp(text), "\n", -1);
-    for (char **line = lines; *line; line++)
+    api->logged += (size_t) size;
+    for (char **line = lines; *line && api->logged <= MAX_LOGGED; line++)
         lz_log_warning("%s says: %s", name_of(api), *line);
     return G_SOURCE_CONTINUE;
 }
@@ -64,6 +68,11 @@ static bool on_frame(void *data, LzFrame *frame, GError **error) {
     api->helper.unanswered = 0;
     api->state = MAX(api->state, LZ_API_SERVING);
     return frame->type == LZ_HELLO || lz_fail(error, 0, "it sent a frame of type %u that is out of place", frame->type);
+}
+
+/* One that does not read is not heard, since each answer may hold an fd of ours. */
+static bool may_read(void *api, size_t size, bool is_due) {
+    return lz_connection_backlog(((LzApiProcess *) api)->helper.connection) < MAX_BACKLOG;
 }
 
 static void restart(LzApiProcess *api);
@@ -104,7 +113,7 @@ static bool bind_side_patiently(LzApiProcess *api, int fds[2], GError **error) {
 }
 
 static bool spawn(LzApiProcess *api, GError **error) {
-    static const LzConnectionHandlers handlers = {on_frame, on_close, .takes_fds = true};
+    static const LzConnectionHandlers handlers = {on_frame, on_close, .takes_fds = true, .may_read = may_read};
     const char *const arguments[] = {api->is_admin ? "admins" : "callers", NULL}; /* Only for ps to show. */
     int ends[2];
     if (!g_unix_open_pipe(ends, FD_CLOEXEC, error))
@@ -134,6 +143,7 @@ static bool start(LzApiProcess *api, GError **error) {
     int fds[2] = {-1, -1};
     g_clear_pointer(&api->failure, g_free);
     api->state = LZ_API_STARTING;
+    api->logged = 0;
     api->started_at = g_get_monotonic_time();
     bool is_started = bind_side_patiently(api, fds, error) && spawn(api, error);
     if (is_started)

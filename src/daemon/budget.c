@@ -91,6 +91,12 @@ void lz_booking_set(LzBooking *booking, LzShare booked, LzShare brief) {
         g_queue_push_tail_link(&idle, &booking->link);
 }
 
+void lz_booking_shrink(LzBooking *booking, LzShare share) {
+    lz_booking_set(booking, (LzShare){0}, (LzShare){0});
+    booking->full = share;
+    lz_booking_set(booking, share, share);
+}
+
 void lz_booking_close(LzBooking *booking) {
     if (!booking->tenant)
         return;

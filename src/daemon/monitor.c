@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-/* The first is more than its connections can have under way. The second is for one that asks and does not read. */
-enum { MAX_REQUESTS = 16384, MAX_BACKLOG = 64 << 20 };
+/* More than its connections can have under way. */
+enum { MAX_REQUESTS = 16384 };
 
 enum { ANYONE = LZ_STRANGER | LZ_CALLER | LZ_SCRAPER | LZ_ADMIN };
 
@@ -81,8 +81,6 @@ static void end_for_api(LzApiRequest *request, bool is_unused) {
 
 bool lz_monitor_take_frame(LzApiProcess *api, const LzFrame *frame, GError **error) {
     LzApiRequest *request = g_hash_table_lookup(api->requests, GUINT_TO_POINTER(frame->channel));
-    if (lz_connection_backlog(api->helper.connection) > MAX_BACKLOG)
-        return lz_fail(error, 0, "it does not read");
     if (frame->type == LZ_ASK && !request) {
         open_request(api, frame);
         return true;

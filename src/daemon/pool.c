@@ -73,15 +73,31 @@ static int by_depth(const void *a, const void *b) {
     return (int) ((const LzCatalogEntry *) a)->pool.length - (int) ((const LzCatalogEntry *) b)->pool.length;
 }
 
-static void refill(void *unused) {
-    g_autoptr(GList) entries = g_list_sort(lz_catalog_list(), by_depth);
+static Load measure(const GList *entries) {
     Load load = {0};
-    refill_source = 0;
-    if (lz_daemon_is_closed())
-        return;
     for (const GList *each = entries; each; each = each->next)
         for (const GList *sandbox = ((LzCatalogEntry *) each->data)->pool.head; sandbox; sandbox = sandbox->next)
             add_to_load(&load, sandbox->data);
+    return load;
+}
+
+void lz_pools_give_way(void) {
+    LzShare left = lz_share_subtract(lz_budget_total(), lz_budget_holdings().booked);
+    for (;;) {
+        g_autoptr(GList) entries = g_list_sort(lz_catalog_list(), by_depth);
+        LzCatalogEntry *deepest = entries ? g_list_last(entries)->data : NULL;
+        if (!deepest || !deepest->pool.length || lz_share_is_within(measure(entries).held, left))
+            return;
+        discard(deepest, g_queue_peek_tail(&deepest->pool));
+    }
+}
+
+static void refill(void *unused) {
+    g_autoptr(GList) entries = g_list_sort(lz_catalog_list(), by_depth);
+    Load load = measure(entries);
+    refill_source = 0;
+    if (lz_daemon_is_closed())
+        return;
     for (const GList *each = entries; each; each = each->next)
         fill(each->data, &load);
 }

@@ -177,8 +177,9 @@ static const char *find_refusal(const LzWaiter *waiter, LzShare reserve, int64_t
     Prospect quota = judge_quota(waiter);
     if (quota == NEVER && now >= waiter->since + SHORTEST_WAIT)
         return "the token's quota is used up by its lasting sandboxes; remove or pause some";
-    int64_t served_at = judge_room(waiter, reserve) == NEVER ? 0 : waiter->booking->tenant->served_at;
-    if (now < MAX(waiter->since, served_at) + LZ_LONGEST_WAIT)
+    const LzTenant *tenant = waiter->booking->tenant;
+    int64_t start = judge_room(waiter, reserve) == NEVER ? 0 : MAX(tenant->served_at, tenant->yields_until);
+    if (now < MAX(waiter->since, start) + LZ_LONGEST_WAIT)
         return NULL;
     return quota == NOW ? "the machine has had no room for another sandbox for 30 s"
                         : "the token's quota has been used up for 30 s";
@@ -196,11 +197,13 @@ void lz_queue_expire(int64_t now) {
     LzShare reserve = lz_budget_reserve();
     for (const GList *each = tenants; each; each = each->next) {
         LzTenant *tenant = each->data;
+        bool has_held_back = false;
         for (LzWaiter *waiter = NULL; (waiter = find_expired(tenant, reserve, now));) {
-            if (judge_quota(waiter) == NOW && judge_room(waiter, reserve) == LATER)
-                tenant->yields_until = now + LZ_LONGEST_WAIT;
+            has_held_back |= judge_quota(waiter) == NOW && judge_room(waiter, reserve) == LATER;
             refuse(waiter, find_refusal(waiter, reserve, now));
         }
+        if (has_held_back)
+            tenant->yields_until = now + LZ_LONGEST_WAIT;
     }
     lz_queue_serve(now);
 }

@@ -43,10 +43,16 @@ static void release(LzHandle *sandbox, void *data) {
 static void book_as_idle(LzHandle *sandbox, const LzIdle *idle) {
     LzRegistered *entry = sandbox->data;
     LzShare full = entry->booking.full, held = lz_share_add(LZ_OVERHEAD, (LzShare){idle->memory, idle->pids, 1});
-    if (idle->grants != entry->grants || !entry->booking.tenant || idle->memory < 0 || idle->pids < 0)
+    bool is_removed = sandbox->state == LZ_HANDLE_ENDED; /* Its supervisor only waits for a reader. */
+    if (is_removed)
+        lz_uses_lose(entry);
+    if ((idle->grants != entry->grants && !is_removed) || !entry->booking.tenant || idle->memory < 0 || idle->pids < 0)
         return;
-    lz_booking_set(&entry->booking, (LzShare){MIN(held.memory, full.memory), MIN(held.pids, full.pids), 1},
-                   (LzShare){0});
+    held = (LzShare){MIN(held.memory, full.memory), MIN(held.pids, full.pids), 1};
+    if (is_removed)
+        lz_booking_shrink(&entry->booking, held);
+    else
+        lz_booking_set(&entry->booking, held, (LzShare){0});
     lz_queue_serve(g_get_monotonic_time());
 }
 

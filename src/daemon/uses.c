@@ -74,19 +74,18 @@ static bool connect_to_sandbox(Use *use, GError **error) {
     LzSandboxStatus status = entry->handle->status;
     lz_autofd int supervisors = -1;
     lz_autofd int apis = -1;
-    if (!lz_fd_stream_pair(&supervisors, &apis, error))
-        return false;
+    bool is_made = lz_fd_stream_pair(&supervisors, &apis, error);
     status.is_busy = lz_uses_are_busy(entry);
     entry->grants += is_work(use->use);
-    use->is_connected = true;
+    use->is_connected = is_made;
     if (is_work(use->use))
         lz_registry_weigh(entry, lz_budget_count_most_awake());
     lz_connection_send_fds(lz_handle_connection(entry->handle), LZ_CONNECT, 0, &(LzConnect){is_work(use->use)},
-                           &supervisors, 1);
-    if (api)
+                           &supervisors, is_made); /* Even with none, so that it tells us when it is idle again. */
+    if (api && is_made)
         lz_connection_send_fds(api, LZ_STATUS, use->request->channel, &status, &apis, 1);
     note_what_is_brief(entry);
-    return true;
+    return is_made;
 }
 
 static void connect_or_fail(Use *use) {
@@ -103,14 +102,18 @@ void lz_use_begin(LzApiRequest *request, LzRegistered *entry, LzUse use) {
 
 static void on_turn(LzWaiter *waiter, const char *refusal) {
     Use *use = waiter->data;
-    if (!refusal)
+    if (!refusal) {
+        lz_pools_give_way();
         return connect_or_fail(use);
+    }
     leave(use);
     lz_admission_refuse(use->request, refusal);
 }
 
 /* Those that are connected hear it from the supervisor. */
 void lz_uses_lose(LzRegistered *entry) {
+    while (entry->removals.length)
+        lz_monitor_answer(g_queue_pop_head(&entry->removals), NULL);
     while (entry->uses.length) {
         Use *use = entry->uses.head->data;
         const char *why = NULL;
@@ -205,22 +208,17 @@ bool lz_serve_sandboxes(LzApiRequest *request, GError **error) {
     return true;
 }
 
-static void answer_once_gone(LzHandle *sandbox, void *request) {
-    if (sandbox->state == LZ_HANDLE_GONE)
-        lz_monitor_answer(request, NULL);
-}
-
-static void stop_watching(LzApiRequest *request, bool is_unused) {
-    lz_handle_unwatch(request->data, answer_once_gone, request);
+static void stop_waiting(LzApiRequest *request, bool is_unused) {
+    g_queue_remove(&((LzRegistered *) request->data)->removals, request);
 }
 
 bool lz_serve_removal(LzApiRequest *request, GError **error) {
-    const LzRegistered *entry = find(request, error);
+    LzRegistered *entry = find(request, error);
     if (!entry)
         return false;
-    request->data = entry->handle;
-    request->on_end = stop_watching;
-    lz_handle_watch(entry->handle, answer_once_gone, request);
+    request->data = entry;
+    request->on_end = stop_waiting;
+    g_queue_push_tail(&entry->removals, request);
     lz_handle_remove(entry->handle, NULL);
     return true;
 }

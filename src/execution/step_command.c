@@ -69,6 +69,13 @@ static int64_t find_output_limit(const LzExecution *execution) {
     return MIN(start->output ? start->output : execution->sandbox->status.limits.output, LZ_MAX_GATHERED);
 }
 
+size_t lz_execution_yet_to_gather(const LzExecution *execution) {
+    size_t most = execution->step > LZ_STEP_RUNNING ? 0 : (size_t) find_output_limit(execution);
+    size_t output = execution->output[STDOUT_FILENO]->len + execution->output[STDERR_FILENO]->len;
+    size_t files = execution->outputs.count ? LZ_MAX_GATHERED + LZ_MAX_GATHERED_NAMES : 0;
+    return most - MIN(output, most) + files - MIN(execution->fetched_bytes, files);
+}
+
 void lz_step_run_command(LzExecution *execution) {
     static const LzStepHandlers handlers = {on_started, on_data, on_done};
     LzStart start = execution->start;

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { MAX_FILES = 100000, MAX_NAME_BYTES = 16 << 20 };
+enum { MAX_FILES = 100000 };
 
 typedef struct LzOutputs {
     LzExecution *execution;
@@ -38,10 +38,10 @@ static bool on_entry(void *data, const LzTarEntry *entry, GError **error) {
     if (g_str_equal(clean, ".") || !lz_files_is_asked(outputs->execution->outputs, clean))
         return lz_fail(error, 0, "the sandbox has sent a file that was not asked for");
     outputs->name_bytes += strlen(clean);
-    if ((uint64_t) entry->size > LZ_MAX_GATHERED - outputs->content_bytes || outputs->name_bytes > MAX_NAME_BYTES
+    if ((uint64_t) entry->size > LZ_MAX_GATHERED - outputs->content_bytes || outputs->name_bytes > LZ_MAX_GATHERED_NAMES
         || g_hash_table_size(outputs->names) == MAX_FILES)
         return lz_fail(error, 0, "the outputs are more than the limit of %d MiB, %d files and %d MiB of names",
-                       LZ_MAX_GATHERED >> 20, MAX_FILES, MAX_NAME_BYTES >> 20);
+                       LZ_MAX_GATHERED >> 20, MAX_FILES, LZ_MAX_GATHERED_NAMES >> 20);
     outputs->content_bytes += (size_t) entry->size;
     outputs->name = lz_arena_keep(arena, g_steal_pointer(&clean));
     outputs->content = lz_arena_keep(arena, g_malloc((size_t) entry->size + 1));

@@ -2,6 +2,8 @@
  * the daemon connects a client that may work. */
 #include "supervisor/supervisor.h"
 
+#include <malloc.h>
+
 bool lz_start_is_work(const LzStart *start) {
     static const bool only_reads[LZ_OPERATIONS] = {
         [LZ_OP_READ] = true, [LZ_OP_PACK] = true, [LZ_OP_DESCRIBE] = true, [LZ_OP_DELETE] = true};
@@ -41,15 +43,32 @@ static LzIdle measure(const LzSupervisor *supervisor) {
     return idle;
 }
 
-void lz_idle_report(LzSupervisor *supervisor) {
-    if (!supervisor->owes_idle_report || !is_idle(supervisor))
-        return;
-    supervisor->owes_idle_report = false;
-    LzIdle idle = measure(supervisor);
+static void tell_daemon(const LzSupervisor *supervisor, LzIdle idle) {
     for (const GList *each = supervisor->clients.head; each; each = each->next) {
         const LzClient *client = each->data;
         idle.grants = client->grants;
         if (client->rights == LZ_MAY_ALL)
             lz_connection_send(client->connection, LZ_IDLE, 0, &idle);
     }
+}
+
+void lz_idle_report(LzSupervisor *supervisor) {
+    if (!supervisor->owes_idle_report || !is_idle(supervisor))
+        return;
+    supervisor->owes_idle_report = false;
+    tell_daemon(supervisor, measure(supervisor));
+    if (!supervisor->has_trimmed)
+        malloc_trim(0); /* What its making has left. */
+    supervisor->has_trimmed = true;
+}
+
+void lz_idle_report_unread(LzSupervisor *supervisor) {
+    LzIdle idle = {0};
+    for (const GList *each = supervisor->clients.head; each; each = each->next)
+        if (((const LzClient *) each->data)->rights != LZ_MAY_ALL)
+            idle.memory += (int64_t) lz_connection_backlog(((const LzClient *) each->data)->connection);
+    if (!idle.memory)
+        return;
+    tell_daemon(supervisor, idle);
+    lz_clients_drain(supervisor, 0);
 }

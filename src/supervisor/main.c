@@ -103,6 +103,7 @@ static void supervise(const LzSupervisorOptions *options, const int *connection_
     for (lz_supervisor_advance(supervisor); supervisor->state != LZ_SANDBOX_ENDED; lz_supervisor_advance(supervisor))
         g_main_context_iteration(NULL, true);
     take_apart(supervisor);
+    lz_idle_report_unread(supervisor);
     lz_clients_drain(supervisor, G_MAXINT); /* A reader may pause for as long as it likes. */
 }
 

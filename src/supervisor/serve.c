@@ -95,7 +95,8 @@ static bool remove_sandbox(LzClient *client, const LzFrame *frame, GError **erro
     const LzRemove *removal = &frame->message.remove;
     if (supervisor->state < LZ_SANDBOX_ENDING && removal->left_out_paths.count == removal->left_out_reasons.count)
         supervisor->removal = lz_message_copy(supervisor->arena, LZ_REMOVE, removal).remove;
-    if (removal->failure && !lz_supervisor_has_ending(supervisor))
+    if (removal->failure && !lz_supervisor_has_ending(supervisor)
+        && (client->rights == LZ_MAY_ALL || !supervisor->has_run))
         supervisor->ending =
             (LzEnding){LZ_REASON_SETUP_FAILED, -1, .hint = lz_arena_printf(supervisor->arena, "%s", removal->failure)};
     lz_supervisor_end(supervisor, LZ_REASON_CANCELLED, NULL);

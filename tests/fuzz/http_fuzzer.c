@@ -30,7 +30,8 @@ static void forget(void *connection, const GError *error) {
 
 static LzConnection *connect_to(bool (*on_frame)(void *, LzFrame *, GError **), int fd) {
     LzConnection **connection = g_new(LzConnection *, 1);
-    return *connection = lz_connection_new(fd, &(LzConnectionHandlers){on_frame, forget, .takes_fds = true}, connection);
+    return *connection =
+               lz_connection_new(fd, &(LzConnectionHandlers){on_frame, forget, .takes_fds = true}, connection);
 }
 
 static bool play_daemon(void *connection, LzFrame *frame, GError **error) {
@@ -57,7 +58,7 @@ static void set_up(void) {
     static const LzApiSetup setup = {.patience = G_TIME_SPAN_HOUR};
     int ours = -1, theirs = -1, fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     (void) signal(SIGPIPE, SIG_IGN);
-    lz_buffers_open(512 << 20);
+    lz_buffers_open(768 << 20);
     g_assert_true(bind(fd, (struct sockaddr *) &address, sizeof address.sun_family) == 0 && listen(fd, 1) == 0
                   && getsockname(fd, (struct sockaddr *) &address, &address_size) == 0);
     g_assert_true(lz_listeners_open(&setup, &fd, 1, NULL) && lz_fd_stream_pair(&ours, &theirs, NULL));

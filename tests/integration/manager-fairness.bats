@@ -13,10 +13,26 @@ hold() {
 }
 
 @test "an agent's output stays within --buffers, all of it arrives, and another's verdicts are true" {
-    serve --memory 64G --buffers 512M
+    serve --memory 64G --buffers 768M
     load_test beside_printers
     peak_is_below "$(api_pid)" 256
     peak_is_below "$MANAGER" 16
+}
+
+@test "many agents that all print much all finish" {
+    serve --memory 64G --buffers 768M
+    load_test many_printers
+    peak_is_below "$(api_pid)" 420
+}
+
+@test "a large body takes no room from the output of its own command" {
+    serve --buffers 768M
+    load_test large_body_and_stream
+}
+
+@test "a sandbox can be removed while its output waits for a reader, and a hang-up ends a command that waits for room" {
+    serve --memory 64G --buffers 768M --patience 10m
+    load_test with_buffers_full
 }
 
 @test "a large result is the same as a small one: text, other bytes and files" {
@@ -25,9 +41,9 @@ hold() {
 }
 
 @test "large bodies wait for room, and then all run" {
-    serve --buffers 512M
+    serve --buffers 768M
     load_test large_bodies
-    peak_is_below "$(api_pid)" 512
+    peak_is_below "$(api_pid)" 384
 }
 
 # bats test_tags=cgroup

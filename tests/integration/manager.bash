@@ -157,7 +157,7 @@ was_pooled() {
 
 # Usage: load_test CHECK [ARGUMENT]...
 load_test() {
-    /usr/bin/python3 "$BATS_TEST_DIRNAME/tools/load.py" "$@"
+    timeout $((4 * LAZARET_PATIENCE)) /usr/bin/python3 "$BATS_TEST_DIRNAME/tools/load.py" "$@"
 }
 
 ## The admin side

@@ -221,3 +221,19 @@ os.splice(idle.fileno(), os.dup2(1, int(sys.argv[1])), 1)'
         answer_is '.exit_code == 0'
     done
 }
+
+@test "a paused sandbox keeps its processes, which get no CPU time until it is resumed" {
+    cpu_time() { lazaret events --stats "$ID" | jq .data.cpu.usage.total; }
+    open_sandbox
+    in_lasting 'sleep 1091 & while :; do :; done &'
+    expect 200 POST "$BOX/pause"
+    answer_is .paused
+    local before
+    before=$(cpu_time)
+    sleep 1
+    [[ $(cpu_time) == "$before" ]]
+    expect 200 POST "$BOX/resume"
+    sleepers_are 1091
+    (($(cpu_time) > before))
+    expect 200 POST "$BOX/pause"
+}

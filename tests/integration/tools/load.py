@@ -1,8 +1,10 @@
 """Usage: load.py CHECK [ARGUMENT]... Many requests at once, by the shipped client, to $LAZARET_SOCKET."""
 import contextlib
 import http.client
+import json
 import os
 import resource
+import select
 import socket
 import ssl
 import subprocess
@@ -48,6 +50,51 @@ def beside_printers() -> None:
         assert set(printers.result()) == {("exited", 16000000)}, printers.result()
 
 
+def many_printers() -> None:
+    body = {"command": ["sh", "-c", "yes | head -c 16000000; sleep 0.5"]}
+
+    def print_much(number: int) -> bool:
+        with lazaret.Client().open("POST", "/v1/runs", {**body, "agent": f"a{number % 12}"}) as response:
+            start = response.read(4096)
+            return b'"exited"' in start and len(response.read()) > 23000000
+
+    assert all(at_once(48, print_much))
+
+
+def large_body_and_stream() -> None:
+    with lazaret.Sandbox() as sandbox:
+        result = sandbox.exec(["sh", "-c", "wc -c >&2; head -c 3000000 /dev/zero"], stdin="x" * 46 * MIB)
+        assert result.stderr == f"{46 * MIB}\n" and len(result.stdout_bytes) == 3000000
+
+
+def with_buffers_full() -> None:
+    """Twelve results that nobody reads take the agent's share."""
+    def send(route: str, script: str) -> socket.socket:
+        body = json.dumps({"command": ["sh", "-c", script]})
+        peer = socket.socket(socket.AF_UNIX)
+        peer.connect(os.environ["LAZARET_SOCKET"])
+        peer.sendall(f"POST {route} HTTP/1.1\r\nHost: a\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
+        return peer
+
+    def await_busy(sandbox: lazaret.Sandbox, is_busy: bool) -> None:
+        deadline = time.monotonic() + 30
+        while sandbox.describe()["busy"] != is_busy:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+
+    first, second = lazaret.Sandbox(), lazaret.Sandbox()
+    with contextlib.ExitStack() as held:
+        for _ in range(12):
+            assert held.enter_context(send("/v1/runs", "yes | head -c 16000000")).recv(12) == b"HTTP/1.1 200"
+        waiting = [held.enter_context(send(f"/v1/sandboxes/{each.id}/exec", "yes")) for each in (first, second)]
+        assert not select.select(waiting, [], [], 2)[0], "they have found room"
+        assert lazaret.run(["echo", "small"]).stdout == "small\n"
+        waiting[0].close()
+        await_busy(first, False)
+        first.close()
+        second.close()
+
+
 def large_results() -> None:
     text = '\u20ac"\\\n\x01a\U0001f600'.encode() * 200000
     for data in text, text + b"\xff" + text, text + b"\xe2\x82", b"\x01" * 3 * MIB, text[:13]:
@@ -61,6 +108,9 @@ def large_bodies() -> None:
     data = b"x" * 20 * MIB
     counts = at_once(12, lambda _: lazaret.run(["wc", "-c"], stdin=data).stdout)
     assert set(counts) == {f"{len(data)}\n"}
+    pieces = [b'{"command": ["wc", "-c"], "stdin": "', *[b"x" * MIB] * 20, b'"}']
+    chunked = at_once(12, lambda _: lazaret.Client().call("POST", "/v1/runs", lambda: pieces)["stdout"])
+    assert set(chunked) == set(counts)
 
 
 def large_among_small() -> None:

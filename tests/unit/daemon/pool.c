@@ -77,6 +77,17 @@ TEST(a_pool_grows_only_into_room_that_is_free) {
     ck_assert_uint_eq(entry->pool.length, 3);
 }
 
+TEST(a_pool_gives_way_to_what_is_booked) {
+    LzBooking booking;
+    const LzCatalogEntry *entry = open_pool("{size: 3}", 100);
+    answer_launches();
+    lz_booking_open(&booking, "agent", (LzShare){80 << 20, 1, 1});
+    lz_booking_set(&booking, booking.full, booking.full);
+    lz_pools_give_way();
+    run_loop();
+    ck_assert(entry->pool.length == 1 && removed == 2);
+}
+
 TEST(a_limit_must_leave_room_beside_what_the_sandbox_holds) {
     LzCatalogEntry *entry = open_pool("{size: 1}", 1000);
     answer_launches();

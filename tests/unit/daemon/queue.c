@@ -110,14 +110,17 @@ TEST(a_request_without_a_prospect_holds_nobody_back) {
     ck_assert_pstr_eq(large->refusal, "the machine has had no room for another sandbox for 30 s");
 }
 
-TEST(an_agent_that_has_held_the_others_back_in_vain_lets_them_pass) {
+TEST(an_agent_that_has_held_the_others_back_in_vain_lets_them_pass_for_a_while) {
     open_queue(100, 99);
-    ask("a1", 10);
+    Sandbox *first = ask("a1", 10);
     ask("l1", 100);
     pass_time(30);
     ask("l2", 100);
-    ask("b1", 50);
-    assert_served("a1 b1");
+    end(ask("b1", 50));
+    pass_time(40);
+    ask("b2", 50);
+    end(first);
+    assert_served("a1 b1 l2");
 }
 
 TEST(a_burst_waits_for_as_long_as_its_agent_is_served) {
