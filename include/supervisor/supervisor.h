@@ -64,7 +64,7 @@ struct LzSupervisor {
     uint64_t commands;
     bool has_run;     /* Whether any command has been let start. */
     bool is_clearing; /* Whether all of the workload is being killed, which nothing new may overtake. */
-    bool wants_spare, owes_idle_report, has_trimmed;
+    bool wants_spare, owes_idle_report;
     LzPauseState pause;
 
     /* Process 1. */

@@ -59,7 +59,8 @@ static bool mask(const LzRootfs *rootfs, Masks *masks, const char *path, GError 
 
 static bool mask_all(const LzRootfs *rootfs, GError **error) {
     Masks masks = {-1, -1};
-    bool done = true;
+    const char *empty = rootfs->config->extras.empty;
+    bool done = !empty || open_if_there(rootfs, empty, &masks.empty_fd, error);
     LZ_EACH (path, rootfs->config->masked_paths)
         done = done && (mask(rootfs, &masks, *path, error) || lz_wrap(error, "linux.maskedPaths: '%s'", *path));
     lz_fd_clear(&masks.null_fd);

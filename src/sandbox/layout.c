@@ -51,6 +51,8 @@ static void describe_namespaces(const LzSandbox *sandbox, LzConfig *out) {
     out->extras.userns_owner = sandbox->lease.init_uid;
     if (!lz_self_is_rootless())
         out->extras.ipc_sysctls = (LzPairs){ipc_sysctls, G_N_ELEMENTS(ipc_sysctls)};
+    /* A mount point that every /proc has. Another tmpfs would make every memory cgroup of the machine larger. */
+    out->extras.empty = "/proc/fs/nfsd";
     out->sysctl = (LzPairs){sysctls, G_N_ELEMENTS(sysctls)};
 }
 

@@ -2,8 +2,6 @@
  * the daemon connects a client that may work. */
 #include "supervisor/supervisor.h"
 
-#include <malloc.h>
-
 bool lz_start_is_work(const LzStart *start) {
     static const bool only_reads[LZ_OPERATIONS] = {
         [LZ_OP_READ] = true, [LZ_OP_PACK] = true, [LZ_OP_DESCRIBE] = true, [LZ_OP_DELETE] = true};
@@ -57,9 +55,6 @@ void lz_idle_report(LzSupervisor *supervisor) {
         return;
     supervisor->owes_idle_report = false;
     tell_daemon(supervisor, measure(supervisor));
-    if (!supervisor->has_trimmed)
-        malloc_trim(0); /* What its making has left. */
-    supervisor->has_trimmed = true;
 }
 
 void lz_idle_report_unread(LzSupervisor *supervisor) {

@@ -267,3 +267,9 @@ print(int.from_bytes(fcntl.ioctl(open(sys.argv[1]), 0xb704, bytes(4)), sys.byteo
     run -0 in_sandbox 'cat /proc/sys/user/max_inotify_{instances,watches}; ulimit -Hi; ulimit -Hr'
     output_is 8 4096 1024 0
 }
+
+@test "a masked directory is empty, and takes no file" {
+    [[ -n $(ls /sys/firmware) ]]
+    run -0 placed sandbox run -- sh -c 'test -d /sys/firmware && ls -A /sys/firmware && ! mkdir /sys/firmware/x 2>/dev/null'
+    [[ -z $output ]]
+}
