@@ -73,6 +73,7 @@ struct LzSupervisor {
     LzConnection *init; /* NULL once it has gone. */
     GHashTable *children;
     LzSpare spare, pool_program;
+    guint spare_timer;
     int64_t pool_cpu_ms;
 
     /* Times, by the monotonic clock. */
@@ -142,6 +143,9 @@ void lz_watchdog_expect(int64_t *deadline);
 void lz_watchdog_check(LzSupervisor *supervisor);
 int64_t lz_watchdog_deadline(const LzSupervisor *supervisor);
 bool lz_watchdog_has_just_killed(const LzSupervisor *supervisor);
+
+/* After a pause, in which nothing could answer. */
+void lz_watchdog_restart(LzSupervisor *supervisor);
 
 /* spare.c. The first gives a child and a group for a new request. The group is NULL in a guest. */
 bool lz_spare_take(LzSupervisor *supervisor, LzSpare *out, GError **error);

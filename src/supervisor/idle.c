@@ -2,6 +2,8 @@
  * the daemon connects a client that may work. */
 #include "supervisor/supervisor.h"
 
+enum { SPARE_KEPT_MS = 5000 };
+
 bool lz_start_is_work(const LzStart *start) {
     static const bool only_reads[LZ_OPERATIONS] = {
         [LZ_OP_READ] = true, [LZ_OP_PACK] = true, [LZ_OP_DESCRIBE] = true, [LZ_OP_DELETE] = true};
@@ -50,11 +52,21 @@ static void tell_daemon(const LzSupervisor *supervisor, LzIdle idle) {
     }
 }
 
+/* A process is a tenth of what an idle sandbox holds, and after such a wait its fork is not noticed. */
+static void drop_spare(void *data) {
+    LzSupervisor *supervisor = data;
+    supervisor->spare_timer = 0;
+    if (!supervisor->pause && is_idle(supervisor))
+        lz_spare_drop(&supervisor->spare);
+}
+
 void lz_idle_report(LzSupervisor *supervisor) {
     if (!supervisor->owes_idle_report || !is_idle(supervisor))
         return;
     supervisor->owes_idle_report = false;
     tell_daemon(supervisor, measure(supervisor));
+    g_clear_handle_id(&supervisor->spare_timer, g_source_remove);
+    supervisor->spare_timer = g_timeout_add_once(SPARE_KEPT_MS, drop_spare, supervisor);
 }
 
 void lz_idle_report_unread(LzSupervisor *supervisor) {

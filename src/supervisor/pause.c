@@ -17,6 +17,7 @@ static void thaw(LzSupervisor *supervisor) {
     supervisor->pause = LZ_PAUSE_NONE;
     supervisor->last_use = supervisor->quiet_since = now;
     supervisor->wants_spare = true;
+    lz_watchdog_restart(supervisor);
 }
 
 /* Whoever was let in before has no right to wake it. */

@@ -90,6 +90,18 @@ void lz_watchdog_check(LzSupervisor *supervisor) {
         act_on_late_report(child, now);
 }
 
+static void restart_child(void *channel, void *data, void *unused) {
+    LzChild *child = data;
+    if (child->answer_deadline != LZ_NEVER)
+        expect_anew(&child->answer_deadline);
+}
+
+void lz_watchdog_restart(LzSupervisor *supervisor) {
+    g_hash_table_foreach(supervisor->children, restart_child, NULL);
+    if (supervisor->answer_deadline != LZ_NEVER)
+        expect_anew(&supervisor->answer_deadline);
+}
+
 int64_t lz_watchdog_deadline(const LzSupervisor *supervisor) {
     const LzChild *child = find_most_awaited(supervisor);
     int64_t answer = MIN(supervisor->answer_deadline, child ? child->answer_deadline : LZ_NEVER);

@@ -16,7 +16,7 @@ from typing import Any
 
 from measurements import Race
 from runtime import Failure, Runtime, new_id
-from sandbox import print_figures
+from sandbox import bubblewrap_command, print_figures
 
 NEIGHBOURS, IDLE = 48, 2000
 CLIENTS, TURNS, SUSTAIN_SECONDS, PACED_RUNS = 8, 5, 3, 500
@@ -215,7 +215,7 @@ def print_lasting(lazaret: Runtime) -> None:
         seconds = time.perf_counter() - start
         try:
             execs = [caller.post(f"/v1/sandboxes/{each}/exec", {"command": ["true"]})[0] for each in ids]
-            time.sleep(3)
+            time.sleep(8)
             processes, kernel = ((now - before) // IDLE for now, before in zip(weigh(), empty))
         finally:
             for each in ids:
@@ -231,6 +231,10 @@ def print_manager(race: Race) -> None:
     bare, heavy = base.bundle(), pandas_bundle(base)
     cold = median(base.time(["run", "--bundle", bare, new_id()]).wall_ms for _ in range(rounds))
     cold_pandas = median(base.time(["run", "--bundle", heavy, new_id()]).wall_ms for _ in range(few))
+    own, bubblewrap = lazaret.bundle(), bubblewrap_command()
+    floors = {"lazaret run": sustain(lambda: lazaret.call("run", "--bundle", own, new_id()))}
+    if bubblewrap:
+        floors["bubblewrap"] = sustain(lambda: subprocess.run(bubblewrap, check=True))
     with serving(lazaret, 16) as caller:
         pooled = time_pooled(caller, ["true"], "default", rounds, 0.1)
         turns = [(sustain(lambda: base.call("run", "--bundle", bare, new_id())),
@@ -244,6 +248,8 @@ def print_manager(race: Race) -> None:
     print_figures(["lazaret serve", f"{base.path.name} run", "ratio"],
                   {label: [f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.2f}"]
                    for label, (ours, theirs) in rows.items()})
+    for name, floor in floors.items():
+        print(f"{name}, with no manager, policy or verdict: {floor:.0f} a second, or {floor / base_rate:.2f}.")
     middle, worst = median(paced), quantiles(paced, n=100)[-1]
     print(f"\nAt half that rate: median {middle:.1f} ms, 99th percentile {worst:.1f} ms, "
           f"which is {worst / middle:.1f} times the median.")

@@ -25,6 +25,32 @@ fits() {
     post :
 }
 
+@test "a sandbox that has been idle for a while has only its process 1, and still takes commands" {
+    has_only_init() { [[ $(pgrep -c --ns "$(lazaret state "$ID" | jq .pid)" --nslist pid) == 1 ]]; }
+    serve
+    create
+    in_lasting :
+    wait_until has_only_init
+    in_lasting 'echo awake'
+    answer_is '.stdout == "awake\n" and .limits_hit == [] and .hint == null'
+}
+
+@test "a hang-up during a pause ends only that command, however long the pause lasts" {
+    serve
+    create
+    in_lasting 'sleep 1087 &'
+    post_aside exec "$BOX/exec" "$(request 'exec sleep 1088')"
+    wait_until is_running 1088
+    expect 200 POST "$BOX/pause"
+    kill "$JOB"
+    sleep 14
+    [[ $(lazaret state "$ID" | jq -r .status) == paused ]]
+    expect 200 POST "$BOX/resume"
+    wait_until has_ended 1088
+    is_running 1087
+    in_lasting :
+}
+
 @test "files that an idle sandbox holds count, and room is kept for it to wake" {
     serve --memory 400M --queue 0
     create '{"limits": {"memory": "200M"}}'
