@@ -8,15 +8,14 @@
 /* ---- api_process.c. There is one for the callers, and one for the admins ---- */
 
 typedef struct {
-    bool is_admin;
     const LzSide *side;
-    LzHelper helper;
+    bool is_admin, is_bound;
     enum { LZ_API_STARTING, LZ_API_SERVING, LZ_API_STOPPING } state;
+    LzHelper helper;
     GHashTable *requests; /* The open ones, by channel. */
     char *failure;        /* Why it did not start. */
     int64_t started_at;
     size_t logged;
-    bool is_bound;
 } LzApiProcess;
 
 /* Runs the main loop until both serve. options must last. */

@@ -1,5 +1,5 @@
-/* Hints on where a process runs, for the few milliseconds of a start. Some kernels pack an idle machine's processes onto
- * one CPU, even two that have work to do at once. A hint that cannot be followed is ignored. */
+/* Hints on where a process runs, for the few milliseconds of a start. Some kernels pack an idle machine's processes
+ * onto one CPU, even two that have work to do at once. A hint that cannot be followed is ignored. */
 #pragma once
 
 #include <sys/types.h>

@@ -78,8 +78,9 @@ void lz_holding_open(LzHolding *holding, LzBufferKind kind, const char *agent) {
 }
 
 void lz_holding_hand_over(LzHolding *from, LzHolding *to) {
-    if (from->account)
-        enter(to, from->account, from->bytes);
+    if (!from->account)
+        return;
+    enter(to, from->account, from->bytes);
     if (from->rank.data) {
         to->rank.data = to;
         g_queue_insert_before_link(&from->account->pool->gatherings, &from->rank, &to->rank);

@@ -170,8 +170,8 @@ static bool await_start(const LzApiProcess *api, GError **error) {
 
 bool lz_api_processes_open(const LzDaemonOptions *given, GError **error) {
     options = given;
-    processes[false] = (LzApiProcess){false, &options->callers, .requests = g_hash_table_new(NULL, NULL)};
-    processes[true] = (LzApiProcess){true, &options->admins, .requests = g_hash_table_new(NULL, NULL)};
+    processes[false] = (LzApiProcess){&options->callers, false, .requests = g_hash_table_new(NULL, NULL)};
+    processes[true] = (LzApiProcess){&options->admins, true, .requests = g_hash_table_new(NULL, NULL)};
     /* clang-format off */
     is_open = lz_certificate_open(options, &first_certificate, error)
         && (geteuid() != 0 || lz_lease_take(options->data, NULL, NULL, &lease, error))

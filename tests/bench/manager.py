@@ -220,8 +220,8 @@ def print_lasting(lazaret: Runtime) -> None:
         finally:
             for each in ids:
                 caller.ask("DELETE", f"/v1/sandboxes/{each}")
-    print(f"\n{IDLE} lasting sandboxes were made in {seconds:.0f} s, and a command in each took {median(execs):.1f} ms.\n"
-          f"Each then holds {processes} KiB in processes and {kernel} KiB in the kernel.")
+    print(f"\n{IDLE} lasting sandboxes were made in {seconds:.0f} s, and a command in each took "
+          f"{median(execs):.1f} ms.\nEach then holds {processes} KiB in processes and {kernel} KiB in the kernel.")
 
 
 def print_manager(race: Race) -> None:

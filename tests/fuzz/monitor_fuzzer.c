@@ -1,5 +1,5 @@
-/* A callers' API process that has been taken over. The input is all that it sends to the daemon. It has one token, which
- * is any text, for the policy "default". No sandbox is made: what would be launched is only checked. */
+/* A callers' API process that has been taken over. The input is all that it sends to the daemon. It has one token,
+ * which is any text, for the policy "default". No sandbox is made: what would be launched is only checked. */
 #include "base/fd.h"
 #include "daemon/internal.h"
 #include "events/store.h"

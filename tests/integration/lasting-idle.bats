@@ -123,7 +123,7 @@ fits() {
 }
 
 @test "pause freezes every process and its clock, and resume lets them go on, also under the next manager" {
-    count() { cat "/proc/$(pgrep -f '^bash -c while')/root/workspace/count" | wc -l; }
+    count() { wc -l <"/proc/$(pgrep -f '^bash -c while')/root/workspace/count"; }
     has_grown() { (($(count) > $1)); }
     serve
     create '{"limits": {"idle": "2s"}}'

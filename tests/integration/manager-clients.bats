@@ -73,7 +73,7 @@ load manager
 @test "over TCP too a hang-up stops the run, and a silent caller is cut off" {
     make_credentials
     serve "${TCP[@]}" --patience 1s
-    background "${CURL[@]}" --cacert cert.pem --oauth2-bearer $ALICE --data "$(request 'exec sleep 1021')" https://127.0.0.1:8443/v1/runs
+    background "${CURL[@]}" --cacert cert.pem --oauth2-bearer "$ALICE" --data "$(request 'exec sleep 1021')" https://127.0.0.1:8443/v1/runs
     wait_until is_running 1021
     kill -KILL "$JOB"
     wait_until has_ended 1021
@@ -96,7 +96,7 @@ load manager
 @test "idle strangers shut out no caller, and end no run" {
     make_credentials
     serve "${TCP[@]}" --patience 5m
-    background "${CURL[@]}" --cacert cert.pem --oauth2-bearer $ALICE --data "$(request 'exec sleep 1027')" https://127.0.0.1:8443/v1/runs
+    background "${CURL[@]}" --cacert cert.pem --oauth2-bearer "$ALICE" --data "$(request 'exec sleep 1027')" https://127.0.0.1:8443/v1/runs
     caller=$JOB
     wait_until is_running 1027
     ulimit -n 4096
@@ -106,7 +106,7 @@ held[0].makefile("rb").read()
 print("dropped", flush=True)
 signal.pause()' >box.out
     wait_until has_printed dropped
-    curl -sS --fail --cacert cert.pem --oauth2-bearer $ALICE https://127.0.0.1:8443/v1/sandboxes
+    curl -sS --fail --cacert cert.pem --oauth2-bearer "$ALICE" https://127.0.0.1:8443/v1/sandboxes
     is_running 1027
     kill "$caller"
 }
@@ -133,7 +133,7 @@ signal.pause()' >box.out
     /usr/bin/python3 -c 'import lazaret, sys
 box = lazaret.Sandbox(client=lazaret.Client(*sys.argv[1:]))
 assert box.exec(["echo", "there"]).stdout == "there\n" and box._client.address == "https://127.0.0.2:8443"
-print(box.id)' $BASE $ALICE cert.pem >id
+print(box.id)' $BASE "$ALICE" cert.pem >id
     expect 204 DELETE "/v1/sandboxes/$(<id)"
     problem 404 'there is no' GET "/v1/sandboxes/$(<id)"
     stop_manager
@@ -204,7 +204,7 @@ for client in None, lazaret.Client("https://127.0.0.1:8443", sys.argv[1], "cert.
     try:
         box.read("a b/c")
     except lazaret.Error as error:
-        print(error.status)' $ALICE
+        print(error.status)' "$ALICE"
     output_is 404 404
 }
 

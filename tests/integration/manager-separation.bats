@@ -93,13 +93,13 @@ has_new_api() {
     serve
     create
     background /usr/bin/python3 "$BATS_TEST_DIRNAME/tools/load.py" through_kills "$ID" stop >load.out
-    local load=$JOB round pid
+    local load=$JOB round name
     wait_until grep -q attached load.out
     for ((round = 0; round < 3; round++)); do
-        for pid in api_pid 'api_pid admins' launcher_pid; do
-            wait_until $pid >/dev/null
+        for name in 'lazaret-api callers' 'lazaret-api admins' 'sandbox launcher'; do
+            wait_until pgrep -P "$MANAGER" -f "$name" >/dev/null
             sleep 0.$((RANDOM % 4))
-            kill -KILL "$($pid)"
+            pkill -KILL -P "$MANAGER" -f "$name"
         done
         wait_until answers 200 GET /healthz
         sleep 0.$((RANDOM % 4))
@@ -123,7 +123,7 @@ has_new_api() {
     local api BASE=https://127.0.0.1:8443 AS=$ALICE
     api=$(api_pid)
     shows node
-    background "${CURL[@]}" --fail --cacert cert.pem --oauth2-bearer $ALICE --data "$(request 'exec sleep 3.01')" \
+    background "${CURL[@]}" --fail --cacert cert.pem --oauth2-bearer "$ALICE" --data "$(request 'exec sleep 3.01')" \
         $BASE/v1/runs >run.json
     wait_until is_running 3.01
     make_certificate second

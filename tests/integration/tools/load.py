@@ -12,18 +12,21 @@ import sys
 import threading
 import time
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 import lazaret
 
+T = TypeVar("T")
 MIB = 1 << 20
 resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 
 
-def at_once(count: int, step) -> list:
+def at_once(count: int, step: Callable[[int], T]) -> list[T]:
     gate = threading.Barrier(count)
 
-    def go(number: int):
+    def go(number: int) -> T:
         gate.wait()
         return step(number)
 
@@ -37,7 +40,7 @@ def burst(count: str) -> None:
 
 
 def beside_printers() -> None:
-    def print_much(_: int) -> tuple[str, int]:
+    def print_much(_: int) -> tuple[str | None, int]:
         result = lazaret.run(["sh", "-c", "yes 0123456789abcde | head -c 16000000"], agent="loud")
         return result.reason, len(result.stdout_bytes)
 
@@ -136,7 +139,7 @@ def through_kills(sandbox_id: str, stop: str) -> None:
     sandbox = lazaret.Sandbox.attach(sandbox_id)
     print("attached", flush=True)
     answered: list[str] = []
-    reasons: Counter[str] = Counter()
+    reasons: Counter[str | None] = Counter()
 
     def work(worker: int) -> None:
         number = 0

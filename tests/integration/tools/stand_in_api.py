@@ -64,7 +64,7 @@ def ask(kind: int, token: str | None = TOKEN, fds: tuple[int, ...] = (), *, id: 
 
 
 def status_of(frame: Frame) -> int:
-    return struct.unpack_from("q", frame[1])[0] if frame[0] == REFUSED else 200
+    return int(struct.unpack_from("q", frame[1])[0]) if frame[0] == REFUSED else 200
 
 
 def identity(fd: int) -> str:
