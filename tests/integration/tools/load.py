@@ -45,7 +45,7 @@ def beside_printers() -> None:
         return result.reason, len(result.stdout_bytes)
 
     with ThreadPoolExecutor(1) as aside:
-        printers = aside.submit(at_once, 48, print_much)
+        printers = aside.submit(lambda: at_once(48, print_much))
         while not printers.done():
             result = lazaret.run(["sh", "-c", "sleep 0.3; head -c 3000000 /dev/zero"], agent="quiet",
                                  limits={"timeout": 10})
@@ -112,7 +112,7 @@ def large_bodies() -> None:
     counts = at_once(12, lambda _: lazaret.run(["wc", "-c"], stdin=data).stdout)
     assert set(counts) == {f"{len(data)}\n"}
     pieces = [b'{"command": ["wc", "-c"], "stdin": "', *[b"x" * MIB] * 20, b'"}']
-    chunked = at_once(12, lambda _: lazaret.Client().call("POST", "/v1/runs", lambda: pieces)["stdout"])
+    chunked = at_once(12, lambda _: str(lazaret.Client().call("POST", "/v1/runs", lambda: pieces)["stdout"]))
     assert set(chunked) == set(counts)
 
 
@@ -124,7 +124,7 @@ def large_among_small() -> None:
             assert lazaret.run(["sleep", f"0.{number + 2}"], agent=f"small{number % 2}", limits={"memory": "64M"}).ok
 
     with ThreadPoolExecutor(1) as aside:
-        small = aside.submit(at_once, 8, keep_busy)
+        small = aside.submit(lambda: at_once(8, keep_busy))
         time.sleep(1)
         try:
             for agent in "large", "small0":
