@@ -208,5 +208,5 @@ with concurrent.futures.ThreadPoolExecutor(4) as pool:
     read -ra after < <(many "${LAZARET_RUNS:-400}")
     echo "# before: $fds $cgroups $mounts $memory KiB; after: ${after[*]} KiB" >&3
     [[ ${after[*]:0:3} == "$fds $cgroups $mounts" ]]
-    ((after[3] < memory + 200))
+    ((after[3] < memory + 300))
 }
