@@ -14,7 +14,7 @@
 static const char calls[] =
     "accept4 brk clock_gettime close epoll_create1 epoll_ctl epoll_pwait epoll_wait eventfd2 "
     "exit_group futex getpid getrandom getsockname getsockopt gettimeofday madvise mremap "
-    "munmap pipe2 poll ppoll read recvfrom recvmsg restart_syscall shutdown splice write writev";
+    "munmap pipe2 poll ppoll read recvfrom recvmsg restart_syscall shutdown sigaltstack splice write writev";
 
 static const LzCallCondition conditions[] = {
     {"mmap", 2, PROT_EXEC, 0},
