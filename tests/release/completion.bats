@@ -30,7 +30,7 @@ offers() {
 
 @test "completion: commands" {
     offers 'lazaret s' sandbox serve start state spec
-    offers 'lazaret --root /run/x --debug sandbox r' run rm
+    offers 'lazaret --root /run/x --debug sandbox r' run resume rm
     offers 'lazaret-agent policy ' check show explain
     offers 'lazaret nonsense '
 }
