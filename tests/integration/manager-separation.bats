@@ -18,6 +18,7 @@ has_new_api() {
 @test "each side has a process of its own, with no privilege and no files, and the daemon listens nowhere" {
     make_credentials
     serve "${TCP[@]}"
+    wait_until as_admin answers 200 GET /healthz
     create
     local pid uids=(0 "$(stat -c %u "/proc/$(lazaret state "$ID" | jq .pid)")")
     for pid in "$(api_pid)" "$(api_pid admins)"; do

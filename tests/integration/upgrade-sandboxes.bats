@@ -260,6 +260,7 @@ END
     }
     upgrade
     serve
+    wait_until as_admin answers 200 GET /healthz # By then that process has taken its id too.
     awk '/^Uid/ { print $2 }' "/proc/$(api_pid)/status" "/proc/$(api_pid admins)/status" >new
     take_all
     [[ -s new && -z $(sort old new | uniq --repeated) ]]
@@ -267,5 +268,5 @@ END
     lazaret delete --force "$running"
     wait_until has_no_process -x lazaret-owner
     take_all
-    [[ $(sort new | xargs) == "$(seq 3000000 3000007 | xargs)" ]]
+    [[ $(sort new | xargs) == "$(seq 3000000 3000007 | xargs)" ]] || fail "taken: $(xargs <new)"
 }
