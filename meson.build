@@ -57,6 +57,8 @@ executable(
 
 executable('lazaret-api', 'src/api/main.c', dependencies: http, link_args: hardening + ['-pie'], install: true)
 
+executable('lazaret-image', 'src/cli/main_image.c', dependencies: image, link_args: hardening + ['-pie'], install: true)
+
 executable('lazaret-observer', 'src/cli/main_observer.c', dependencies: observer, link_args: hardening + ['-pie'], install: true)
 
 # It runs in the sandbox, whatever is or is not in its root. So it is static even in a build with sanitizers.

@@ -1,6 +1,7 @@
 policies = files(
   'policies/browser.yaml',
   'policies/default.yaml',
+  'policies/dev.yaml',
   'policies/pod.yaml',
   'policies/python.yaml',
   'policies/strict.yaml',

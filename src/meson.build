@@ -29,7 +29,7 @@ endif
 # One library per folder, which may call only those before it. Linking each whole, without the later ones, holds that.
 below = []
 libraries = [glib, yajl, seccomp, cap, apparmor, yaml, math, llhttp]
-foreach folder : ['base', 'oci', 'linux', 'cgroup', 'runtime', 'policy', 'events', 'warden', 'protocol', 'files', 'tier', 'sandbox', 'pod', 'supervisor', 'client', 'cli']
+foreach folder : ['base', 'oci', 'linux', 'cgroup', 'runtime', 'policy', 'events', 'warden', 'protocol', 'files', 'storage', 'tier', 'sandbox', 'pod', 'supervisor', 'client', 'cli']
   subdir(folder)
   sources += folder == 'cli' ? [version_header] : []
   library = static_library(folder, sources, include_directories: [include, '.'], dependencies: libraries, pic: false)
@@ -51,6 +51,14 @@ egress_libraries = [dependency('libcares'), dependency('libnftables'), dependenc
 egress = declare_dependency(
   link_with: static_library('egress', sources, dependencies: [runtime] + egress_libraries, pic: false),
   dependencies: [runtime] + egress_libraries,
+)
+
+# And only lazaret-image this one.
+subdir('image')
+image_libraries = [dependency('libarchive'), dependency('gnutls')]
+image = declare_dependency(
+  link_with: static_library('image', sources, dependencies: [runtime] + image_libraries, pic: false),
+  dependencies: [runtime] + image_libraries,
 )
 
 # The manager's folders are layers too. Both of its sides use execution, and neither has any code of the other's.

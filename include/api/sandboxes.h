@@ -28,6 +28,10 @@ void lz_list_answer(LzHttpRequest *request, const GByteArray *items);
 LzRouteFunction lz_route_create_sandbox, lz_route_list_sandboxes, lz_route_show_sandbox, lz_route_extend_sandbox,
     lz_route_pause_sandbox, lz_route_resume_sandbox, lz_route_remove_sandbox;
 
+/* ---- snapshots.c ---- */
+
+LzRouteFunction lz_route_take_snapshot, lz_route_list_snapshots, lz_route_remove_snapshot;
+
 /* ---- forward.c. An HTTP request that is passed on to a sandbox. If the caller hangs up, the sandbox refuses or the
  * sandbox ends, it is cancelled and ended here ---- */
 

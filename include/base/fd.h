@@ -11,6 +11,9 @@
 void lz_fd_clear(int *fd);
 #define lz_autofd __attribute__((cleanup(lz_fd_clear)))
 
+/* An array of fds, which it closes when it is freed. */
+GArray *lz_fd_array_new(void);
+
 /* Closes every fd from first up, but for those in keep (where -1 is ignored). */
 bool lz_fd_close_others(int first, const int *keep, size_t count, GError **error);
 

@@ -53,12 +53,16 @@ extern const LzCommand lz_command_create, lz_command_delete, lz_command_events, 
     }
 
 extern const LzCommand lz_command_approvals, lz_command_breaker, lz_command_doctor, lz_command_policy,
-    lz_command_sandbox, lz_command_sandbox_run;
+    lz_command_sandbox, lz_command_sandbox_run, lz_command_snapshot;
 
 /* Only lazaret-manager has these. */
 extern const LzCommand lz_command_serve, lz_command_mcp;
 #define LZ_SERVE_SUMMARY "Serve the API for sandboxes, with warm pools"
 #define LZ_MCP_SUMMARY "Give a model a sandbox, as an MCP server on stdio"
+
+/* And only lazaret-image these. */
+#define LZ_IMAGE_SUMMARY "Pull, list and remove the images that sandboxes use"
+#define LZ_EXPORT_SUMMARY "Write a snapshot as an OCI image archive"
 
 /* commands.c. The first stands for lazaret itself. */
 extern const LzCommand lz_command_global;
@@ -92,6 +96,9 @@ bool lz_flag_read_json(const LzCall *call, const char *name, const struct LzType
 
 /* output.c. Writes to stdout, and frees text. */
 bool lz_print(char *text, GError **error);
+
+/* "1.5 GiB", to be freed. */
+char *lz_print_size(int64_t bytes);
 
 /* The same for JSON, with the characters escaped that it allows and a terminal would act on. */
 bool lz_print_json(char *text, GError **error);

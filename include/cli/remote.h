@@ -9,7 +9,7 @@
 extern const LzCommand lz_command_sandbox_cp, lz_command_sandbox_create, lz_command_sandbox_exec,
     lz_command_sandbox_kill, lz_command_sandbox_logs, lz_command_sandbox_ls, lz_command_sandbox_ps,
     lz_command_sandbox_pause, lz_command_sandbox_resume, lz_command_sandbox_rm, lz_command_sandbox_send,
-    lz_command_sandbox_update, lz_command_sandbox_wait;
+    lz_command_sandbox_snapshot, lz_command_sandbox_update, lz_command_sandbox_wait;
 
 #define LZ_SOCKET_FLAG                                                                                                 \
     { "socket", 0, "PATH", "the manager's socket; also $LAZARET_SOCKET" }
@@ -34,5 +34,5 @@ bool lz_remote_list(const LzCall *call, const char *route, LzListPrinter *print,
 /* Posts json, and prints the id of what that has made. */
 bool lz_remote_create(const LzCall *call, const char *route, const char *json, GError **error);
 
-/* Writes the flags that are limits and variables, and ends the object. */
+/* Writes the flags that are the user, the directory, limits and variables, and ends the object. */
 const char *lz_remote_finish_request(const LzCall *call, LzWriter *writer, GError **error);

@@ -4,21 +4,22 @@
 #include "base/error.h"
 
 typedef struct {
-    int64_t memory, pids, sandboxes;
+    int64_t memory, pids, sandboxes, disk;
 } LzShare;
 
-#define LZ_NO_QUOTA ((LzShare){INT64_MAX, INT64_MAX, INT64_MAX})
+#define LZ_NO_QUOTA ((LzShare){INT64_MAX, INT64_MAX, INT64_MAX, INT64_MAX})
 
 static inline LzShare lz_share_add(LzShare a, LzShare b) {
-    return (LzShare){a.memory + b.memory, a.pids + b.pids, a.sandboxes + b.sandboxes};
+    return (LzShare){a.memory + b.memory, a.pids + b.pids, a.sandboxes + b.sandboxes, a.disk + b.disk};
 }
 
 static inline LzShare lz_share_subtract(LzShare a, LzShare b) {
-    return (LzShare){a.memory - b.memory, a.pids - b.pids, a.sandboxes - b.sandboxes};
+    return (LzShare){a.memory - b.memory, a.pids - b.pids, a.sandboxes - b.sandboxes, a.disk - b.disk};
 }
 
 static inline bool lz_share_is_within(LzShare share, LzShare most) {
-    return share.memory <= most.memory && share.pids <= most.pids && share.sandboxes <= most.sandboxes;
+    return share.memory <= most.memory && share.pids <= most.pids && share.sandboxes <= most.sandboxes
+        && share.disk <= most.disk;
 }
 
 /* What an agent holds, or all of them together. */
@@ -50,6 +51,7 @@ typedef struct {
 /* ---- budget.c ---- */
 
 void lz_budget_open(LzShare total);
+void lz_budget_set_disk(int64_t disk);
 LzShare lz_budget_total(void);
 LzHoldings lz_budget_holdings(void);
 

@@ -22,6 +22,7 @@ typedef struct {
     LzSide callers, admins;
     const char *certificate, *key;
     int64_t memory, pids; /* For all sandboxes together. 0 for the default. */
+    int64_t snapshots;    /* The quota of each caller whose token has none. */
     int64_t queue, buffers, patience, grace;
     bool observes;
     int data_fd; /* serve.c's to set. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/monitor.h"
+#include "storage/snapshot.h"
 
 #define LZ_STOPPING "the manager is stopping"
 
@@ -38,7 +39,11 @@ void lz_registry_adopt_all(void);
 
 LzRegistered *lz_registry_find(const char *id); /* Or NULL. */
 GList *lz_registry_list(void);                  /* To be freed. */
+
+/* The first leaves out those that may be waiting for an image. The second is whether one that has a disk is being made
+ * or removed. */
 unsigned lz_registry_count_starting(void);
+bool lz_registry_is_changing_disks(void);
 
 /* Whether a sandbox is being removed, or is for one command. */
 bool lz_registry_has_work(void);
@@ -62,6 +67,7 @@ bool lz_daemon_find_verdict(LzArena *arena, const char *id, LzVerdict *out);
 /* ---- admission.c ---- */
 
 bool lz_admission_open(GError **error);
+void lz_admission_measure_disk(void);
 LzShare lz_admission_share_of(uint32_t tier, const LzLimits *limits);
 
 /* Fails for a share that would not fit even if its caller had the machine alone. */
@@ -69,6 +75,16 @@ bool lz_admission_check(const LzCaller *caller, LzShare share, GError **error);
 
 /* Ends a request that the queue has refused. */
 void lz_admission_refuse(LzApiRequest *request, const char *refusal);
+
+/* ---- roots.c. The second changes a copy of the request's policy ---- */
+
+bool lz_roots_are_chosen(const LzAsk *ask);
+bool lz_roots_choose(const LzApiRequest *request, const char *agent, LzPolicy *policy, GError **error);
+
+/* ---- snapshots.c. By id, or by the name that this agent has given it ---- */
+
+bool lz_daemon_find_snapshot(const LzApiRequest *request, const char *agent, const char *name, LzSnapshot *out,
+                             GError **error);
 
 /* ---- ids.c. Remembers which sandbox has had a run whose id the caller chose. Without an id they do nothing ---- */
 
@@ -109,6 +125,9 @@ void lz_pools_refill_soon(void);
 
 /* Pools book nothing. So once more has been booked, this removes what no longer fits beside it. */
 void lz_pools_give_way(void);
+
+/* What their disks take. False while one of those is being made. */
+bool lz_pools_find_disk(int64_t *out);
 
 /* For each policy that has a pool. */
 void lz_pools_count(void (*take)(const char *policy, unsigned ready, unsigned size));

@@ -45,7 +45,8 @@ typedef struct {
     const char *name, *token;
     uint32_t role;
     LzStrings policies;
-    LzShare quota; /* Each is 0 for none. */
+    LzShare quota;          /* Each is 0 for none. */
+    int64_t snapshot_quota; /* 0 for the manager's. */
 } LzToken;
 
 bool lz_tokens_load(bool is_admin, const char *path, GError **error); /* With NULL, and on failure, there are none. */
@@ -58,6 +59,7 @@ typedef struct {
     LzCallerRole role;
     LzStrings policies; /* Those that a token may use. Without items, all. */
     LzShare quota;
+    int64_t snapshot_quota;
     bool is_operator; /* Whether it is our own user, on the unix socket. */
 } LzCaller;
 
@@ -100,6 +102,9 @@ void lz_monitor_answer(LzApiRequest *request, char *text);
 void lz_monitor_refuse(LzApiRequest *request, LzFault fault, const char *text);
 void lz_monitor_fail(LzApiRequest *request, const GError *error);
 
+/* caller.c. Whose a new sandbox would be: the caller, and on the unix socket the agent that it names. */
+const char *lz_caller_name_agent(const LzApiRequest *request);
+
 /* checks.c. Whether an ASK is well formed, whoever has sent it. */
 bool lz_ask_check(const LzAsk *ask, GError **error);
 
@@ -112,4 +117,5 @@ LzApiHandler lz_serve_sandbox, lz_serve_sandboxes, lz_serve_removal;      /* use
 LzApiHandler lz_serve_approvals, lz_serve_approval, lz_serve_decision;    /* admin.c */
 LzApiHandler lz_serve_breakers, lz_serve_reset, lz_serve_observer_switch; /* admin.c */
 LzApiHandler lz_serve_overview, lz_serve_metrics;                         /* admin.c */
+LzApiHandler lz_serve_snapshots, lz_serve_snapshot_removal;               /* snapshots.c */
 LzApiHandler lz_serve_events;                                             /* feed.c */

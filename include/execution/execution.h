@@ -26,18 +26,27 @@ typedef enum {
     LZ_STEP_DONE,
 } LzExecutionStep;
 
+/* In place of the policy's. Each may be NULL. */
+typedef struct {
+    const char *image, *snapshot, *user;
+} LzChosenRoot;
+
 typedef struct LzExecution LzExecution;
 struct LzExecution {
     LzArena *arena; /* Lasts as long as the execution. */
 
     /* The request, which its maker sets. */
-    const char *policy; /* With the claim, only for one that is yet to get a sandbox. */
+    const char *policy; /* With the next three, only for one that is yet to get a sandbox. */
+    LzChosenRoot root;
+    const char *workdir;
     LzClaim claim;
     LzWorkspaceFiles files;
     LzStart start; /* None without a command. It may be a file operation. A detached one is done once it has started. */
+    bool has_command; /* Even if start names none, and so stands for the image's. */
     LzBytes input;
     bool keeps_input_open; /* For more through an attached channel. */
     LzStrings outputs;
+    const char *files_cwd, *outputs_cwd; /* /workspace if a name was absolute, and else NULL. */
 
     /* Its maker frees it no sooner than in on_done, which comes once. The others may be NULL. */
     void (*on_done)(LzExecution *execution);

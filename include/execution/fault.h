@@ -19,6 +19,7 @@ typedef enum {
     LZ_FAULT_BUSY = 429,
     LZ_FAULT_OURS = 500,
     LZ_FAULT_CLOSING = 503,
+    LZ_FAULT_FULL = 507,
 } LzFault;
 
 static inline LzFault lz_fault_of(const GError *error) {

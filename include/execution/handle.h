@@ -21,6 +21,7 @@ typedef struct LzHandle LzHandle;
 struct LzHandle {
     const char *id;
     LzHandleState state;
+    bool may_pull; /* Whether it has an image, and so may wait for long to start. */
 
     /* The latest, without its verdict. The strings last until the next comes. The policy, the tier and the limits
      * are known from the launch, and the agent from the claim. */

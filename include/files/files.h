@@ -13,6 +13,9 @@
 /* For lazaret-init, in a child that has become the workload's user. Returns its exit status. */
 int lz_files_serve(const LzStart *request);
 
+/* What is called /workspace below. In a worker it is the sandbox's working directory, wherever that is. */
+extern const char *lz_files_workdir;
+
 /* READ's stdout starts with this, unless it fails at once. Links are followed. */
 typedef struct {
     uint64_t is_directory;

@@ -15,6 +15,7 @@ typedef struct {
     uint64_t memory, pids, cpus;
     uint64_t workspace_bytes, workspace_files;
     uint64_t workspace_is_given; /* By one of the policy's mounts. */
+    uint64_t has_disk, has_users;
 } LzGuest;
 
 /* Process 1's own. No user of a workload has it. */
@@ -23,7 +24,10 @@ enum { LZ_GUEST_INIT_UID = 2000000000 };
 /* guest.c. Makes the workspace and the limits, and then keeps only the capabilities that serving needs. */
 bool lz_guest_open(char **arguments, GError **error);
 
-/* Whom commands run as. */
+/* Where the tmpfs of limits.workspace is. */
+const char *lz_guest_tmpfs_path(void);
+
+/* Whom commands run as, unless there are several users. */
 uid_t lz_guest_user(void);
 
 /* Makes a pipe or a terminal that user's. gVisor lacks the ways that do so on the host. */

@@ -1,18 +1,25 @@
 /* The processes that lazaret-init starts. For src/init only. */
 #pragma once
 
+#include "linux/account.h"
 #include "protocol/stream.h"
 
 #include <sys/types.h>
 
 enum { LZ_PROCESS_FDS = 4, LZ_OUTPUTS = 2 };
 
+/* Error codes, and so exit statuses, for what is the command's fault and not ours. */
+enum { LZ_NOT_EXECUTABLE = -126, LZ_NOT_FOUND = -127 };
+
 /* What all of them share. */
 typedef struct {
     LzConnection *supervisor;
     GHashTable *processes; /* By channel. */
     bool is_guest;
-    uid_t user;
+    const char *workdir;
+    LzAccount account; /* Of a request that names no user. */
+    bool has_users, has_sudo;
+    uint32_t root_capabilities;
     LzBytes filter;
 } LzInit;
 
@@ -70,6 +77,10 @@ G_GNUC_NORETURN void lz_init_run_child(const LzInit *init, uint32_t channel, int
 
 /* Sends it the request, and its fds. */
 bool lz_init_send_request(int child_fd, const LzStart *request, const int fds[LZ_PROCESS_FDS], GError **error);
+
+/* user.c. The first is for before the request has come. The second may add to its variables. */
+bool lz_init_limit_capabilities(const LzInit *init, GError **error);
+bool lz_init_become_user(const LzInit *init, LzStart *request, GError **error);
 
 /* ipc.c. Removes all of System V's objects, while the workload has no process. */
 void lz_init_remove_ipc(const LzInit *init);

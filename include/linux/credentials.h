@@ -17,6 +17,10 @@ LzStrings lz_capabilities_known(LzArena *arena);
  * with uid 0 is as before. */
 bool lz_credentials_switch_uid(uid_t uid, GError **error);
 
+/* For root. From now on it makes and opens files under these ids, with or without the capabilities that override modes
+ * and owners. */
+bool lz_credentials_use_files_as(uid_t uid, gid_t gid, bool overrides, GError **error);
+
 /* In a user namespace, takes ids that are mapped there, without which no file can be made. Keeps every capability. */
 bool lz_credentials_become_mapped(const LzUser *user, GError **error);
 

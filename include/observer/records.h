@@ -6,13 +6,14 @@
 enum { LZ_MAX_TARGETS = 8192, LZ_TARGET_ID_SIZE = 256, LZ_PROGRAM_SIZE = 256, LZ_ARGS_SIZE = 2048 };
 
 /* An option of prctl() that no kernel has, whose argument is an LzAnnouncement. A new layout needs a new number. */
-enum { LZ_PR_ANNOUNCE = 0x4c5a4131 };
+enum { LZ_PR_ANNOUNCE = 0x4c5a4132 };
 
 /* A sandbox or a container to follow. */
 typedef struct {
-    __u64 cgroup;   /* The inode of the one that counts its processes. */
-    __u32 own_init; /* The pid of process 1 if that is lazaret-init, or 0. */
-    __u32 may_nest; /* Whether its policy gives it namespaces of its own to make. */
+    __u64 cgroup;       /* The inode of the one that counts its processes. */
+    __u32 own_init;     /* The pid of process 1 if that is lazaret-init, or 0. */
+    __u32 may_nest;     /* Whether its policy gives it namespaces of its own to make. */
+    __u64 capabilities; /* Those of its root user, if it has one. */
     char id[LZ_TARGET_ID_SIZE];
 } LzTarget;
 

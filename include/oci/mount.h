@@ -35,8 +35,10 @@ typedef struct {
     LZ_LIST(uint32_t) propagation; /* MS_ flags, in order. */
     LzStrings data;                /* For the file system: "key" or "key=value". */
 
-    /* OCI cannot say this: that a tmpfs is shown at these places too, with a directory of its own for each. */
+    /* OCI cannot say this: that a tmpfs is shown at these places too, with a directory of its own for each. With
+     * items, even none, the guard is offered it. */
     LzStrings shared_with;
+    const int *given_fd;      /* For a bind: a detached mount, in place of the source. */
     bool makes_source;        /* Whether the source of a bind is a file that is made if need be, for a guard to fill. */
     bool own_part_is_private; /* Whether only its maker may write at destination. The others are like /tmp. */
 } LzMount;

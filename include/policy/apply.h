@@ -4,6 +4,8 @@
 #include "oci/config.h"
 #include "policy/policy.h"
 
+#include <linux/capability.h>
+
 #define LZ_WORKSPACE "/workspace"
 #define LZ_NAMESPACE_ANNOTATION "io.kubernetes.cri.sandbox-namespace" /* Only a pod's containers have it. */
 
@@ -20,7 +22,19 @@ typedef struct {
     bool egress; /* False only for a pod that began under a lazaret that did not filter its traffic. */
 } LzTerms;
 
-/* apply.c */
+/* All that a sandbox's root may do, and only to the sandbox's own files, processes and ports: what package managers
+ * and servers need. */
+#define LZ_ROOT_CAPABILITIES                                                                                           \
+    (1U << CAP_CHOWN | 1U << CAP_DAC_OVERRIDE | 1U << CAP_FOWNER | 1U << CAP_FSETID | 1U << CAP_KILL                   \
+     | 1U << CAP_SETGID | 1U << CAP_SETUID | 1U << CAP_NET_BIND_SERVICE)
+
+/* apply.c. An OCI caller's container has the caller's users and root, whatever the policy says of a sandbox's. */
+bool lz_terms_have_several_users(const LzTerms *terms);
+bool lz_terms_have_disk(const LzTerms *terms);
+
+/* Where the tmpfs of limits.workspace is. With a disk, the workload has only /dev/shm on that. */
+const char *lz_terms_tmpfs_path(const LzTerms *terms);
+
 bool lz_terms_apply(LzArena *arena, const LzTerms *terms, LzConfig *config, GError **error);
 
 /* Whether the warden shows the container its own limits in place of the machine's, and so answers these calls. */

@@ -5,9 +5,10 @@
 #include "policy/policy.h"
 
 typedef enum {
-    LZ_CALL_PROBE,  /* Programs try it and carry on. It gets an errno from the kernel, and nobody is told. */
-    LZ_CALL_DENIED, /* A known tool needs it. It is counted, and earns a hint. */
-    LZ_CALL_ESCAPE, /* No ordinary work makes it. It is counted, and on_escape acts. */
+    LZ_CALL_PROBE,   /* Programs try it and carry on. It gets an errno from the kernel, and nobody is told. */
+    LZ_CALL_EXCUSED, /* An ordinary use of a call that is otherwise an escape. It gets EPERM, and is not counted. */
+    LZ_CALL_DENIED,  /* A known tool needs it. It is counted, and earns a hint. */
+    LZ_CALL_ESCAPE,  /* No ordinary work makes it. It is counted, and on_escape acts. */
 } LzCallClass;
 
 /* The values of "syscalls", and what runsc gets. */
@@ -18,6 +19,9 @@ enum { LZ_CALLS_NO_SETUID = 32, LZ_CALLS_NO_SETGID = 64, LZ_CALLS_NO_SET_ID = LZ
 
 /* And this where process 1 reads and writes the pipes of the workload. */
 enum { LZ_CALLS_SHARED_PIPES = 128 };
+
+/* And this in a sandbox with several users. */
+enum { LZ_CALLS_USERS = 256 };
 
 /* Only the lower half of an argument counts, as it does for the kernel. A pointer is the exception, and is for probes.
  */

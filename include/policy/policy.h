@@ -5,6 +5,8 @@
 #include "policy/egress.h"
 
 #define LZ_POLICIES "/etc/lazaret/policies"
+#define LZ_AGENT_USER "agent"
+#define LZ_OF_IMAGE "image"
 enum { LZ_POLICY_MAX = 256 << 10 };
 
 typedef enum { LZ_TIER_PROCESS, LZ_TIER_GVISOR, LZ_TIER_MICROVM, LZ_TIER_WASM } LzTier;
@@ -15,6 +17,7 @@ typedef struct {
     int64_t timeout, lifetime, idle; /* Microseconds. */
     int64_t memory, workspace, output, upload;
     int64_t millicpus, pids;
+    int64_t disk;
 } LzLimits;
 
 typedef struct {
@@ -22,9 +25,9 @@ typedef struct {
     bool writable;
 } LzPolicyMount;
 
-/* Both are NULL for the host's. */
+/* At most one is set, and none for the host's. */
 typedef struct {
-    const char *dir, *image;
+    const char *dir, *image, *snapshot;
 } LzPolicyRoot;
 
 /* Only the manager keeps one. */
@@ -57,6 +60,9 @@ typedef struct {
     LzPolicyEngines engines;
     LzPolicyRoot root;
     bool readonly_root;
+    const char *user, *workdir; /* Either may be LZ_OF_IMAGE. */
+    bool sudo;
+    LzStrings images; /* See policy/images.h. */
     LZ_LIST(LzPolicyMount) mounts;
     LzPairs env;
     LzLimits limits;
@@ -88,6 +94,21 @@ bool lz_policy_set_profile(LzArena *arena, LzPolicy *policy, const char *text, G
 bool lz_policy_is_name(const char *text);
 bool lz_policy_may_connect(const LzPolicy *policy);
 bool lz_policy_has_writable_mount(const LzPolicy *policy);
+
+/* If so, a sandbox has a root user, and a range of the host's ids. */
+bool lz_policy_has_several_users(const LzPolicy *policy);
+
+/* Whether its commands may have another user than the policy's. */
+bool lz_policy_may_choose_user(const LzPolicy *policy);
+
+/* limits.disk, or 0 if a sandbox has no disk: its root is read-only, or we are an ordinary user. */
+int64_t lz_policy_disk(const LzPolicy *policy);
+
+/* NAME or NUMBER, and perhaps ":" and a group in the same form. */
+bool lz_policy_check_user(const char *text, GError **error);
+
+/* For keys that cannot go together, once the command line has changed some. */
+bool lz_policy_check(const LzPolicy *policy, GError **error);
 
 /* Takes "NAME=VALUE". */
 bool lz_policy_set_variable(LzArena *arena, LzPolicy *policy, const char *assignment, GError **error);

@@ -101,6 +101,9 @@ typedef enum {
     LZ_QUEUED,      /* LzNumber: the tier. */
     LZ_REFUSED,     /* LzRefusal. A channel's last. */
 
+    /* To a supervisor. */
+    LZ_SNAPSHOT, /* LzText: its name, or none. The verdict of its DONE is the snapshot, as JSON. */
+
     LZ_MESSAGE_TYPES,
 } LzMessageType;
 
@@ -131,7 +134,8 @@ typedef enum {
 typedef struct {
     LzStrings command; /* For a file operation, its arguments. */
     LzStrings env;     /* NAME=VALUE. A client's are added to the sandbox's. */
-    const char *cwd;   /* NULL for /workspace, below which a relative one lies. */
+    const char *cwd;   /* NULL for the sandbox's working directory, below which a relative one lies. */
+    const char *user;  /* NULL for the policy's. */
     LzSize terminal;   /* None without rows. With one, all output is STDOUT. */
     uint32_t operation;
     bool merge_stderr;
@@ -148,7 +152,7 @@ typedef struct {
     /* For process 1. The supervisor sets these, whatever a client has sent. */
     bool holds_output;     /* It starts with no credit. */
     bool awaits_arguments; /* Its fd 3 gets those of ARGUMENTS, each with a NUL after it. */
-    bool workspace_only;   /* A file operation may change nothing outside /workspace. */
+    bool workspace_only;   /* A file operation may change nothing outside the working directory. */
     uint32_t given_fds;    /* A bit for each of its fds 0 to 3 that comes with the frame, in place of a pipe. */
 } LzStart;
 
@@ -175,9 +179,13 @@ typedef enum {
     LZ_CAUSE_BREAKER,
     LZ_CAUSE_ENDED, /* The sandbox ended before the request began. */
     LZ_CAUSE_PAUSED,
+    LZ_CAUSE_CONFLICT, /* With a name that is taken, or with what is under way. */
+    LZ_CAUSE_FULL,     /* A quota, or the host's disk. */
 } LzCause;
 
 #define LZ_IS_PAUSED "the sandbox is paused; resume it first"
+#define LZ_IS_SNAPSHOTTING "a snapshot of the sandbox is being taken"
+#define LZ_MAY_NOT_CHOOSE_USER "user: policy '%s' has neither 'user: root' nor 'sudo: true'"
 
 /* Nothing of a command has run. A file operation may have been cut short. */
 typedef struct {
@@ -218,7 +226,8 @@ typedef struct {
 } LzSandboxStatus;
 
 typedef struct {
-    bool may_work; /* Otherwise it can do nothing that makes the sandbox grow. */
+    bool may_work;          /* Otherwise it can do nothing that makes the sandbox grow. */
+    int64_t snapshot_quota; /* In bytes. With 0 it can take none. */
 } LzConnect;
 
 typedef struct {
@@ -261,6 +270,13 @@ typedef struct {
 typedef struct {
     LzBytes filter;   /* A seccomp program for each process to load, or none. */
     int64_t realtime; /* Microseconds since 1970, for a guest with a clock of its own. */
+    const char *workdir;
+
+    /* For a sandbox with several users. */
+    bool has_users, has_sudo;
+    uint32_t uid, gid;
+    LzBytes groups;             /* Of uint32_t. */
+    uint32_t root_capabilities; /* A bit for each. None if no command can become root. */
 } LzConfigure;
 
 typedef struct {

@@ -41,6 +41,9 @@ typedef enum {
     LZ_ASK_OVERVIEW,
     LZ_ASK_METRICS,
     LZ_ASK_EVENTS,
+
+    LZ_ASK_SNAPSHOTS,
+    LZ_ASK_REMOVE_SNAPSHOT,
     LZ_ASK_KINDS,
 } LzAskKind;
 
@@ -50,6 +53,7 @@ typedef enum {
     LZ_USE_BRIEF, /* Even a sandbox with too many requests takes this, so that a process can always be killed. */
     LZ_USE_WATCH,
     LZ_USE_READ, /* Or to delete a file. */
+    LZ_USE_SNAPSHOT,
     /* These are admitted first, since they can make it grow. */
     LZ_USE_RESUME,
     LZ_USE_WRITE,
@@ -61,7 +65,8 @@ typedef enum {
 typedef struct {
     uint32_t kind;
     const char *token;
-    const char *id; /* Of the sandbox, run, approval or breaker. For a new run, the one that its caller chose. */
+    const char
+        *id; /* Of the sandbox, run, snapshot, approval or breaker. For a new run, the one that its caller chose. */
     uint32_t use;
     bool is_yes, is_for_sandbox; /* Of a decision, or the observer's switch. */
 
@@ -72,6 +77,7 @@ typedef struct {
     LzStrings env;     /* Of a lasting one. */
     LzStrings command; /* Of a run, and whether it sets nothing that a pool's program has already. */
     bool is_lasting, is_plain;
+    const char *image, *snapshot, *user, *workdir; /* In place of the policy's, as far as that allows. */
 } LzAsk;
 
 typedef struct {

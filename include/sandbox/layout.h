@@ -5,6 +5,10 @@
 
 #include <sys/stat.h>
 
+/* A read-only mount belongs to nobody. git distrusts that, to guard one user from another, but all here are one agent.
+ */
+#define LZ_GIT_TRUSTS_ALL "[safe]\n\tdirectory = *\n"
+
 /* Differs whenever a file does that was taken from the host. */
 typedef struct {
     GString *text;
@@ -29,6 +33,7 @@ void lz_layout_bind(const LzLayoutDraft *draft, const char *source, const char *
 
 /* tree.c. Shows the files of tree, or the host's tools if that is NULL, on the sandbox's empty root. */
 bool lz_layout_tree(const LzLayoutDraft *draft, const char *tree, GError **error);
+const char *lz_layout_generated_text(const char *path);
 void lz_layout_add_file(const LzLayoutDraft *draft, LzFile file);
 bool lz_layout_show(const LzLayoutDraft *draft, const char *source, const char *path, const struct stat *st,
                     GError **error);
@@ -38,6 +43,3 @@ bool lz_layout_host_tools(const LzLayoutDraft *draft, GError **error);
 
 /* skeleton.c. Makes a cached skeleton the root of a finished config, if it can have one. That only saves time. */
 bool lz_skeleton_take(LzSandbox *sandbox, const LzHostStamp *stamp, LzConfig *config, GError **error);
-
-/* image.c. Fills in the sandbox's tree and image_env from the cache, which it first fills if need be. */
-bool lz_image_prepare(LzSandbox *sandbox, GError **error);

@@ -11,21 +11,27 @@ typedef struct {
 } LzIdPool;
 
 typedef struct {
-    int fds[4]; /* Locked. */
+    int fds[6]; /* Locked. */
     size_t file_count;
     uint32_t uid, gid;
     uint32_t init_uid; /* Of process 1, and the owner of the user namespace. 0 for an ordinary user, who is both. */
+    uint32_t first_uid, first_gid; /* Of its range, or 0 if it has none. */
 } LzLease;
 
-/* From /etc/subuid and /etc/subgid: the caller's entries, or for root those of "lazaret", or else a default. */
+/* lease_pool.c. From /etc/subuid and /etc/subgid: the caller's entries, or for root those of "lazaret", or else a
+ * default. The second is for root's ranges. */
 bool lz_lease_find_pool(LzIdPool *out, GError **error);
+bool lz_lease_find_ranges(LzIdPool *out, GError **error);
 
-/* The absolute path of a data directory's leases, to be freed. */
+/* lease.c. The absolute path of a data directory's leases, to be freed. */
 char *lz_lease_directory(const char *data);
 
 /* Deletes whatever container an earlier holder left, so that no process has the id. With no id, it is for our own use.
  */
 bool lz_lease_take(const char *data, const char *root, const char *id, LzLease *out, GError **error);
+
+/* Adds a range of LZ_ACCOUNT_IDS, for a sandbox with several users. */
+bool lz_lease_add_range(const char *data, const char *root, const char *id, LzLease *lease, GError **error);
 
 /* Does that for every lease whose holder is dead. */
 void lz_lease_sweep(const char *data);

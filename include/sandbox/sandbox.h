@@ -8,8 +8,8 @@
 #pragma once
 
 #include "linux/syscall_filter.h"
-#include "sandbox/lease.h"
 #include "sandbox/proxy.h"
+#include "sandbox/root.h"
 #include "tier/engine.h"
 #include "warden/watch.h"
 
@@ -20,8 +20,7 @@ typedef struct {
 
     /* From lz_sandbox_plan(). */
     LzEngine engine;
-    const char *tree; /* The root's files, or NULL for the host's. */
-    LzStrings image_env;
+    LzSandboxRoot root;
 
     /* From lz_sandbox_create(). */
     LzLease lease;
@@ -40,7 +39,7 @@ LzSandbox *lz_sandbox_new(const char *root, const char *data, const char *id, co
 void lz_sandbox_free(LzSandbox *sandbox);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LzSandbox, lz_sandbox_free)
 
-/* Settles the terms, and finds the engine and the root. The first use of an image pulls it, which takes long. */
+/* Settles the terms, and finds the engine and the root. After LZ_ROOT_NEEDS_PULL it may be called again. */
 bool lz_sandbox_plan(LzSandbox *sandbox, GError **error);
 
 /* The first starts process 1 and the proxy, and sets the record of the watch's guard. No command may start before the
@@ -50,8 +49,9 @@ bool lz_sandbox_plan(LzSandbox *sandbox, GError **error);
 bool lz_sandbox_create(LzSandbox *sandbox, LzWatch *watch, GError **error);
 bool lz_sandbox_await_proxy(LzSandbox *sandbox, GError **error);
 
-/* What every command starts with: ours, the image's and the policy's variables. Of two for one name the last wins. */
-LzStrings lz_sandbox_environment(const LzSandbox *sandbox, LzArena *arena, bool has_terminal);
+/* What every command starts with: ours, the image's and the policy's variables. Of two for one name the last wins. For
+ * another user than the policy's, process 1 sets HOME and USER. */
+LzStrings lz_sandbox_environment(const LzSandbox *sandbox, LzArena *arena, bool has_terminal, bool has_own_user);
 
 /* Takes each of asked that is not 0 into terms.policy.limits, the cgroup and the workspace. It fails if one is above
  * what it replaces. */

@@ -4,5 +4,5 @@
 #include "policy/limits.h"
 #include "runtime/container.h"
 
-/* Fails if it holds more than that already. */
-bool lz_workspace_resize(const LzContainer *container, LzWorkspaceSize size, GError **error);
+/* path is a part of its tmpfs that no mount of the policy's can cover. Fails if it holds more than that already. */
+bool lz_workspace_resize(const LzContainer *container, const char *path, LzWorkspaceSize size, GError **error);

@@ -20,6 +20,7 @@ typedef struct LzSupervisor LzSupervisor;
 typedef struct LzRequest LzRequest;
 typedef struct LzChild LzChild;
 typedef struct LzModule LzModule;
+typedef struct LzSnapshotting LzSnapshotting;
 
 /* ---- The sandbox ---- */
 
@@ -65,7 +66,10 @@ struct LzSupervisor {
     bool has_run;     /* Whether any command has been let start. */
     bool is_clearing; /* Whether all of the workload is being killed, which nothing new may overtake. */
     bool wants_spare, owes_idle_report;
+    bool is_pulling;
     LzPauseState pause;
+    bool is_held; /* Whether the pause is only for a snapshot, and so no caller's concern. */
+    LzSnapshotting *snapshotting;
 
     /* Process 1. */
     bool has_init; /* Whether it has said HELLO. */
@@ -130,6 +134,11 @@ void lz_pause_finish(LzSupervisor *supervisor);
 bool lz_pause_end(LzSupervisor *supervisor, GError **error);
 void lz_pause_abandon(LzSupervisor *supervisor);
 
+/* The same for a snapshot. These leave a sandbox that a caller has paused as it is. */
+bool lz_pause_hold(LzSupervisor *supervisor, GError **error);
+void lz_pause_let_go(LzSupervisor *supervisor);
+bool lz_pause_is_callers(const LzSupervisor *supervisor);
+
 /* deadlines.c */
 void lz_deadlines_update(LzSupervisor *supervisor);
 
@@ -173,6 +182,8 @@ typedef struct {
     GHashTable *channels;
     uint32_t pending; /* The channel of a CLAIM until the sandbox is ready, or of a PAUSE until it is frozen. */
     int64_t grants;
+    int64_t snapshot_quota;
+    GQueue deferred; /* pull.c's. */
 } LzClient;
 
 /* A client's hold on a request. */
@@ -188,7 +199,7 @@ typedef struct {
 } LzClientChannel;
 
 /* clients.c. The first takes over fd. */
-void lz_clients_add(LzSupervisor *supervisor, int fd, LzRights rights);
+LzClient *lz_clients_add(LzSupervisor *supervisor, int fd, LzRights rights);
 bool lz_clients_listen(LzSupervisor *supervisor, GError **error);
 void lz_clients_answer_pending(LzSupervisor *supervisor, const GError *error);
 void lz_clients_tell_daemon(LzSupervisor *supervisor); /* The status, which has changed. */
@@ -203,6 +214,18 @@ void lz_client_channel_close(LzClientChannel *channel, LzMessageType type, const
 
 /* serve.c. Does what a frame asks. An error is a breach of the protocol. */
 bool lz_client_serve(void *client, LzFrame *frame, GError **error);
+
+/* pull.c. The first runs the main loop until the image is there. The third serves what the second has put off. */
+bool lz_pull_run(LzSupervisor *supervisor, GError **error);
+void lz_pull_defer(LzClient *client, const LzFrame *frame);
+void lz_pull_catch_up(LzSupervisor *supervisor);
+void lz_pull_forget(LzClient *client);
+
+/* snapshot.c. The second is for once the sandbox is frozen, or has failed to. */
+bool lz_snapshotting_begin(LzClient *client, uint32_t channel, const char *name, GError **error);
+void lz_snapshotting_proceed(LzSupervisor *supervisor, const GError *failure);
+void lz_snapshotting_lose_client(const LzClient *client);
+void lz_snapshotting_abandon(LzSupervisor *supervisor);
 
 /* ---- Requests ---- */
 

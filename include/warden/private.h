@@ -62,7 +62,7 @@ typedef struct {
     LzGroupUsage placed; /* The kills and refused forks that a command's group has counted while it ran. */
     LzGroupUsage stray;  /* The others, but for those below. */
     int64_t unplaced_forks;
-    bool workspace_is_full;
+    bool workspace_is_full, disk_is_full;
 } LzLook;
 
 struct LzWatch {
@@ -72,6 +72,7 @@ struct LzWatch {
     const char *data;
     LzContainer *container; /* NULL until it is opened. */
     int data_fd, verdict_fd, workspace_fd;
+    int disk_fd; /* Borrowed. */
 
     LzVerdict first_verdict; /* How each run starts. */
     LzRun *own;

@@ -52,7 +52,7 @@ struct LzRun {
     int64_t cpu_at_start;    /* -1 if its share cannot be known. */
     unsigned questions;      /* A bit for each question that it may be waiting for. */
     int64_t workspace_bytes; /* The most that was seen in use. */
-    bool ended_on_full_workspace, tried_closed_network;
+    bool ended_on_full_workspace, ended_on_full_disk, tried_closed_network;
 
     LzJournalAccount journal;
     LzOffences offences;

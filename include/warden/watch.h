@@ -38,6 +38,9 @@ bool lz_watch_is_frozen(const LzWatch *watch);
 /* watch.c. Borrows them. Only for the tiers whose processes are the host's, and before any has entered one. */
 void lz_watch_set_groups(LzWatch *watch, LzGroups *groups);
 
+/* Borrows an fd on the file system that holds a writable root's changes. */
+void lz_watch_set_disk(LzWatch *watch, int fd);
+
 typedef struct {
     LzLimits limits;   /* In force from now on, for the view and the hints. The caller changes the cgroup's. */
     const char *agent; /* Or NULL. It is copied. */

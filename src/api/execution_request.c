@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     LzRequestOptions options;
-    const char *policy, *agent, *cwd, *text, *base64;
+    const char *policy, *agent, *image, *snapshot, *user, *cwd, *text, *base64;
     LzStrings command, outputs;
     LzPairs env, files;
     LzLimits limits;
@@ -37,17 +37,20 @@ static const LzField terminal_fields[] = {
 /* clang-format off */
 #define FIELD(key, type, member) {key, type, offsetof(Body, member), LZ_MAYBE}
 #define OF_ALL                                                                                                         \
+    FIELD("user", &lz_string, user),                                                                                   \
+    FIELD("cwd", &lz_string, cwd),                                                                                     \
     FIELD("env", &lz_pairs, env),                                                                                      \
     FIELD("files", &lz_pairs, files),                                                                                  \
     FIELD("limits", LZ_OBJECT(LzLimits, lz_limit_fields), limits)
 #define OF_A_SANDBOX                                                                                                   \
     FIELD("policy", &lz_string, policy),                                                                               \
+    FIELD("image", &lz_string, image),                                                                                 \
+    FIELD("snapshot", &lz_string, snapshot),                                                                           \
     FIELD("agent", &lz_string, agent)
 #define OF_A_COMMAND                                                                                                   \
-    {"command", &lz_strings, offsetof(Body, command), LZ_REQUIRED},                                                    \
+    FIELD("command", &lz_strings, command),                                                                            \
     FIELD("stdin", &lz_string, text),                                                                                  \
     FIELD("stdin_base64", &lz_string, base64),                                                                         \
-    FIELD("cwd", &lz_string, cwd),                                                                                     \
     FIELD("merge_stderr", &lz_bool, merge_stderr)
 #define OF_A_TERMINAL                                                                                                  \
     FIELD("terminal", LZ_OBJECT(Terminal, terminal_fields), terminal),                                                 \
@@ -154,6 +157,7 @@ static bool read_claim(const Body *body, LzExecution *execution, GError **error)
     execution->policy = body->policy ? body->policy : "default";
     execution->claim.limits = body->limits;
     execution->claim.agent = body->agent;
+    execution->root = (LzChosenRoot){body->image, body->snapshot, body->user};
     return !body->agent || lz_policy_is_name(body->agent)
         || lz_fail(error, -LZ_FAULT_REQUEST, "agent: expected a name of up to 63 letters, digits, - and _");
 }
@@ -180,12 +184,15 @@ bool lz_request_read(const LzHttpRequest *request, LzRequestKind kind, const LzH
     LzStrings env = lz_strings_assign(execution->arena, (LzStrings){0}, body.env);
     if (kind == LZ_FOR_CREATE) {
         execution->claim = (LzClaim){.life = LZ_LIFE_LASTING, .env = env};
+        execution->workdir = body.cwd;
         return read_claim(&body, execution, error);
     }
+    execution->has_command = true;
     execution->start = (LzStart){
         .command = body.command,
         .env = env,
         .cwd = body.cwd,
+        .user = kind == LZ_FOR_RUN ? NULL : body.user,
         .merge_stderr = body.merge_stderr,
         .terminal = {body.terminal.rows, body.terminal.columns},
         .detached = kind == LZ_FOR_PROCESS,

@@ -28,6 +28,7 @@ sources = files(
   'runs.c',
   'sandbox_routes.c',
   'sandboxes.c',
+  'snapshots.c',
   'tls.c',
   'transfer.c',
   'upgrade.c',

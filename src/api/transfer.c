@@ -33,7 +33,9 @@ static LzReport *read_report(LzForward *forward, const LzDone *done) {
 
 static LzForward *open_transfer(LzHttpRequest *request, const LzStart *operation, LzForwardHandler *on_frame,
                                 GError **error) {
-    LzForward *forward = lz_forward_open(request, LZ_START, operation, on_frame, error);
+    LzStart start = *operation;
+    start.user = lz_http_query(request, "user");
+    LzForward *forward = lz_forward_open(request, LZ_START, &start, on_frame, error);
     if (!forward)
         return NULL;
     Transfer *transfer = lz_arena_array(request->arena, Transfer, 1);

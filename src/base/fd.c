@@ -135,3 +135,13 @@ bool lz_fd_stream_pair(int *out_ours, int *out_theirs, GError **error) {
     *out_theirs = ends[1];
     return true;
 }
+
+static void clear_item(void *fd) {
+    lz_fd_clear(fd);
+}
+
+GArray *lz_fd_array_new(void) {
+    GArray *fds = g_array_new(false, false, sizeof(int));
+    g_array_set_clear_func(fds, clear_item);
+    return fds;
+}

@@ -4,6 +4,7 @@
 #include <string.h>
 
 static const LzCommand serve = {.name = "serve", .summary = LZ_SERVE_SUMMARY, .program = "lazaret-manager"};
+static const LzCommand image = {.name = "image", .summary = LZ_IMAGE_SUMMARY, .program = "lazaret-image"};
 static const LzCommand mcp = {.name = "mcp", .summary = LZ_MCP_SUMMARY, .program = "lazaret-manager"};
 
 const LzFlag lz_global_flags[] = {
@@ -25,9 +26,9 @@ const LzCommand lz_command_global = {
     .example = "sandbox run -- python3 -c 'print(6 * 7)'",
     .summary = "An OCI container runtime for code that AI agents wrote",
     .flags = lz_global_flags,
-    .commands =
-        (const LzCommand *const[]){&lz_command_sandbox, &serve, &mcp, &lz_command_approvals, &lz_command_breaker,
-                                   &lz_command_policy, &lz_command_doctor, LZ_OCI_COMMANDS, NULL},
+    .commands = (const LzCommand *const[]){&lz_command_sandbox, &image, &lz_command_snapshot, &serve, &mcp,
+                                           &lz_command_approvals, &lz_command_breaker, &lz_command_policy,
+                                           &lz_command_doctor, LZ_OCI_COMMANDS, NULL},
     .passes_rest = true,
 };
 

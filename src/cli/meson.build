@@ -29,6 +29,7 @@ sources = files(
   'sandbox_logs.c',
   'sandbox_processes.c',
   'sandbox_run.c',
+  'snapshot.c',
   'spec.c',
   'start.c',
   'state.c',

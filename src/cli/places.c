@@ -58,6 +58,33 @@ static bool change_tier(const char *name, LzPolicy *policy, GError **error) {
                 : lz_fail(error, 0, "'%s' is not process, gvisor, microvm or wasm", name);
 }
 
+bool lz_places_find_snapshot(const LzCall *call, const char *name, LzSnapshot *out, GError **error) {
+    const char *agent = NULL;
+    lz_autofd int data_fd = -1;
+    return lz_places_name_agent(call, &lz_policy_defaults, &agent, error)
+        && lz_storage_open(lz_places_read(call).data, &data_fd, error)
+        && lz_snapshot_find(call->arena, data_fd, agent ? agent : lz_snapshot_own_agent(call->arena), name, out, error);
+}
+
+static bool change_root(const LzCall *call, LzPolicy *policy, GError **error) {
+    const char *image = lz_pairs_get(call->flags, "image"), *from = lz_pairs_get(call->flags, "from");
+    const char *user = lz_pairs_get(call->flags, "user");
+    LzImageSource source;
+    LzSnapshot snapshot;
+    if (image && from)
+        return lz_fail(error, 0, "--image and --from cannot go together: a snapshot has its image");
+    if (image && !lz_image_locate(call->arena, image, &source, error))
+        return lz_wrap(error, "--image");
+    if (from && !lz_places_find_snapshot(call, from, &snapshot, error))
+        return lz_wrap(error, "--from");
+    if (user && !lz_policy_check_user(user, error))
+        return lz_wrap(error, "--user");
+    if (image || from)
+        policy->root = (LzPolicyRoot){.image = image, .snapshot = from ? snapshot.id : NULL};
+    policy->user = user ? user : policy->user;
+    return lz_policy_check(policy, error);
+}
+
 /* An empty value, as from a variable that is not set, is a mistake: the default may be far looser than was meant. */
 bool lz_places_open_policy(const LzCall *call, const char *name_or_path, LzPolicy *out, GError **error) {
     const char *given = name_or_path ? name_or_path : lz_pairs_get(call->flags, "policy");
@@ -66,6 +93,8 @@ bool lz_places_open_policy(const LzCall *call, const char *name_or_path, LzPolic
         return false;
     if (lz_pairs_get(call->flags, "tier") && !change_tier(lz_pairs_get(call->flags, "tier"), out, error))
         return lz_wrap(error, "--tier");
+    if (!change_root(call, out, error))
+        return false;
     for (const LzField *field = lz_limit_fields; field->key; field++) {
         const char *text = lz_pairs_get(call->flags, field->key);
         if (text && !lz_limits_set(&out->limits, field->key, text, error))

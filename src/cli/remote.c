@@ -15,7 +15,8 @@ const char *lz_remote_process_route(const LzCall *call, const char *rest) {
 }
 
 LzExchange *lz_remote_open(const LzCall *call, LzExchangeRequest request, GError **error) {
-    bool is_admin = !g_str_has_prefix(request.route, "/v1/sandboxes");
+    bool is_admin =
+        !g_str_has_prefix(request.route, "/v1/sandboxes") && !g_str_has_prefix(request.route, "/v1/snapshots");
     request.socket = lz_places_find_socket(call, is_admin);
     return lz_exchange_open(&request, error);
 }
@@ -56,6 +57,8 @@ const char *lz_remote_finish_request(const LzCall *call, LzWriter *writer, GErro
     LZ_EACH (assignment, assignments)
         is_sound = is_sound
             && (lz_policy_set_variable(call->arena, &variables, *assignment, error) || lz_wrap(error, "--env"));
+    lz_writer_string(writer, "user", lz_pairs_get(call->flags, "user"));
+    lz_writer_string(writer, "cwd", lz_flag_text(call, "workdir"));
     lz_writer_pairs(writer, "env", variables.env);
     lz_writer_object(writer, "limits");
     for (const LzField *field = lz_limit_fields; field->key; field++)

@@ -56,6 +56,7 @@ const LzCommand lz_command_sandbox = {
             &lz_command_sandbox_update,
             &lz_command_sandbox_pause,
             &lz_command_sandbox_resume,
+            &lz_command_sandbox_snapshot,
             &lz_command_sandbox_rm,
             &command_why,
             &command_trace,

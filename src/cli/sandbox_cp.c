@@ -68,6 +68,9 @@ static bool ask_room(const LzCall *call, const char *id, int64_t *out, GError **
     if (!sandbox
         || !lz_limits_set(&limits, "workspace", lz_json_text(lz_json_member(sandbox, "limits"), "workspace"), error))
         return false;
+    const char *disk = lz_json_text(lz_json_member(sandbox, "limits"), "disk");
+    if (*disk && !lz_limits_set(&limits, "disk", disk, error))
+        return false;
     *out = lz_files_room(&limits);
     return true;
 }

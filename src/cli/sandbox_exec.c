@@ -6,7 +6,6 @@ static const char *make_request(const LzCall *call, const LzStart *start, GError
     LzWriter *writer = lz_writer_new(LZ_COMPACT);
     lz_writer_object(writer, NULL);
     lz_writer_strings(writer, "command", call->args);
-    lz_writer_string(writer, "cwd", lz_flag_text(call, "workdir"));
     if (start->terminal.rows) {
         lz_writer_object(writer, "terminal");
         lz_writer_number(writer, "rows", (uint64_t) start->terminal.rows);
@@ -67,6 +66,7 @@ const LzCommand lz_command_sandbox_exec = {
             {"tty", 't', NULL, "give it a terminal of its own, and no time limit but the sandbox's lifetime"},
             {"detach", 'd', NULL, "leave it running, with no time limit, and print its id"},
             {"stdin", 0, NULL, "with --detach: keep its stdin open, for 'sandbox send'"},
+            LZ_USER_FLAG,
             LZ_WORKDIR_FLAG,
             {"timeout", 0, "DURATION", "a shorter time limit"},
             {"output", 0, "SIZE", "a lower limit on stdout and stderr"},

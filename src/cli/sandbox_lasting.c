@@ -6,6 +6,8 @@ static bool create(LzCall *call, GError **error) {
     lz_writer_object(writer, NULL);
     lz_writer_string(writer, "policy", lz_pairs_get(call->flags, "policy"));
     lz_writer_string(writer, "agent", lz_pairs_get(call->flags, "agent"));
+    lz_writer_string(writer, "image", lz_pairs_get(call->flags, "image"));
+    lz_writer_string(writer, "snapshot", lz_pairs_get(call->flags, "from"));
     const char *body = lz_remote_finish_request(call, writer, error);
     return body && lz_remote_create(call, "/v1/sandboxes", body, error);
 }
@@ -18,6 +20,8 @@ const LzCommand lz_command_sandbox_create = {
     .flags =
         (const LzFlag[]){
             {"policy", 'p', "NAME", "the policy, if not 'default'"},
+            LZ_ROOT_FLAGS,
+            {"workdir", 'w', "DIR", "where its commands start, if not where the policy says"},
             LZ_AGENT_FLAG,
             {"idle", 0, "DURATION", "how long it stays unused"},
             {"lifetime", 0, "DURATION", "how long it stays at most"},

@@ -48,6 +48,11 @@ static bool read_policy(const LzCall *call, LzPolicy *out, GError **error) {
     return true;
 }
 
+static bool check_command(const LzOneCommand *command, GError **error) {
+    return command->command.count || command->policy.root.image || command->policy.root.snapshot
+        || lz_fail(error, 0, "sandbox run takes a command, unless it has an image; see 'lazaret sandbox run --help'");
+}
+
 static bool wants_terminal(const LzCall *call, const LzPolicy *policy) {
     if (lz_pairs_get(call->flags, "tty"))
         return lz_flag_is_on(call, "tty");
@@ -77,7 +82,7 @@ static bool run(LzCall *call, GError **error) {
         .inputs = lz_flag_all(call, "in"),
         .outputs = lz_flag_all(call, "out"),
     };
-    if (read_policy(call, &command.policy, &mistake))
+    if (read_policy(call, &command.policy, &mistake) && check_command(&command, &mistake))
         lz_places_name_agent(call, &command.policy, &command.agent, &mistake);
     else if (!command.policy.name)
         command.policy = (LzPolicy){0};
@@ -95,12 +100,11 @@ static bool run(LzCall *call, GError **error) {
 
 const LzCommand lz_command_sandbox_run = {
     .name = "sandbox run",
-    .usage = "[FLAGS] [--] COMMAND [ARGUMENT...]",
+    .usage = "[FLAGS] [--] [COMMAND [ARGUMENT...]]",
     .example = "--in sales.csv --in report.py --out chart.svg -- python3 report.py",
     .summary = "Run a command in a sandbox of its own, which is destroyed afterwards",
     .flags = flags,
     .shared_flags = lz_place_flags,
-    .min_args = 1,
     .passes_rest = true,
     .failure_status = LZ_OUR_FAILURE,
     .run = run,

@@ -20,6 +20,7 @@ static const LzFlag flags[] = {
     {"url", 0, "URL", "how callers reach this very node"},
     {"memory", 0, "SIZE", "for all sandboxes together; by default 80% of the machine's"},
     {"pids", 0, "N", "likewise; by default half of the machine's"},
+    {"snapshots", 0, "SIZE", "for each caller's snapshots, unless its token has a quota (20Gi)"},
     {"queue", 0, "N", "how many more runs may wait (4096)"},
     {"buffers", 0, "SIZE", "for the output and the requests that it holds, together (1Gi)"},
     {"patience", 0, "DURATION", "with a caller that is slow (15s)"},
@@ -41,6 +42,7 @@ static bool read_quantity(const LzCall *call, const char *flag, const char *like
 static bool read_numbers(const LzCall *call, LzDaemonOptions *out, GError **error) {
     const char *queue = lz_pairs_get(call->flags, "queue");
     return read_quantity(call, "memory", "memory", offsetof(LzLimits, memory), &out->memory, error)
+        && read_quantity(call, "snapshots", "memory", offsetof(LzLimits, memory), &out->snapshots, error)
         && read_quantity(call, "pids", "pids", offsetof(LzLimits, pids), &out->pids, error)
         && read_quantity(call, "patience", "timeout", offsetof(LzLimits, timeout), &out->patience, error)
         && read_quantity(call, "grace", "timeout", offsetof(LzLimits, timeout), &out->grace, error)
@@ -75,6 +77,7 @@ static bool run(LzCall *call, GError **error) {
                    lz_flag_text(call, "admin-listen"), lz_flag_text(call, "admin-tokens")},
         .certificate = lz_flag_text(call, "tls-cert"),
         .key = lz_flag_text(call, "tls-key"),
+        .snapshots = INT64_C(20) << 30,
         .queue = 4096,
         .buffers = 1 << 30,
         .patience = 15 * G_TIME_SPAN_SECOND,

@@ -7,6 +7,7 @@
 #include "events/verdict.h"
 #include "files/files.h"
 #include "files/unpack.h"
+#include "policy/apply.h"
 
 #include <signal.h>
 #include <sys/socket.h>
@@ -73,7 +74,8 @@ static void on_close(void *data, const GError *error) {
 static bool fetch_outputs(const LzTransfer *transfer, Fetch *fetch, GError **error) {
     g_autoptr(LzArena) arena = lz_arena_new();
     LzHostRules rules = {.names = {lz_arena_array(arena, const char *, transfer->outputs.count + 1), 0},
-                         .max_bytes = lz_files_room(&transfer->policy->limits),
+                         .max_bytes = lz_files_room(&(LzLimits){.workspace = transfer->policy->limits.workspace,
+                                                                .disk = lz_policy_disk(transfer->policy)}),
                          .spared_fd = transfer->result_fd};
     LZ_EACH (output, transfer->outputs)
         rules.names.items[rules.names.count++] = lz_arena_keep(arena, lz_files_name(*output));
@@ -82,6 +84,8 @@ static bool fetch_outputs(const LzTransfer *transfer, Fetch *fetch, GError **err
         return lz_fail(error, errno, "open the working directory");
     g_autoptr(LzUnpack) unpack = lz_unpack_new_on_host(dir_fd, &rules, fetch->report);
     LzStart start = lz_files_pack_outputs(arena, rules.names, rules.max_bytes);
+    LZ_EACH (output, transfer->outputs)
+        start.cwd = g_path_is_absolute(*output) ? LZ_WORKSPACE : start.cwd;
     fetch->unpack = unpack;
     lz_connection_send(fetch->connection, LZ_START, CHANNEL, &start);
     while (!fetch->is_over)

@@ -52,6 +52,8 @@ static bool conclude(LzInputs *inputs, int64_t status, GError **error) {
         return true;
     if (cause->code != LZ_FILES_FULL)
         return lz_fail(error, 0, "--in: %s", cause->message);
+    if (lz_policy_disk(inputs->transfer->policy))
+        return lz_fail(error, 0, "--in: %s; see --disk", cause->message);
     LzWorkspaceSize size = lz_limits_workspace(&inputs->transfer->policy->limits);
     g_autofree char *bytes = lz_limits_format(&(LzLimits){.workspace = size.bytes}, "workspace");
     return lz_fail(error, 0, "--in: %s, which holds %s in up to %" G_GINT64_FORMAT " files", cause->message, bytes,

@@ -21,6 +21,7 @@ typedef struct {
 /* What a request would get, as things are now. The policy may change while it waits. */
 typedef struct {
     LzCatalogEntry *entry;
+    LzPolicy policy; /* With what the request has chosen, but for the limits. */
     LzLimits limits;
     LzShare share;
 } Offer;
@@ -49,11 +50,24 @@ bool lz_admission_open(GError **error) {
 
 LzShare lz_admission_share_of(uint32_t tier, const LzLimits *limits) {
     LzLimits outer = lz_tier_widen(tier, limits);
-    return (LzShare){outer.memory, outer.pids, 1};
+    return (LzShare){outer.memory, outer.pids, 1, limits->disk};
+}
+
+/* Images, snapshots and other programs use that disk too. A sandbox that is being made may not have its part yet. */
+void lz_admission_measure_disk(void) {
+    int64_t pooled = 0;
+    if (lz_pools_find_disk(&pooled) && !lz_registry_is_changing_disks())
+        lz_budget_set_disk(lz_storage_room(lz_daemon_options()->data_fd) + lz_budget_holdings().booked.disk + pooled);
 }
 
 bool lz_admission_check(const LzCaller *caller, LzShare share, GError **error) {
     LzShare total = lz_budget_total();
+    if (share.disk > total.disk)
+        return lz_fail(error, -LZ_FAULT_FULL, "limits.disk: the data directory has room for only %" PRId64 " MiB",
+                       total.disk >> 20);
+    if (share.disk > caller->quota.disk)
+        return lz_fail(error, -LZ_FAULT_FORBIDDEN, "limits.disk: this token's quota is %" PRId64 " MiB",
+                       caller->quota.disk >> 20);
     if (!lz_share_is_within(share, total))
         return lz_fail(error, -LZ_FAULT_REQUEST,
                        "limits: all sandboxes together may have only %" PRId64 " MiB and %" PRId64 " processes here",
@@ -79,7 +93,12 @@ static bool make_offer(const Admission *admission, Offer *out, GError **error) {
         (*error)->code = -LZ_FAULT_FORBIDDEN;
         return lz_wrap(error, "policy '%s'", request->ask.policy);
     }
-    out->share = lz_admission_share_of(out->entry->policy.tier, &out->limits);
+    out->policy = out->entry->policy;
+    if (!lz_roots_choose(request, admission->agent, &out->policy, error))
+        return false;
+    out->share = lz_admission_share_of(out->policy.tier, &out->limits);
+    if (!lz_policy_disk(&out->policy))
+        out->share.disk = 0;
     return lz_admission_check(&request->caller, out->share, error);
 }
 
@@ -95,14 +114,14 @@ static void note_failure(LzHandle *sandbox, void *unused) {
     }
 }
 
-/* With limits that its caller chose, a sandbox that cannot be made says nothing about the node. */
+/* With limits or a root that its caller chose, a sandbox that cannot be made says nothing about the node. */
 static bool tests_node(const LzLimits *limits, const LzLimits *own) {
     return limits->memory == own->memory && limits->pids == own->pids && limits->millicpus == own->millicpus
-        && limits->workspace == own->workspace;
+        && limits->workspace == own->workspace && limits->disk == own->disk;
 }
 
-static LzHandle *launch(const Offer *offer, GError **error) {
-    LzPolicy policy = offer->entry->policy;
+static LzHandle *launch(const LzAsk *ask, const Offer *offer, GError **error) {
+    LzPolicy policy = offer->policy;
     policy.limits = offer->limits;
     /* Only the claim lowers these two, so that they can be extended up to the policy's. */
     policy.limits.idle = offer->entry->policy.limits.idle;
@@ -113,7 +132,7 @@ static LzHandle *launch(const Offer *offer, GError **error) {
         return NULL;
     }
     lz_handle_watch(sandbox, note_success, NULL);
-    if (tests_node(&offer->limits, &offer->entry->policy.limits))
+    if (!lz_roots_are_chosen(ask) && tests_node(&offer->limits, &offer->entry->policy.limits))
         lz_handle_watch(sandbox, note_failure, NULL);
     return sandbox;
 }
@@ -123,7 +142,7 @@ static LzHandle *find_sandbox(const LzAsk *ask, const Offer *offer, GError **err
     LzHandle *sandbox = lz_pool_take(offer->entry, ask, &offer->limits);
     if (policy->pool.size)
         lz_metric_add(sandbox ? LZ_POOL_HITS : LZ_POOL_MISSES, LZ_LABELS({"policy", policy->name}), 1);
-    return sandbox ? sandbox : launch(offer, error);
+    return sandbox ? sandbox : launch(ask, offer, error);
 }
 
 /* Leaves nothing of it: no place in the queue, no booking, no sandbox and no id. */
@@ -223,8 +242,7 @@ bool lz_serve_new_sandbox(LzApiRequest *request, GError **error) {
         return true;
     Admission *admission = lz_arena_array(request->arena, Admission, 1);
     admission->request = request;
-    admission->agent = lz_arena_keep(
-        request->arena, g_strjoin("/", caller->name, caller->policies.items ? NULL : request->ask.agent, NULL));
+    admission->agent = lz_caller_name_agent(request);
     if (!make_offer(admission, &offer, error))
         return false;
     if (request->ask.id) /* Its caller may ask about it meanwhile. */

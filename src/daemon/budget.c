@@ -1,4 +1,4 @@
-/* The memory and the pids that all sandboxes together may have, and who has booked how much of that. */
+/* The memory, the pids and the disk that all sandboxes together may have, and who has booked how much of that. */
 #include "daemon/budget.h"
 
 static LzShare total;
@@ -14,6 +14,10 @@ static void free_tenant(void *tenant) {
 void lz_budget_open(LzShare given) {
     total = given;
     tenants = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_tenant);
+}
+
+void lz_budget_set_disk(int64_t disk) {
+    total.disk = disk;
 }
 
 LzShare lz_budget_total(void) {

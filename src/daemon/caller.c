@@ -1,5 +1,5 @@
 /* Who is asking. The API process that they came by decides on the side, and no token crosses. */
-#include "daemon/monitor.h"
+#include "daemon/internal.h"
 
 #include <string.h>
 #include <sys/socket.h>
@@ -24,6 +24,7 @@ static LzCaller identify_local(LzArena *arena, const LzApiProcess *api, int fd) 
         .name = lz_arena_printf(arena, "uid:%u", peer.uid),
         .role = api->is_admin ? LZ_ADMIN : LZ_CALLER,
         .quota = LZ_NO_QUOTA,
+        .snapshot_quota = lz_daemon_options()->snapshots,
         .is_operator = peer.uid == geteuid(),
     };
 }
@@ -34,6 +35,7 @@ static LzCaller identify_remote(LzArena *arena, const LzToken *token) {
         .role = token->role,
         .policies.items = lz_arena_array(arena, const char *, token->policies.count + 1),
         .quota = LZ_NO_QUOTA,
+        .snapshot_quota = token->snapshot_quota ? token->snapshot_quota : lz_daemon_options()->snapshots,
     };
     LZ_EACH (name, token->policies)
         caller.policies.items[caller.policies.count++] = lz_arena_printf(arena, "%s", *name);
@@ -41,6 +43,8 @@ static LzCaller identify_remote(LzArena *arena, const LzToken *token) {
         caller.quota.memory = token->quota.memory;
     if (token->quota.sandboxes)
         caller.quota.sandboxes = token->quota.sandboxes;
+    if (token->quota.disk)
+        caller.quota.disk = token->quota.disk;
     return caller;
 }
 
@@ -49,6 +53,12 @@ LzCaller lz_caller_identify(LzArena *arena, const LzApiProcess *api, const char 
         return identify_local(arena, api, fd);
     const LzToken *token = bearer ? lz_tokens_find(api->is_admin, bearer) : NULL;
     return token ? identify_remote(arena, token) : stranger;
+}
+
+const char *lz_caller_name_agent(const LzApiRequest *request) {
+    const LzCaller *caller = &request->caller;
+    return lz_arena_keep(request->arena,
+                         g_strjoin("/", caller->name, caller->policies.items ? NULL : request->ask.agent, NULL));
 }
 
 bool lz_caller_reaches_agent(const LzCaller *caller, const char *agent) {

@@ -14,11 +14,22 @@ static void free_entry(void *data) {
     g_free(entry);
 }
 
+/* So that the policy changes, and its pool goes, when the name passes to another snapshot. */
+static void pin_snapshot(LzArena *arena, LzPolicy *policy) {
+    g_autoptr(GError) absence = NULL; /* Each of its sandboxes reports that. */
+    LzSnapshot snapshot;
+    if (policy->root.snapshot
+        && lz_snapshot_find(arena, lz_daemon_options()->data_fd, lz_snapshot_own_agent(arena), policy->root.snapshot,
+                            &snapshot, &absence))
+        policy->root.snapshot = snapshot.id;
+}
+
 static LzCatalogEntry *read_entry(const char *name, GError **error) {
     g_autoptr(LzArena) arena = lz_arena_new();
     LzPolicy policy;
     if (!lz_policy_find(arena, dir, lz_arena_printf(arena, "%s", name), &policy, error))
         return NULL;
+    pin_snapshot(arena, &policy);
     const char *text = lz_terms_format(arena, &(LzTerms){policy, .role = LZ_FOR_SANDBOX});
     return g_memdup2(&(LzCatalogEntry){g_steal_pointer(&arena), policy, .text = text}, sizeof(LzCatalogEntry));
 }

@@ -2,14 +2,16 @@
 #include "daemon/monitor.h"
 #include "policy/limits.h"
 
+#include <limits.h>
 #include <string.h>
 
 enum { MAX_NAME = 64 << 10, MAX_WORDS = 128 << 10, DIGEST_DIGITS = 64 };
 
 static bool needs_id(const LzAsk *ask) {
     static const bool kinds[LZ_ASK_KINDS] = {
-        [LZ_ASK_SANDBOX] = true,  [LZ_ASK_REMOVE] = true, [LZ_ASK_RUN] = true,
-        [LZ_ASK_APPROVAL] = true, [LZ_ASK_DECIDE] = true, [LZ_ASK_RESET] = true,
+        [LZ_ASK_SANDBOX] = true,         [LZ_ASK_REMOVE] = true, [LZ_ASK_RUN] = true,
+        [LZ_ASK_APPROVAL] = true,        [LZ_ASK_DECIDE] = true, [LZ_ASK_RESET] = true,
+        [LZ_ASK_REMOVE_SNAPSHOT] = true,
     };
     return ask->kind < LZ_ASK_KINDS && kinds[ask->kind];
 }
@@ -38,7 +40,8 @@ static bool is_digest(const char *text) {
 
 bool lz_ask_check(const LzAsk *ask, GError **error) {
     bool is_new = ask->kind == LZ_ASK_NEW_SANDBOX;
-    size_t names = length_of(ask->token) + length_of(ask->id) + length_of(ask->policy) + length_of(ask->digest);
+    size_t names = length_of(ask->token) + length_of(ask->id) + length_of(ask->policy) + length_of(ask->digest)
+        + length_of(ask->image) + length_of(ask->snapshot) + length_of(ask->user);
     const struct {
         bool holds;
         const char *why;
@@ -49,6 +52,9 @@ bool lz_ask_check(const LzAsk *ask, GError **error) {
         {is_new && !ask->policy, "the request has no policy"},
         {is_new && ask->id && (ask->is_lasting || !is_digest(ask->digest)), "only a run with a digest has an id"},
         {ask->agent && !lz_policy_is_name(ask->agent), "agent: expected a name of up to 63 letters, digits, - and _"},
+        {ask->image && ask->snapshot, "snapshot: there is an image too"},
+        {ask->workdir && (length_of(ask->workdir) >= PATH_MAX || !g_utf8_validate(ask->workdir, -1, NULL)),
+         "cwd: expected the path of a directory"},
         {!are_variables(ask->env), "env: expected NAME=VALUE"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(refusals); i++)

@@ -120,5 +120,8 @@ LzHandle *lz_launch_sandbox(const LzPolicy *policy, bool is_pooled, GError **err
         .needs_approval = policy->approval,
         .limits = policy->limits,
     };
-    return open_handle(g_steal_fd(&ours), &status);
+    status.limits.disk = lz_policy_disk(policy);
+    LzHandle *sandbox = open_handle(g_steal_fd(&ours), &status);
+    sandbox->may_pull = policy->root.image;
+    return sandbox;
 }

@@ -26,6 +26,8 @@ static const struct {
     [LZ_ASK_SANDBOXES] = {LZ_CALLER, lz_serve_sandboxes},
     [LZ_ASK_REMOVE] = {LZ_CALLER, lz_serve_removal},
     [LZ_ASK_RUN] = {LZ_CALLER, lz_serve_run},
+    [LZ_ASK_SNAPSHOTS] = {LZ_CALLER, lz_serve_snapshots},
+    [LZ_ASK_REMOVE_SNAPSHOT] = {LZ_CALLER, lz_serve_snapshot_removal},
 
     [LZ_ASK_APPROVALS] = {LZ_ADMIN, lz_serve_approvals},
     [LZ_ASK_APPROVAL] = {LZ_ADMIN, lz_serve_approval},

@@ -35,13 +35,16 @@ static void on_change(LzHandle *sandbox, void *data) {
 /* Of all pools together. */
 typedef struct {
     unsigned starting;
+    bool is_making_disk;
     LzShare held;
 } Load;
 
 static void add_to_load(Load *load, const LzHandle *sandbox) {
-    load->starting += sandbox->state == LZ_HANDLE_STARTING;
+    load->starting += sandbox->state == LZ_HANDLE_STARTING && !sandbox->may_pull;
+    load->is_making_disk |= sandbox->state == LZ_HANDLE_STARTING && sandbox->status.limits.disk;
     load->held = lz_share_add(load->held, LZ_OVERHEAD);
-    load->held = lz_share_add(load->held, (LzShare){sandbox->status.memory, sandbox->status.pids, 0});
+    load->held = lz_share_add(load->held,
+                              (LzShare){sandbox->status.memory, sandbox->status.pids, 0, sandbox->status.limits.disk});
 }
 
 static bool is_short(const LzCatalogEntry *entry) {
@@ -49,13 +52,14 @@ static bool is_short(const LzCatalogEntry *entry) {
 }
 
 /* Only with a CPU to spare: a warm sandbox costs more than a cold one, and runs that wait come first. */
-static bool can_afford_another(const Load *load) {
+static bool can_afford_another(const LzPolicy *policy, const Load *load) {
+    LzShare another = lz_share_add(LZ_OVERHEAD, (LzShare){.disk = lz_policy_disk(policy)});
     return load->starting + lz_registry_count_starting() < g_get_num_processors()
-        && lz_budget_has_room(lz_share_add(load->held, LZ_OVERHEAD));
+        && lz_budget_has_room(lz_share_add(load->held, another));
 }
 
 static void fill(LzCatalogEntry *entry, Load *load) {
-    while (is_short(entry) && can_afford_another(load)) {
+    while (is_short(entry) && can_afford_another(&entry->policy, load)) {
         g_autoptr(GError) error = NULL;
         LzHandle *sandbox = lz_launch_sandbox(&entry->policy, true, &error);
         if (!sandbox) {
@@ -79,6 +83,13 @@ static Load measure(const GList *entries) {
         for (const GList *sandbox = ((LzCatalogEntry *) each->data)->pool.head; sandbox; sandbox = sandbox->next)
             add_to_load(&load, sandbox->data);
     return load;
+}
+
+bool lz_pools_find_disk(int64_t *out) {
+    g_autoptr(GList) entries = lz_catalog_list();
+    Load load = measure(entries);
+    *out = load.held.disk;
+    return !load.is_making_disk;
 }
 
 void lz_pools_give_way(void) {
@@ -115,6 +126,7 @@ static bool takes_limits(const LzPolicy *policy, const LzSandboxStatus *status, 
     int64_t files_bytes = policy->pool.command.count ? status->memory : 0;
     int64_t bytes = lz_limits_workspace(limits).bytes;
     return (bytes == lz_limits_workspace(made).bytes || bytes >= files_bytes)
+        && (limits->disk == made->disk || !lz_policy_disk(policy))
         && (limits->workspace == made->workspace || !is_fixed)
         && (limits->memory == made->memory || (!is_fixed && limits->memory >= status->memory * 3 / 2))
         && (limits->pids == made->pids || (!is_fixed && limits->pids >= status->pids));
@@ -126,7 +138,7 @@ static bool takes_command(const LzPolicyPool *pool, const LzAsk *ask) {
 }
 
 LzHandle *lz_pool_take(LzCatalogEntry *entry, const LzAsk *ask, const LzLimits *limits) {
-    if (!takes_command(&entry->policy.pool, ask))
+    if (lz_roots_are_chosen(ask) || !takes_command(&entry->policy.pool, ask))
         return NULL;
     for (const GList *each = entry->pool.head; each; each = each->next) {
         LzHandle *sandbox = each->data;

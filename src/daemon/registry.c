@@ -42,13 +42,14 @@ static void release(LzHandle *sandbox, void *data) {
 /* The report is stale if we have let in more work since. */
 static void book_as_idle(LzHandle *sandbox, const LzIdle *idle) {
     LzRegistered *entry = sandbox->data;
-    LzShare full = entry->booking.full, held = lz_share_add(LZ_OVERHEAD, (LzShare){idle->memory, idle->pids, 1});
+    LzShare full = entry->booking.full,
+            held = lz_share_add(LZ_OVERHEAD, (LzShare){.memory = idle->memory, .pids = idle->pids});
     bool is_removed = sandbox->state == LZ_HANDLE_ENDED; /* Its supervisor only waits for a reader. */
     if (is_removed)
         lz_uses_lose(entry);
     if ((idle->grants != entry->grants && !is_removed) || !entry->booking.tenant || idle->memory < 0 || idle->pids < 0)
         return;
-    held = (LzShare){MIN(held.memory, full.memory), MIN(held.pids, full.pids), 1};
+    held = (LzShare){MIN(held.memory, full.memory), MIN(held.pids, full.pids), 1, is_removed ? 0 : full.disk};
     if (is_removed)
         lz_booking_shrink(&entry->booking, held);
     else
@@ -62,7 +63,7 @@ void lz_registry_add(LzRegistered *entry, LzHandle *sandbox) {
     sandbox->data = entry;
     sandbox->on_idle = book_as_idle;
     g_hash_table_insert(entries(), (char *) sandbox->id, entry);
-    if (sandbox->state == LZ_HANDLE_STARTING) {
+    if (sandbox->state == LZ_HANDLE_STARTING && !sandbox->may_pull) {
         starting++;
         lz_handle_watch(sandbox, count_as_started, NULL);
     }
@@ -91,6 +92,15 @@ unsigned lz_registry_count_starting(void) {
 static gboolean is_at_work(void *id, void *data, void *unused) {
     const LzRegistered *entry = data;
     return !lz_handle_is_lasting(entry->handle);
+}
+
+static gboolean is_changing_disk(void *id, void *data, void *unused) {
+    const LzHandle *sandbox = ((const LzRegistered *) data)->handle;
+    return sandbox->status.limits.disk && sandbox->state != LZ_HANDLE_READY;
+}
+
+bool lz_registry_is_changing_disks(void) {
+    return g_hash_table_find(entries(), is_changing_disk, NULL);
 }
 
 bool lz_registry_has_work(void) {

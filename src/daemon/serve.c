@@ -67,6 +67,7 @@ static gboolean tick(void *unused) {
     lz_observer_tick();
     lz_launch_tick();
     lz_api_processes_tick();
+    lz_admission_measure_disk();
     lz_queue_expire(g_get_monotonic_time());
     lz_budget_forget_tenants(g_get_monotonic_time());
     lz_registry_tick();
@@ -127,6 +128,7 @@ static void announce(const char *whom, const LzSide *side) {
 static bool serve_until_closed(GError **error) {
     lz_launch_sweep();
     lz_registry_adopt_all();
+    lz_admission_measure_disk();
     lz_follow_open(options->data_fd, lz_feed_publish);
     g_timeout_add(TICK_MS, tick, NULL);
     g_unix_fd_add(stop_fd, G_IO_IN, on_stop, NULL);

@@ -39,8 +39,10 @@ static bool read_count(LzReader *reader, const LzType *type, const LzJson *json,
 }
 
 static const LzField quota_fields[] = {
-    {"memory", &lz_memory_type, offsetof(LzShare, memory), LZ_NEVER_NULL},
-    {"sandboxes", &(const LzType){read_count, sizeof(int64_t), NULL, NULL}, offsetof(LzShare, sandboxes),
+    {"memory", &lz_memory_type, offsetof(LzToken, quota.memory), LZ_NEVER_NULL},
+    {"disk", &lz_memory_type, offsetof(LzToken, quota.disk), LZ_NEVER_NULL},
+    {"snapshots", &lz_memory_type, offsetof(LzToken, snapshot_quota), LZ_NEVER_NULL},
+    {"sandboxes", &(const LzType){read_count, sizeof(int64_t), NULL, NULL}, offsetof(LzToken, quota.sandboxes),
      LZ_NEVER_NULL},
     {0},
 };
@@ -49,7 +51,7 @@ static const LzField caller_fields[] = {
     {"agent", &lz_string, offsetof(LzToken, name), LZ_REQUIRED},
     {"token", &lz_string, offsetof(LzToken, token), LZ_REQUIRED},
     {"policies", &lz_strings, offsetof(LzToken, policies), LZ_REQUIRED},
-    {"quota", LZ_OBJECT(LzShare, quota_fields), offsetof(LzToken, quota), LZ_NEVER_NULL},
+    {"quota", LZ_OBJECT(LzToken, quota_fields), 0, LZ_NEVER_NULL},
     {0},
 };
 

@@ -36,7 +36,7 @@ static void note_what_is_brief(LzRegistered *entry) {
     LzBooking *booking = &entry->booking;
     if (!entry->handle->status.created_at || !lz_booking_is_awake(booking))
         return;
-    LzShare brief = lz_share_subtract(booking->full, (LzShare){.sandboxes = 1});
+    LzShare brief = lz_share_subtract(booking->full, (LzShare){.sandboxes = 1, .disk = booking->full.disk});
     lz_booking_set(booking, booking->full, has_use(entry, LZ_USE_RESUME) ? brief : (LzShare){0});
 }
 
@@ -80,8 +80,9 @@ static bool connect_to_sandbox(Use *use, GError **error) {
     use->is_connected = is_made;
     if (is_work(use->use))
         lz_registry_weigh(entry, lz_budget_count_most_awake());
-    lz_connection_send_fds(lz_handle_connection(entry->handle), LZ_CONNECT, 0, &(LzConnect){is_work(use->use)},
-                           &supervisors, is_made); /* Even with none, so that it tells us when it is idle again. */
+    LzConnect rights = {is_work(use->use), use->use == LZ_USE_SNAPSHOT ? use->request->caller.snapshot_quota : 0};
+    lz_connection_send_fds(lz_handle_connection(entry->handle), LZ_CONNECT, 0, &rights, &supervisors,
+                           is_made); /* Even with none, so that it tells us when it is idle again. */
     if (api && is_made)
         lz_connection_send_fds(api, LZ_STATUS, use->request->channel, &status, &apis, 1);
     note_what_is_brief(entry);

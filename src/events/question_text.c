@@ -2,6 +2,7 @@
  * would. */
 #include "base/log.h"
 #include "events/question.h"
+#include "policy/apply.h"
 
 #include <string.h>
 
@@ -84,12 +85,27 @@ static void put_file(Page *page, const LzJson *file) {
     put_omitted(page, file, "omitted", " more bytes are NOT SHOWN");
 }
 
+static bool is_true(const LzJson *json, const char *key) {
+    return g_str_equal(lz_json_text(json, key), "true");
+}
+
+/* Unless they are the usual ones. */
+static void put_user(Page *page, const LzJson *question) {
+    const char *user = lz_json_text(question, "user"), *workdir = lz_json_text(question, "workdir");
+    if (*user && (!g_str_equal(user, LZ_AGENT_USER) || is_true(question, "sudo")))
+        put_row(page, "  user ", user, is_true(question, "sudo") ? ", who may become root" : "");
+    if (*workdir && !g_str_equal(workdir, LZ_WORKSPACE))
+        put_row(page, "  working directory ", workdir, "");
+}
+
 /* The command comes after what may be long, and the warnings last, so that neither is pushed off the screen. */
 static void put_run(Page *page, const LzJson *question) {
     enum { SCREEN = 20 };
     const LzJson *files = lz_json_member(question, "files");
-    if (!files)
+    if (!files || lz_json_member(question, "image"))
         put_row(page, "  image ", lz_json_text(question, "image"), "");
+    if (lz_json_member(question, "snapshot"))
+        put_row(page, "  snapshot ", lz_json_text(question, "snapshot"), "");
     page->omits = put_words(page, "mounts, whose contents are NOT SHOWN", lz_json_member(question, "mounts"), "\n");
     for (const LzJson *file = files ? files->first : NULL; file; file = file->next)
         put_file(page, file);
@@ -99,9 +115,12 @@ static void put_run(Page *page, const LzJson *question) {
     put_lines(page, lz_json_text(question, "stdin"));
     put_omitted(page, question, "stdin_omitted", " more bytes are NOT SHOWN");
     put_words(page, "variables", lz_json_member(question, "env"), "\n");
+    put_user(page, question);
     if (lz_json_member(question, "cwd"))
         put_row(page, "  directory ", lz_json_text(question, "cwd"), "");
     put_words(page, "command", lz_json_member(question, "command"), " ");
+    if (is_true(question, "root_changed"))
+        put_row(page, "  ! ", "Its root has been CHANGED since it started. How is NOT SHOWN.", "");
     if (page->rows > SCREEN)
         g_string_append_printf(page->text, "  ! This starts %u rows up.\n", page->rows);
     if (page->escapes)

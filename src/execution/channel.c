@@ -99,6 +99,7 @@ LzFault lz_fault_of_cause(uint32_t cause) {
         [LZ_CAUSE_FORBIDDEN] = LZ_FAULT_FORBIDDEN, [LZ_CAUSE_ABSENT] = LZ_FAULT_ABSENT,
         [LZ_CAUSE_BUSY] = LZ_FAULT_BUSY,           [LZ_CAUSE_BREAKER] = LZ_FAULT_CLOSING,
         [LZ_CAUSE_ENDED] = LZ_FAULT_ABSENT,        [LZ_CAUSE_PAUSED] = LZ_FAULT_CONFLICT,
+        [LZ_CAUSE_CONFLICT] = LZ_FAULT_CONFLICT,   [LZ_CAUSE_FULL] = LZ_FAULT_FULL,
     };
     return cause < G_N_ELEMENTS(faults) ? faults[cause] : LZ_FAULT_OURS;
 }

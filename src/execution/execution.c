@@ -2,6 +2,7 @@
 #include "execution/internal.h"
 #include "execution/steps.h"
 #include "files/files.h"
+#include "policy/apply.h"
 
 #include <string.h>
 
@@ -43,6 +44,8 @@ bool lz_execution_name_file(LzExecution *execution, const char *path, bool is_ou
     const char *name = is_text ? lz_arena_keep(execution->arena, lz_files_name(path)) : NULL;
     if (!name || (g_str_equal(name, ".") && !is_output))
         return lz_fail(error, -LZ_FAULT_REQUEST, "'%.*s' is not the name of a file in /workspace", MAX_NAME, path);
+    if (g_path_is_absolute(path))
+        *(is_output ? &execution->outputs_cwd : &execution->files_cwd) = LZ_WORKSPACE;
     *out = name;
     return true;
 }

@@ -79,7 +79,7 @@ size_t lz_execution_yet_to_gather(const LzExecution *execution) {
 void lz_step_run_command(LzExecution *execution) {
     static const LzStepHandlers handlers = {on_started, on_data, on_done};
     LzStart start = execution->start;
-    if (start.operation == LZ_OP_EXEC && !start.command.count)
+    if (start.operation == LZ_OP_EXEC && !start.command.count && !execution->has_command)
         return;
     start.output = find_output_limit(execution);
     start.outputs = execution->outputs;

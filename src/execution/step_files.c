@@ -32,5 +32,7 @@ void lz_step_put_files(LzExecution *execution) {
     LzBytes input = {.size = tar->len};
     input.data = lz_arena_keep(execution->arena, g_byte_array_free(tar, false));
     LzStart start = lz_files_write_each(execution->arena);
+    start.cwd = execution->files_cwd;
+    start.user = execution->start.user;
     lz_step_request(execution, &start, input, true, &handlers);
 }

@@ -106,5 +106,7 @@ void lz_step_fetch_outputs(LzExecution *execution) {
     };
     execution->progress->outputs = outputs;
     LzStart start = lz_files_pack_flat(execution->arena, execution->outputs, LZ_MAX_GATHERED, MAX_FILES);
+    start.cwd = execution->outputs_cwd;
+    start.user = execution->start.user;
     lz_step_request(execution, &start, (LzBytes){0}, true, &handlers);
 }

@@ -38,7 +38,7 @@ static bool pass_over(void *data, const LzNode *node, LzSkip why, GError **error
 bool lz_list_deep(int dir_fd, const char *path, GError **error) {
     g_autoptr(GByteArray) buffer = g_byte_array_new();
     g_autofree char *name = lz_files_name(path);
-    g_autofree char *whole = g_canonicalize_filename(path, LZ_WORKSPACE);
+    g_autofree char *whole = g_canonicalize_filename(path, lz_files_workdir);
     LzWalk walk = {.visit = list_file, .skip = pass_over, .data = &(Listing){buffer, ""}, .max_depth = LZ_MAX_DEPTH};
     append(buffer, "[");
     if (!lz_walk(&walk, dir_fd, ".", name ? name : whole, error))

@@ -3,7 +3,6 @@
 #include "base/path.h"
 #include "files/operations.h"
 #include "files/walk.h"
-#include "policy/apply.h"
 
 #include <string.h>
 
@@ -13,7 +12,7 @@ enum { MAX_LINKS = 40, AS_DIRECTORY = O_PATH | O_DIRECTORY | O_CLOEXEC };
 static bool is_in_workspace(int dir_fd) {
     struct stat workspace, here, below = {0};
     lz_autofd int fd = fcntl(dir_fd, F_DUPFD_CLOEXEC, 0);
-    if (stat(LZ_WORKSPACE, &workspace) < 0)
+    if (stat(lz_files_workdir, &workspace) < 0)
         return false;
     while (fstat(fd, &here) == 0 && here.st_dev == workspace.st_dev && !lz_path_same_file(&here, &below)) {
         if (lz_path_same_file(&here, &workspace))
@@ -28,7 +27,7 @@ static bool is_in_workspace(int dir_fd) {
 static bool may_change(int dir_fd, const char *path, LzPlaceRules rules, GError **error) {
     return !rules.workspace_only || is_in_workspace(dir_fd)
         || lz_fail(error, LZ_FILES_FORBIDDEN,
-                   "'%s' is outside " LZ_WORKSPACE ", and under this policy an approver must see every file", path);
+                   "'%s' is outside %s, and under this policy an approver must see every file", path, lz_files_workdir);
 }
 
 bool lz_place_fail_to_open(const char *path, GError **error) {

@@ -28,6 +28,8 @@ static const Variant variants[] = {
     [DESCRIBE] = {LZ_OP_DESCRIBE, "workspace", lz_serve_describe},
 };
 
+const char *lz_files_workdir = LZ_WORKSPACE;
+
 enum { AT_WORD, AT_PATH, AT_MAX_BYTES, AT_MAX_COUNT, AT_NAMES };
 
 static LzStart encode(LzArena *arena, int variant, LzFileRequest request) {
@@ -71,31 +73,30 @@ LzStart lz_files_pack(LzArena *arena, const char *path, int64_t max_bytes) {
 }
 
 LzStart lz_files_pack_outputs(LzArena *arena, LzStrings names, int64_t max_bytes) {
-    return encode(
-        arena, PACK_OUTPUTS,
-        (LzFileRequest){.path = LZ_WORKSPACE, .max_bytes = max_bytes, .max_count = INT64_MAX, .names = names});
+    return encode(arena, PACK_OUTPUTS,
+                  (LzFileRequest){.path = ".", .max_bytes = max_bytes, .max_count = INT64_MAX, .names = names});
 }
 
 LzStart lz_files_pack_flat(LzArena *arena, LzStrings names, int64_t max_bytes, int64_t max_files) {
-    return encode(
-        arena, PACK_FLAT,
-        (LzFileRequest){.path = LZ_WORKSPACE, .max_bytes = max_bytes, .max_count = max_files, .names = names});
+    return encode(arena, PACK_FLAT,
+                  (LzFileRequest){.path = ".", .max_bytes = max_bytes, .max_count = max_files, .names = names});
 }
 
 LzStart lz_files_describe(LzArena *arena) {
-    return encode(arena, DESCRIBE, (LzFileRequest){.path = LZ_WORKSPACE});
+    return encode(arena, DESCRIBE, (LzFileRequest){.path = "."});
 }
 
 /* A tmpfs rounds its size up to whole pages. */
 int64_t lz_files_room(const LzLimits *limits) {
-    return limits->workspace + sysconf(_SC_PAGESIZE);
+    return limits->workspace + limits->disk + sysconf(_SC_PAGESIZE);
 }
 
 char *lz_files_name(const char *path) {
-    g_autofree char *whole = g_canonicalize_filename(path, LZ_WORKSPACE);
-    if (!*path || !lz_text_path_within(whole, LZ_WORKSPACE))
+    g_autofree char *whole = g_canonicalize_filename(path, lz_files_workdir);
+    if (!*path || !lz_text_path_within(whole, lz_files_workdir))
         return NULL;
-    return g_strdup(whole[strlen(LZ_WORKSPACE)] ? whole + strlen(LZ_WORKSPACE "/") : ".");
+    const char *rest = whole + strlen(lz_files_workdir);
+    return g_strdup(*rest ? rest + (*rest == '/') : ".");
 }
 
 bool lz_files_is_asked(LzStrings names, const char *path) {

@@ -4,9 +4,7 @@
 #include "files/files.h"
 #include "init/guest.h"
 #include "init/process.h"
-#include "policy/apply.h"
 
-#include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stdlib.h>
@@ -16,10 +14,6 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
-
-/* Error codes, and so exit statuses, for what is the command's fault and not ours. */
-enum { NOT_EXECUTABLE = -126, NOT_FOUND = -127 };
 
 /* The request goes in a memory file, so that process 1 never waits for a child that has no CPU time. */
 bool lz_init_send_request(int child_fd, const LzStart *request, const int fds[LZ_PROCESS_FDS], GError **error) {
@@ -80,27 +74,10 @@ static bool take_terminal(const LzStart *request, GError **error) {
         || lz_fail(error, errno, "take the terminal");
 }
 
-static bool drop_bounding_set(GError **error) {
-    int has = 0;
-    for (long capability = 0; (has = prctl(PR_CAPBSET_READ, capability)) >= 0; capability++)
-        if (has && prctl(PR_CAPBSET_DROP, capability) < 0)
-            return lz_fail(error, errno, "drop capability %ld", capability);
-    return true;
-}
-
-/* It is undumpable before it has lost the capabilities that keep the workload from tracing it. */
-static bool become_user(uid_t uid, GError **error) {
-    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
-    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
-    return (setresuid(uid, uid, uid) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0 && syscall(SYS_capset, &header, none) == 0
-            && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0)
-        || lz_fail(error, errno, "become user %u", uid);
-}
-
-static bool enter_directory(const char *cwd, GError **error) {
-    if (chdir(LZ_WORKSPACE) < 0 && !(cwd && *cwd == '/'))
-        return lz_fail(error, NOT_EXECUTABLE, "chdir to cwd '" LZ_WORKSPACE "': %s", strerror(errno));
-    return !cwd || chdir(cwd) == 0 || lz_fail(error, NOT_EXECUTABLE, "chdir to cwd '%s': %s", cwd, strerror(errno));
+static bool enter_directory(const char *workdir, const char *cwd, GError **error) {
+    if (chdir(workdir) < 0 && !(cwd && *cwd == '/'))
+        return lz_fail(error, LZ_NOT_EXECUTABLE, "chdir to cwd '%s': %s", workdir, strerror(errno));
+    return !cwd || chdir(cwd) == 0 || lz_fail(error, LZ_NOT_EXECUTABLE, "chdir to cwd '%s': %s", cwd, strerror(errno));
 }
 
 static bool load_filter(LzBytes filter, GError **error) {
@@ -118,12 +95,13 @@ static bool run_program(const LzInit *init, const LzStart *request, GError **err
         return false;
     execvp(*request->command.items, (char *const *) request->command.items);
     if (errno == ENOENT)
-        return lz_fail(error, NOT_FOUND, "exec %s: executable file not found", *request->command.items);
-    return lz_fail(error, NOT_EXECUTABLE, "exec %s: %s", *request->command.items, strerror(errno));
+        return lz_fail(error, LZ_NOT_FOUND, "exec %s: executable file not found", *request->command.items);
+    return lz_fail(error, LZ_NOT_EXECUTABLE, "exec %s: %s", *request->command.items, strerror(errno));
 }
 
-static bool serve_files(const LzStart *request, int parent_fd) {
+static bool serve_files(const LzInit *init, const LzStart *request, int parent_fd) {
     close(parent_fd);
+    lz_files_workdir = init->workdir;
     _exit(lz_files_serve(request));
 }
 
@@ -140,12 +118,13 @@ static bool become(const LzInit *init, uint32_t channel, int *parent_fd, const i
     return enter_group(init, channel, *parent_fd, cgroup_fds, count, error)
         && leave_parent(parent_fd, error)
         && reset_process()
-        && drop_bounding_set(error)
+        && lz_init_limit_capabilities(init, error)
         && receive_request(*parent_fd, &request, error)     /* It may wait here for long, under our uid. */
         && take_terminal(&request, error)
-        && become_user(init->user, error)
-        && enter_directory(request.cwd, error)
-        && (request.operation == LZ_OP_EXEC ? run_program(init, &request, error) : serve_files(&request, *parent_fd));
+        && lz_init_become_user(init, &request, error)
+        && enter_directory(init->workdir, request.cwd, error)
+        && (request.operation == LZ_OP_EXEC ? run_program(init, &request, error)
+                                            : serve_files(init, &request, *parent_fd));
     /* clang-format on */
 }
 

@@ -35,7 +35,9 @@ static bool parse(char **arguments, LzGuest *out, GError **error) {
                            &out->cpus,
                            &out->workspace_bytes,
                            &out->workspace_files,
-                           &out->workspace_is_given};
+                           &out->workspace_is_given,
+                           &out->has_disk,
+                           &out->has_users};
     for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
         if (!arguments[i] || !lz_text_unsigned(arguments[i], INT64_MAX, members[i]))
             return lz_fail(error, 0, LZ_INIT_GUEST " takes %zu numbers", G_N_ELEMENTS(members));
@@ -57,15 +59,22 @@ static bool mount_part(const char *source, const char *target, uid_t owner, mode
         || lz_fail(error, errno, "mount the guest's %s", target);
 }
 
+const char *lz_guest_tmpfs_path(void) {
+    return lz_guest_groups.guest.has_disk ? "/dev/shm" : "/tmp";
+}
+
 /* One tmpfs in three parts, as on the host. The last covers the whole. gVisor cannot limit the number of files. */
 static bool mount_workspace(const LzGuest *guest, GError **error) {
     g_autoptr(GString) options = g_string_new(NULL);
     g_string_printf(options, "size=%" G_GUINT64_FORMAT, guest->workspace_bytes);
     if (!is_gvisor())
         g_string_append_printf(options, ",nr_inodes=%" G_GUINT64_FORMAT, guest->workspace_files);
-    if (mount("workspace", "/tmp", "tmpfs", MS_NOSUID | MS_NODEV, options->str) < 0)
+    if (mount("workspace", lz_guest_tmpfs_path(), "tmpfs", MS_NOSUID | MS_NODEV, options->str) < 0)
         return lz_fail(error, errno, "mount the guest's workspace");
-    return (guest->workspace_is_given || mount_part("/tmp/workspace", LZ_WORKSPACE, lz_guest_user(), 0755, error))
+    if (guest->has_disk)
+        return true;
+    mode_t mode = guest->has_users ? 01777 : 0755;
+    return (guest->workspace_is_given || mount_part("/tmp/workspace", LZ_WORKSPACE, lz_guest_user(), mode, error))
         && mount_part("/tmp/shm", "/dev/shm", 0, 01777, error) && mount_part("/tmp/tmp", "/tmp", 0, 01777, error);
 }
 
@@ -81,7 +90,7 @@ static bool own_devices(GError **error) {
 /* Our children change only their uid, so we have their group. gVisor has the host's clock. */
 static bool leave_root(GError **error) {
     uint32_t kept = 1U << CAP_CHOWN | 1U << CAP_SETUID | 1U << CAP_KILL | 1U << CAP_SETPCAP
-        | (is_gvisor() ? 0 : 1U << CAP_SYS_TIME);
+        | (is_gvisor() ? 0 : 1U << CAP_SYS_TIME) | (lz_guest_groups.guest.has_users ? LZ_ROOT_CAPABILITIES : 0);
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
     struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {{.effective = kept, .permitted = kept}};
     gid_t gid = lz_guest_user();

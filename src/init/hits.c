@@ -14,7 +14,7 @@ static bool is_gvisor(void) {
 
 static bool is_workspace_full(void) {
     struct statfs fs;
-    return statfs("/tmp", &fs) == 0 && (fs.f_bavail == 0 || (fs.f_files > 0 && fs.f_ffree == 0));
+    return statfs(lz_guest_tmpfs_path(), &fs) == 0 && (fs.f_bavail == 0 || (fs.f_files > 0 && fs.f_ffree == 0));
 }
 
 static bool are_pids_used_up(void) {

@@ -25,12 +25,13 @@ static void remove_all(void) {
 
 /* Only their maker may. No process of the workload's is there to hold the child up. */
 void lz_init_remove_ipc(const LzInit *init) {
+    uid_t uid = init->account.uid;
     pid_t pid = fork();
     if (pid > 0)
         lz_process_reap(pid);
     if (pid != 0)
         return;
-    if (setresuid(init->user, init->user, init->user) == 0)
+    if (setresuid(uid, uid, uid) == 0)
         remove_all();
     _exit(0);
 }

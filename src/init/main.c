@@ -2,6 +2,7 @@
 #include "init/guest.h"
 #include "init/init.h"
 #include "init/process.h"
+#include "policy/apply.h"
 
 #include <glib-unix.h>
 #include <signal.h>
@@ -56,7 +57,7 @@ static bool choose_user(LzInit *init, char **arguments, GError **error) {
     init->is_guest = *arguments && g_str_equal(*arguments, LZ_INIT_GUEST);
     if (init->is_guest && !lz_guest_open(arguments + 1, error))
         return false;
-    init->user = init->is_guest ? lz_guest_user() : WORKLOAD_UID;
+    init->account.uid = init->is_guest ? lz_guest_user() : WORKLOAD_UID;
     return true;
 }
 
@@ -66,7 +67,7 @@ static void on_close(void *init, const GError *error) {
 
 int main(int argc, char **argv) {
     GError *error = NULL;
-    LzInit init = {.processes = g_hash_table_new(NULL, NULL)};
+    LzInit init = {.processes = g_hash_table_new(NULL, NULL), .workdir = LZ_WORKSPACE};
     if (argc > 2 && g_str_equal(argv[1], LZ_INIT_ENGINE))
         return lz_init_run_engine(argv + 2);
     if (!choose_user(&init, argv + 1, &error) || !protect_self(&error) || !watch_children(&init, &error)) {

@@ -11,4 +11,6 @@ init_sources = files(
   'process.c',
   'requests.c',
   'streams.c',
+  'user.c',
+  '../linux/account.c',
 ) + base_sources + protocol_sources + files_sources

@@ -7,10 +7,22 @@
 #include <time.h>
 #include <unistd.h>
 
+static void take_users(LzInit *init, const LzConfigure *settings) {
+    LzIds groups = {g_memdup2(settings->groups.data, settings->groups.size), settings->groups.size / sizeof(uint32_t)};
+    init->has_users = true;
+    init->has_sudo = settings->has_sudo;
+    init->root_capabilities = settings->root_capabilities;
+    init->account = (LzAccount){settings->uid, settings->gid, .groups = groups};
+}
+
 static void configure(LzInit *init, const LzConfigure *settings) {
     struct timespec now = {settings->realtime / G_USEC_PER_SEC, settings->realtime % G_USEC_PER_SEC * 1000};
     if (settings->filter.size && !init->filter.size)
         init->filter = (LzBytes){g_memdup2(settings->filter.data, settings->filter.size), settings->filter.size};
+    if (settings->workdir)
+        init->workdir = g_strdup(settings->workdir);
+    if (settings->has_users)
+        take_users(init, settings);
     if (settings->realtime)
         clock_settime(CLOCK_REALTIME, &now);
 }

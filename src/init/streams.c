@@ -65,7 +65,7 @@ static bool open_pipes(LzInitProcess *process, const LzStart *request, int fds[L
 static bool open_terminal_pair(LzInitProcess *process, int *out_fd, GError **error) {
     char path[32];
     unsigned number = 0;
-    setfsuid(process->init->user);
+    setfsuid(process->init->account.uid);
     int master = process->terminal_fd = open("/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC);
     if (master >= 0 && ioctl(master, TIOCSPTLCK, &(int){0}) == 0 && ioctl(master, TIOCGPTN, &number) == 0) {
         g_snprintf(path, sizeof path, "/dev/pts/%u", number);

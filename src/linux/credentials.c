@@ -73,6 +73,24 @@ bool lz_credentials_switch_uid(uid_t uid, GError **error) {
     return cap_set_secbits(bits) == 0 || lz_fail(error, errno, "restore the secure bits");
 }
 
+/* The calls report no failure, but tell the id from before. */
+bool lz_credentials_use_files_as(uid_t uid, gid_t gid, bool overrides, GError **error) {
+    static const cap_value_t over_files[] = {CAP_CHOWN,  CAP_DAC_OVERRIDE, CAP_DAC_READ_SEARCH,
+                                             CAP_FOWNER, CAP_FSETID,       CAP_MKNOD};
+    setfsuid(uid);
+    setfsgid(gid);
+    if ((uid_t) setfsuid(uid) != uid || (gid_t) setfsgid(gid) != gid || setgroups(0, NULL) < 0)
+        return lz_fail(error, EPERM, "use files as %u:%u", uid, gid);
+    g_autoptr(CapState) state = cap_get_proc();
+    for (size_t i = 0; state && i < G_N_ELEMENTS(over_files); i++) {
+        cap_flag_value_t value = CAP_CLEAR;
+        if (overrides)
+            cap_get_flag(state, over_files[i], CAP_PERMITTED, &value);
+        cap_set_flag(state, CAP_EFFECTIVE, 1, &over_files[i], value);
+    }
+    return (state && cap_set_proc(state) == 0) || lz_fail(error, errno, "set the capabilities over files");
+}
+
 bool lz_credentials_become_mapped(const LzUser *user, GError **error) {
     /* EINVAL means that 0 is not mapped. */
     if ((setresgid(0, 0, 0) < 0 && (errno != EINVAL || setresgid(user->gid, user->gid, user->gid) < 0))

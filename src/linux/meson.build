@@ -1,4 +1,5 @@
 sources = files(
+  'account.c',
   'attributes.c',
   'confine.c',
   'credentials.c',

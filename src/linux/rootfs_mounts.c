@@ -30,6 +30,11 @@ static bool is_type(const LzMount *mount, const char *type) {
     return !(mount->flags & LZ_MOUNT_BIND) && g_strcmp0(mount->type, type) == 0;
 }
 
+/* These are the container's own, and may yet get files and mount points. */
+static bool is_sealed_later(const LzMount *mount) {
+    return (is_type(mount, "tmpfs") || mount->given_fd) && mount->attributes.set & MOUNT_ATTR_RDONLY;
+}
+
 static bool check_target(const LzRootfs *rootfs, const LzMount *mount, Target *target, GError **error) {
     if (fstat(target->fd, &target->st) < 0)
         return lz_fail(error, errno, "look at the destination");
@@ -75,6 +80,10 @@ void lz_rootfs_clone_shared_volumes(LzRootfs *rootfs) {
     rootfs->cloned_early = lz_arena_array(rootfs->arena, int, config->mounts.count + 1);
     LZ_EACH (mount, config->mounts) {
         int *clone = &rootfs->cloned_early[mount - config->mounts.items];
+        if (mount->given_fd) {
+            *clone = *mount->given_fd;
+            continue;
+        }
         bool shared = mount->flags & LZ_MOUNT_BIND && mount->source && mount->propagation.count
             && mount->propagation.items[mount->propagation.count - 1] & config->rootfs_propagation & MS_SHARED;
         lz_autofd int source_fd = shared ? open_source(rootfs, mount) : -1;
@@ -115,8 +124,11 @@ static bool build_bind(LzRootfs *rootfs, const LzMount *mount, Target *target, i
         return false;
     if (fstat(*out_fd, &source) < 0)
         return lz_fail(error, errno, "open '%s'", mount->source);
+    LzAttributes attributes = mount->attributes;
+    if (is_sealed_later(mount))
+        attributes.set &= ~(uint64_t) MOUNT_ATTR_RDONLY;
     return open_target(rootfs, mount, S_ISDIR(source.st_mode) ? S_IFDIR : S_IFREG, target, error)
-        && lz_mount_change(*out_fd, mount->attributes, false, error);
+        && lz_mount_change(*out_fd, attributes, false, error);
 }
 
 static bool build_new(LzRootfs *rootfs, const LzMount *mount, Target *target, int *out_fd, GError **error) {
@@ -130,7 +142,6 @@ static bool build_new(LzRootfs *rootfs, const LzMount *mount, Target *target, in
         lz_list_append(rootfs->arena, data, "ro");
     LZ_EACH (option, mount->data)
         lz_list_append(rootfs->arena, data, *option);
-    /* A tmpfs is empty, and may yet get devices and mount points. */
     uint64_t attributes = mount->attributes.set & ~(uint64_t) (tmpfs ? MOUNT_ATTR_RDONLY : 0);
     if (!lz_mount_new(mount->type, mount->source, data, attributes & ~(uint64_t) MOUNT_ATTR_NOSYMFOLLOW, out_fd, error)
         || !lz_mount_change(*out_fd, (LzAttributes){.set = attributes & MOUNT_ATTR_NOSYMFOLLOW}, false, error))
@@ -200,10 +211,10 @@ static bool mount_one(LzRootfs *rootfs, const LzMount *mount, Target *target, GE
         && (!g_str_equal(mount->destination, "/proc") || note_proc(rootfs, fd, error))
         && (!target->is_root || lz_mount_propagate(fd, MS_SLAVE | MS_REC, error))
         && lz_mount_attach(fd, target->fd, error) && set_propagation(mount, fd, error)
-        && (!mount->shared_with.count || divide(rootfs, mount, fd, error));
+        && (!mount->shared_with.items || divide(rootfs, mount, fd, error));
     if (!attached || (g_str_equal(mount->destination, "/dev") && !lz_mount_id(fd, "", &rootfs->dev_mount_id, error)))
         return false;
-    bool seal = is_type(mount, "tmpfs") && mount->attributes.set & MOUNT_ATTR_RDONLY;
+    bool seal = is_sealed_later(mount);
     if (seal)
         g_array_append_val(rootfs->sealed_later, fd);
     if (target->behind_link)

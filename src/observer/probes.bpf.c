@@ -133,11 +133,13 @@ static __always_inline Thread *new_thread(struct task_struct *task) {
 /* lazaret loads the filter when it has done with namespaces. A child of lazaret-init still has capabilities when it
  * enters the cgroup, but only gives them up. The egress proxy is confined there too, but stays in our pid namespace. */
 static __always_inline Thread *take_up(struct task_struct *task) {
-    if (!task->seccomp.mode || !(task->atomic_flags & NO_NEW_PRIVS))
+    if (!task->seccomp.mode)
         return NULL;
     const LzProbeSettings *given = only_value(&settings);
     const LzTarget *target = given ? target_of(task, given->cgroup_v2) : NULL;
-    int level = target ? find_level(task, given->pid_namespace) : -1;
+    if (!target || !(task->atomic_flags & NO_NEW_PRIVS || target->capabilities)) /* Under sudo that flag is not set. */
+        return NULL;
+    int level = find_level(task, given->pid_namespace);
     Thread *thread = level >= 0 && (__u32) level < task->thread_pid->level ? new_thread(task) : NULL;
     if (!thread)
         return NULL;
@@ -208,7 +210,7 @@ static __always_inline __u64 own_namespaces(struct task_struct *task) {
 
 static __always_inline void judge(struct task_struct *task, Thread *thread) {
     Standing now = standing_of(task), *before = &thread->standing;
-    __u64 moved = 0, gained = now.capabilities & ~before->capabilities;
+    __u64 moved = 0, gained = now.capabilities & ~before->capabilities & ~thread->record.target.capabilities;
     for (int kind = 0; kind < LZ_NS_KINDS; kind++)
         moved |= (__u64) (now.namespaces[kind] != before->namespaces[kind]) << kind;
     if (!moved && now.capabilities == before->capabilities)

@@ -33,6 +33,18 @@ static const char *const readonly_paths[] = {"/proc/bus",           "/proc/fs", 
 static const char *const stock_profiles[] = {"unconfined", "cri-containerd.apparmor.d", "docker-default",
                                              "containers-default-*", NULL};
 
+bool lz_terms_have_several_users(const LzTerms *terms) {
+    return terms->role == LZ_FOR_SANDBOX && lz_policy_has_several_users(&terms->policy);
+}
+
+bool lz_terms_have_disk(const LzTerms *terms) {
+    return terms->role == LZ_FOR_SANDBOX && lz_policy_disk(&terms->policy);
+}
+
+const char *lz_terms_tmpfs_path(const LzTerms *terms) {
+    return lz_terms_have_disk(terms) && !lz_tier_has_guest(terms->policy.tier) ? "/dev/shm" : "/tmp";
+}
+
 /* A profile that somebody chose stays, and both must allow. */
 static const char *choose_profile(LzArena *arena, const char *ours, const char *asked) {
     if (!ours || !asked || g_str_equal(asked, ours))
@@ -71,7 +83,8 @@ bool lz_terms_apply_to_process(LzArena *arena, const LzTerms *terms, LzProcess *
     static const LzCapabilities none = {0};
     uint32_t scheduler = process->scheduler ? process->scheduler->policy : SCHED_NORMAL;
     process->capabilities = &none;
-    process->no_new_privileges = true;
+    process->no_new_privileges =
+        !(terms->role == LZ_FOR_SANDBOX && terms->policy.sudo && terms->policy.tier == LZ_TIER_PROCESS);
     if (process->rlimits.count)
         replace_rlimits(arena, process);
     if (process->apparmor_profile)
@@ -94,24 +107,32 @@ static bool needs_var_tmp(const LzTerms *terms, const LzConfig *config) {
     return terms->role == LZ_FOR_CALLER && config->root.readonly;
 }
 
+static void place_workspace(LzArena *arena, const LzTerms *terms, const LzConfig *config, LzMount *mount) {
+    bool has_guest = lz_tier_has_guest(terms->policy.tier);
+    if (lz_terms_have_disk(terms)) {
+        mount->destination = lz_terms_tmpfs_path(terms);
+        mount->shared_with.items = lz_arena_array(arena, const char *, 1);
+        return;
+    }
+    mount->destination = has_guest ? LZ_GUEST LZ_WORKSPACE : LZ_WORKSPACE;
+    mount->own_part_is_private = terms->role == LZ_FOR_SANDBOX && !lz_terms_have_several_users(terms);
+    lz_list_append(arena, mount->shared_with, "/tmp");
+    if (terms->role == LZ_FOR_SANDBOX)
+        lz_list_append(arena, mount->shared_with, has_guest ? LZ_GUEST "/tmp" : "/dev/shm");
+    if (needs_var_tmp(terms, config))
+        lz_list_append(arena, mount->shared_with, "/var/tmp");
+}
+
 /* As early as can be, so that it covers none of the caller's mounts. */
 static bool add_workspace(LzArena *arena, const LzTerms *terms, LzConfig *config, GError **error) {
     const LzLimits *limits = &terms->policy.limits;
     LzWorkspaceSize size =
         terms->role == LZ_FOR_SANDBOX ? lz_limits_workspace(limits) : lz_limits_whole_workspace(limits);
-    bool has_guest = lz_tier_has_guest(terms->policy.tier);
-    LzMount mount = {.destination = has_guest ? LZ_GUEST LZ_WORKSPACE : LZ_WORKSPACE,
-                     .type = "tmpfs",
-                     .source = "workspace",
-                     .own_part_is_private = terms->role == LZ_FOR_SANDBOX};
+    LzMount mount = {.type = "tmpfs", .source = "workspace"};
     lz_list_append(
         arena, mount.options,
         lz_arena_printf(arena, "nosuid,nodev,mode=755,size=%" PRId64 ",nr_inodes=%" PRId64, size.bytes, size.files));
-    lz_list_append(arena, mount.shared_with, "/tmp");
-    if (terms->role == LZ_FOR_SANDBOX)
-        lz_list_append(arena, mount.shared_with, has_guest ? LZ_GUEST "/tmp" : "/dev/shm");
-    if (needs_var_tmp(terms, config))
-        lz_list_append(arena, mount.shared_with, "/var/tmp");
+    place_workspace(arena, terms, config, &mount);
     if (!lz_mount_finish(arena, &mount, error))
         return false;
     size_t at = 0;
@@ -176,7 +197,8 @@ bool lz_terms_apply(LzArena *arena, const LzTerms *terms, LzConfig *config, GErr
     replace_rlimits(arena, &config->process);
     if (terms->role == LZ_FOR_SANDBOX)
         config->extras.init_kind = lz_tier_has_guest(terms->policy.tier) ? LZ_INIT_INSIDE : LZ_INIT_APART;
-    config->root.readonly |= terms->policy.readonly_root;
+    /* A guest's root is a mount below the engine's. */
+    config->root.readonly |= terms->policy.readonly_root || lz_tier_has_guest(terms->policy.tier);
     if (terms->policy.tier
         != LZ_TIER_GVISOR) { /* It mounts a /proc of its own, which the kernel refuses beside a masked one. */
         add_missing(arena, masked_paths, &config->masked_paths);

@@ -41,6 +41,12 @@ const LzCallRule lz_call_rules[] = {
     /* On Red Hat's family ssh, psql and curl look there for a Kerberos ticket, and do without. */
     {LZ_CALL_DENIED, ALWAYS, "keyctl", "a sandbox has no keyring; for Kerberos, set KRB5CCNAME to a file",
      .tests = {IS(0, KEYCTL_GET_PERSISTENT)}},
+    /* pam_keyinit, under su and sudo, looks for a session keyring or makes one, and does without. */
+    {LZ_CALL_EXCUSED, LZ_CALLS_USERS, "keyctl",
+     .tests = {IS(0, KEYCTL_GET_KEYRING_ID), IS(1, (uint32_t) KEY_SPEC_SESSION_KEYRING)}},
+    {LZ_CALL_EXCUSED, LZ_CALLS_USERS, "keyctl",
+     .tests = {IS(0, KEYCTL_GET_KEYRING_ID), IS(1, (uint32_t) KEY_SPEC_USER_SESSION_KEYRING)}},
+    {LZ_CALL_EXCUSED, LZ_CALLS_USERS, "keyctl", .tests = {IS(0, KEYCTL_JOIN_SESSION_KEYRING), IS(1, 0)}},
 
     {LZ_CALL_ESCAPE, ALWAYS & ~LZ_CALLS_GVISOR, "mount umount2 pivot_root", .note = "mount"},
     {LZ_CALL_ESCAPE, ALWAYS, "umount fsopen fsconfig fsmount fspick move_mount open_tree open_tree_attr mount_setattr",

@@ -131,6 +131,8 @@ const LzField lz_limit_fields[] = {
     {"pids", QUANTITY(parse_count, format_count, "a whole number", 2, 1000000), offsetof(LzLimits, pids),
      LZ_NEVER_NULL},
     {"workspace", SIZE(64 * KIB), offsetof(LzLimits, workspace), LZ_NEVER_NULL},
+    {"disk", QUANTITY(lz_text_size, format_size, "a size such as 512M or 1.5G", 8 * MIB, 8 * MIB * MIB),
+     offsetof(LzLimits, disk), LZ_NEVER_NULL},
     {"output", SIZE(1), offsetof(LzLimits, output), LZ_NEVER_NULL},
     {0},
 };

@@ -7,11 +7,13 @@ sources = files(
   'egress_rules.c',
   'endpoint.c',
   'find.c',
+  'images.c',
   'limits.c',
   'pool.c',
   'read.c',
   'resources.c',
   'tiers.c',
+  'traits.c',
   'write.c',
   'yaml.c',
 )

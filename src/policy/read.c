@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "policy/apply.h"
+#include "policy/images.h"
 #include "policy/limits.h"
 #include "policy/tiers.h"
 
@@ -16,6 +17,8 @@ static const LzName userns_names[] = {{"auto", LZ_AUTO}, {"required", LZ_NEEDED}
 
 const LzPolicy lz_policy_defaults = {
     .readonly_root = true,
+    .user = LZ_AGENT_USER,
+    .workdir = LZ_WORKSPACE,
     .env = {(LzPair[]){{"LANG", "C.UTF-8"}, {0}}, 1},
     .limits = {.timeout = 5 * G_TIME_SPAN_MINUTE,
                .lifetime = G_TIME_SPAN_HOUR,
@@ -24,6 +27,7 @@ const LzPolicy lz_policy_defaults = {
                .millicpus = 1000,
                .pids = 128,
                .workspace = 256 << 20,
+               .disk = INT64_C(2) << 30,
                .output = 16 << 20,
                .upload = 10 << 20},
     .syscalls = "default",
@@ -37,17 +41,6 @@ const LzPolicy lz_policy_defaults = {
 bool lz_policy_is_name(const char *text) {
     size_t length = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-");
     return g_ascii_isalnum(*text) && length <= 63 && !text[length];
-}
-
-bool lz_policy_may_connect(const LzPolicy *policy) {
-    return policy->egress.allow.count || policy->egress.asks;
-}
-
-bool lz_policy_has_writable_mount(const LzPolicy *policy) {
-    LZ_EACH (mount, policy->mounts)
-        if (mount->writable)
-            return true;
-    return false;
 }
 
 static bool finish_name(LzArena *arena, void *out, GError **error) {
@@ -65,6 +58,14 @@ static bool finish_path(LzArena *arena, void *out, GError **error) {
         return lz_fail(error, 0, "'%s' must be an absolute path, without '..'", *path);
     *path = lz_arena_keep(arena, g_canonicalize_filename(*path + strspn(*path, "/"), "/"));
     return true;
+}
+
+static bool finish_workdir(LzArena *arena, void *out, GError **error) {
+    return g_str_equal(*(const char **) out, LZ_OF_IMAGE) || finish_path(arena, out, error);
+}
+
+static bool finish_user(LzArena *arena, void *out, GError **error) {
+    return lz_policy_check_user(*(const char **) out, error);
 }
 
 static bool finish_mount(LzArena *arena, void *out, GError **error) {
@@ -139,6 +140,7 @@ static const LzField engine_fields[] = {
 static const LzField root_fields[] = {
     {"dir", CHECKED(finish_path), offsetof(LzPolicyRoot, dir), LZ_MAYBE},
     {"image", &lz_name_type, offsetof(LzPolicyRoot, image), LZ_MAYBE},
+    {"snapshot", CHECKED(finish_name), offsetof(LzPolicyRoot, snapshot), LZ_MAYBE},
     {0},
 };
 
@@ -146,8 +148,8 @@ static bool read_root(LzReader *reader, const LzType *type, const LzJson *json, 
     const LzPolicyRoot *root = out;
     if (json->kind == LZ_JSON_OBJECT && !lz_schema_object(reader, type, json, out))
         return false;
-    return g_str_equal(json->text, "host") || !root->dir != !root->image
-        || lz_fail(reader->error, 0, "expected host, {dir: PATH} or {image: REFERENCE}");
+    return g_str_equal(json->text, "host") || !!root->dir + !!root->image + !!root->snapshot == 1
+        || lz_fail(reader->error, 0, "expected host, {dir: PATH}, {image: REFERENCE} or {snapshot: NAME}");
 }
 
 static bool read_syscalls(LzReader *reader, const LzType *type, const LzJson *json, void *out) {
@@ -175,7 +177,7 @@ static const LzField egress_fields[] = {
 };
 
 static bool finish_offence(LzArena *arena, void *out, GError **error) {
-    static const char offences[] = "escape oom timeout output pids workspace upload denied";
+    static const char offences[] = "escape oom timeout output pids workspace disk upload denied";
     const char *name = *(const char **) out;
     return lz_text_has_word(offences, ' ', name) || lz_fail(error, 0, "'%s' is not one of: %s", name, offences);
 }
@@ -224,6 +226,10 @@ static const LzField policy_fields[] = {
     {"root", &(const LzType){read_root, sizeof(LzPolicyRoot), root_fields, NULL}, offsetof(LzPolicy, root),
      LZ_NEVER_NULL},
     {"readonly_root", &lz_bool, offsetof(LzPolicy, readonly_root), LZ_NEVER_NULL},
+    {"user", CHECKED(finish_user), offsetof(LzPolicy, user), LZ_NEVER_NULL},
+    {"sudo", &lz_bool, offsetof(LzPolicy, sudo), LZ_NEVER_NULL},
+    {"workdir", CHECKED(finish_workdir), offsetof(LzPolicy, workdir), LZ_NEVER_NULL},
+    {"images", SHORT(LZ_ARRAY(&lz_image_pattern_type), NULL), offsetof(LzPolicy, images), LZ_MAYBE},
     {"mounts", SHORT(LZ_ARRAY(LZ_FINISHED(LzPolicyMount, mount_fields, finish_mount)), NULL),
      offsetof(LzPolicy, mounts), LZ_MAYBE},
     {"env", &(const LzType){read_env, sizeof(LzPairs), NULL, NULL}, offsetof(LzPolicy, env), LZ_MAYBE},
@@ -249,7 +255,7 @@ bool lz_policy_parse(LzArena *arena, const char *text, size_t size, LzPolicy *ou
     const LzJson *json = lz_yaml_parse(arena, text, size, "the defaults are 'version: 1'", error);
     *out = lz_policy_defaults;
     return json && lz_schema_read_strictly(arena, LZ_OBJECT(LzPolicy, policy_fields), json, out, error)
-        && lz_tier_check(out, error);
+        && lz_policy_check(out, error);
 }
 
 /* Strictly, because Docker's format looks the same, and without its "includes" would allow far more. */

@@ -33,19 +33,22 @@ static bool has_mount_in_writable(const LzPolicy *policy) {
 }
 
 bool lz_tier_check(const LzPolicy *policy, GError **error) {
-    bool is_wasm = policy->tier == LZ_TIER_WASM;
+    bool is_wasm = policy->tier == LZ_TIER_WASM, is_gvisor = policy->tier == LZ_TIER_GVISOR;
     const struct {
         bool is_asked;
         const char *key, *why;
     } lacks[] = {
         {!g_str_equal(policy->syscalls, "default"), "syscalls", "the workload's calls go to the engine"},
         {policy->on_escape != LZ_REPORT, "on_escape", "attempts inside the engine are not seen"},
-        {!policy->readonly_root, "readonly_root: false", "its root is shared read-only"},
+        {!is_gvisor && !policy->readonly_root, "readonly_root: false", "its root is shared read-only"},
+        {!is_gvisor && lz_policy_has_several_users(policy), "user", "its engine has one id on the host"},
+        {is_wasm && !g_str_equal(policy->workdir, LZ_WORKSPACE), "workdir", "a module has only /workspace"},
         {policy->landlock == LZ_NEEDED && !lz_tier_takes_landlock(policy), "landlock: required",
          "the engine must mount"},
         {policy->apparmor == LZ_NEEDED && !lz_tier_takes_apparmor(policy), "apparmor: required",
          "the profile would stop the engine"},
-        {is_wasm && (policy->root.dir || policy->root.image), "root", "a module has only /workspace"},
+        {is_wasm && (policy->root.dir || policy->root.image || policy->images.count), "root",
+         "a module has only /workspace"},
         {is_wasm && policy->mounts.count, "mounts", "a module has only /workspace"},
         {has_mount_in_writable(policy), "mounts", "one lies in /workspace, /tmp or a writable mount"},
         {is_wasm && policy->pool.command.count, "pool.command", "a module comes with its run"},

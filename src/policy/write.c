@@ -50,12 +50,39 @@ static void put_egress(GString *out, const LzPolicy *policy) {
                            upload);
 }
 
+static void put_root(GString *out, const LzPolicyRoot *root) {
+    const LzPair kinds[] = {
+        {"root: {dir: ", root->dir}, {"root: {image: ", root->image}, {"root: {snapshot: ", root->snapshot}};
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        if (kinds[i].value)
+            return put(out, kinds[i].key, kinds[i].value, "}\n");
+    g_string_append(out, "root: host\n");
+}
+
+/* Only those that are in use, for the reason given at put_oversight(). */
+static void put_user_and_images(GString *out, const LzPolicy *policy) {
+    if (!g_str_equal(policy->user, lz_policy_defaults.user))
+        put(out, "user: ", policy->user, "\n");
+    if (policy->sudo)
+        g_string_append(out, "sudo: true\n");
+    if (!g_str_equal(policy->workdir, lz_policy_defaults.workdir))
+        put(out, "workdir: ", policy->workdir, "\n");
+    LZ_EACH (pattern, policy->images)
+        put(out, pattern == policy->images.items ? "images:\n  - " : "  - ", *pattern, "\n");
+}
+
+static void put_limits(GString *out, const LzPolicy *policy) {
+    bool shows_disk = policy->limits.disk != lz_policy_defaults.limits.disk || lz_policy_has_several_users(policy);
+    g_string_append(out, "limits:\n");
+    for (const LzField *field = lz_limit_fields; field->key; field++) {
+        g_autofree char *value = lz_limits_format(&policy->limits, field->key);
+        if (shows_disk || field->offset != offsetof(LzLimits, disk))
+            g_string_append_printf(out, "  %s: %s\n", field->key, value);
+    }
+}
+
 static void put_files(GString *out, const LzPolicy *policy) {
-    if (policy->root.dir || policy->root.image)
-        put(out, policy->root.dir ? "root: {dir: " : "root: {image: ",
-            policy->root.dir ? policy->root.dir : policy->root.image, "}\n");
-    else
-        g_string_append(out, "root: host\n");
+    put_root(out, &policy->root);
     g_string_append_printf(out, "readonly_root: %s\nmounts:%s\n", policy->readonly_root ? "true" : "false",
                            policy->mounts.count ? "" : " []");
     LZ_EACH (mount, policy->mounts) {
@@ -103,17 +130,14 @@ char *lz_policy_format(const LzPolicy *policy) {
     GString *out = g_string_new("version: 1\n");
     put_tier(out, policy);
     put_files(out, policy);
+    put_user_and_images(out, policy);
     g_string_append(out, "env:\n");
     LZ_EACH (variable, policy->env) {
         bool is_long = strlen(variable->key) > 100; /* YAML has a limit on keys that are not announced. */
         put(out, is_long ? "  ? " : "  ", variable->key, is_long ? "\n  " : "");
         put(out, ": ", variable->value, "\n");
     }
-    g_string_append(out, "limits:\n");
-    for (const LzField *field = lz_limit_fields; field->key; field++) {
-        g_autofree char *value = lz_limits_format(&policy->limits, field->key);
-        g_string_append_printf(out, "  %s: %s\n", field->key, value);
-    }
+    put_limits(out, policy);
     put(out, "syscalls: ", policy->syscalls, "\n");
     put(out, "apparmor: ", lz_name_of(lz_need_names, policy->apparmor), "\n");
     put(out, "landlock: ", lz_name_of(lz_need_names, policy->landlock), "\n");

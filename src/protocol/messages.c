@@ -16,6 +16,7 @@ typedef struct {
 /* clang-format off */
 #define M(path) {_Generic(((LzMessage *) NULL)->path, int64_t: NUMBER, uint32_t: SMALL_NUMBER, bool: FLAG, \
                           const char *: STRING, LzStrings: STRINGS, LzBytes: BYTES), offsetof(LzMessage, path)}
+/* disk came later, and so goes last in each message. */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define LIMITS(of) M(of.timeout), M(of.lifetime), M(of.idle), M(of.memory), M(of.workspace), M(of.output), \
                    M(of.upload), M(of.millicpus), M(of.pids)
@@ -29,7 +30,7 @@ static const Member *const members_of[LZ_MESSAGE_TYPES] = {
                          M(start.detached), M(start.interactive), M(start.input_is_typed), M(start.ends_sandbox),
                          M(start.asked_at),
                          M(start.holds_output), M(start.awaits_arguments), M(start.workspace_only), M(start.given_fds),
-                         M(start.outputs)),
+                         M(start.outputs), M(start.user)),
     [LZ_END_INPUT] = NONE,
     [LZ_CREDIT] = MEMBERS(M(number.value)),
     [LZ_SIGNAL] = MEMBERS(M(number.value)),
@@ -41,9 +42,9 @@ static const Member *const members_of[LZ_MESSAGE_TYPES] = {
     [LZ_STATUS] = MEMBERS(M(status.version), M(status.id), M(status.policy), M(status.tier), M(status.needs_approval),
                           M(status.agent), M(status.created_at), LIMITS(status.limits), M(status.memory),
                           M(status.pids), M(status.running), M(status.verdict), M(status.is_paused),
-                          M(status.is_busy)),
+                          M(status.is_busy), M(status.limits.disk)),
     [LZ_FAILED] = MEMBERS(M(failure.cause), M(failure.text)),
-    [LZ_CLAIM] = MEMBERS(M(claim.life), M(claim.agent), LIMITS(claim.limits), M(claim.env)),
+    [LZ_CLAIM] = MEMBERS(M(claim.life), M(claim.agent), LIMITS(claim.limits), M(claim.env), M(claim.limits.disk)),
     [LZ_QUERY] = NONE,
     [LZ_EXTEND] = MEMBERS(M(extend.idle), M(extend.lifetime)),
     [LZ_STARTED] = MEMBERS(M(text.text)),
@@ -55,7 +56,9 @@ static const Member *const members_of[LZ_MESSAGE_TYPES] = {
     [LZ_ENDED] = MEMBERS(M(text.text)),
 
     [LZ_HELLO] = MEMBERS(M(number.value)),
-    [LZ_CONFIGURE] = MEMBERS(M(configure.filter), M(configure.realtime)),
+    [LZ_CONFIGURE] = MEMBERS(M(configure.filter), M(configure.realtime), M(configure.workdir), M(configure.has_users),
+                             M(configure.has_sudo), M(configure.uid), M(configure.gid), M(configure.groups),
+                             M(configure.root_capabilities)),
     [LZ_DEADLINE] = MEMBERS(M(number.value)),
     [LZ_FORK] = NONE,
     [LZ_ARGUMENTS] = MEMBERS(M(start.command)),
@@ -66,7 +69,7 @@ static const Member *const members_of[LZ_MESSAGE_TYPES] = {
     [LZ_SWEEP] = NONE,
     [LZ_LISTEN] = NONE,
 
-    [LZ_CONNECT] = MEMBERS(M(connect.may_work)),
+    [LZ_CONNECT] = MEMBERS(M(connect.may_work), M(connect.snapshot_quota)),
     [LZ_WEIGHT] = MEMBERS(M(number.value)),
     [LZ_IDLE] = MEMBERS(M(idle.grants), M(idle.memory), M(idle.pids)),
     [LZ_PAUSE] = NONE,
@@ -78,10 +81,13 @@ static const Member *const members_of[LZ_MESSAGE_TYPES] = {
     [LZ_STOP] = MEMBERS(M(number.value)),
     [LZ_ASK] = MEMBERS(M(ask.kind), M(ask.token), M(ask.id), M(ask.use), M(ask.is_yes), M(ask.is_for_sandbox),
                        M(ask.policy), M(ask.agent), M(ask.digest), LIMITS(ask.limits), M(ask.env), M(ask.command),
-                       M(ask.is_lasting), M(ask.is_plain)),
+                       M(ask.is_lasting), M(ask.is_plain), M(ask.limits.disk), M(ask.image), M(ask.snapshot),
+                       M(ask.user), M(ask.workdir)),
     [LZ_IDENTITY] = MEMBERS(M(identity.name), M(identity.role)),
     [LZ_QUEUED] = MEMBERS(M(number.value)),
     [LZ_REFUSED] = MEMBERS(M(refusal.fault), M(refusal.text), M(refusal.retry_after)),
+
+    [LZ_SNAPSHOT] = MEMBERS(M(text.text)),
 };
 /* clang-format on */
 

@@ -6,6 +6,7 @@
 #include "sandbox/browsers.h"
 #include "sandbox/egress.h"
 #include "sandbox/layout.h"
+#include "sandbox/reach.h"
 #include "sandbox/terms.h"
 #include "warden/announce.h"
 
@@ -16,9 +17,12 @@
 
 /* With these process 1 kills the workload, and its children become the workload's user and empty their bounding set. */
 static const char *init_capability_names[] = {"CAP_KILL", "CAP_SETUID", "CAP_SETPCAP", NULL};
-#define INIT_SET                                                                                                       \
-    { init_capability_names, G_N_ELEMENTS(init_capability_names) - 1 }
-static const LzCapabilities init_capabilities = {INIT_SET, INIT_SET, INIT_SET, INIT_SET, INIT_SET};
+
+/* With several users it also has those of the sandbox's root, to pass on. An engine needs these to map the ids anew. */
+static const char *users_capability_names[] = {
+    "CAP_CHOWN",  "CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_FSETID", "CAP_KILL", "CAP_NET_BIND_SERVICE",
+    "CAP_SETGID", "CAP_SETPCAP",      "CAP_SETUID", NULL};
+static const char *engine_capability_names[] = {"CAP_SETFCAP", "CAP_SETGID", "CAP_SETUID", NULL};
 
 /* Java believes no limit unless cpuset is there too. */
 static const char *controllers[] = {"cpu", "cpuacct", "cpuset", "devices", "freezer", "memory", "pids", NULL};
@@ -39,6 +43,13 @@ static bool add_device(LzArena *arena, const char *path, LzConfig *config, GErro
     return true;
 }
 
+static void grant(LzArena *arena, const char **names, LzProcess *process) {
+    LzStrings set = {names, g_strv_length((char **) names)};
+    LzCapabilities *capabilities = lz_arena_array(arena, LzCapabilities, 1);
+    *capabilities = (LzCapabilities){set, set, set, set, set};
+    process->capabilities = capabilities;
+}
+
 static bool apply_terms(const LzSandbox *sandbox, LzConfig *config, GError **error) {
     LzArena *arena = sandbox->container->arena;
     const LzPolicy *policy = &sandbox->terms.policy;
@@ -47,7 +58,9 @@ static bool apply_terms(const LzSandbox *sandbox, LzConfig *config, GError **err
     if (!lz_terms_apply(arena, &sandbox->terms, config, error))
         return false;
     if (config->extras.init_kind == LZ_INIT_APART)
-        config->process.capabilities = &init_capabilities;
+        grant(arena, sandbox->lease.first_uid ? users_capability_names : init_capability_names, &config->process);
+    else if (sandbox->lease.first_uid)
+        grant(arena, engine_capability_names, &config->process);
     return !sandbox->engine.device || add_device(arena, sandbox->engine.device, config, error);
 }
 
@@ -125,12 +138,32 @@ static bool start_init(LzSandbox *sandbox, GError **error) {
     return !lz_tier_has_guest(sandbox->terms.policy.tier) || lz_runtime_start(sandbox->container, NULL, NULL, error);
 }
 
-bool lz_sandbox_create(LzSandbox *sandbox, LzWatch *watch, GError **error) {
+static bool take_ids(LzSandbox *sandbox, GError **error) {
     const LzContainer *container = sandbox->container;
+    return lz_lease_take(sandbox->data, container->root, container->id, &sandbox->lease, error)
+        && (!sandbox->root.recipe.has_several_users
+            || lz_lease_add_range(sandbox->data, container->root, container->id, &sandbox->lease, error));
+}
+
+static bool mount_root(LzSandbox *sandbox, LzWatch *watch, GError **error) {
+    const LzPolicy *policy = &sandbox->terms.policy;
+    LzSandboxRoot *root = &sandbox->root;
+    if (root->recipe.dir && !lz_reach_check(policy, root->recipe.dir, LZ_NO_STEP, error))
+        return lz_wrap(error, "root");
+    if (root->is_overlay
+        && !lz_root_mount(sandbox->container->arena, sandbox->data, policy, &sandbox->lease, root, error))
+        return false;
+    if (lz_terms_have_disk(&sandbox->terms))
+        lz_watch_set_disk(watch, root->upper_fd);
+    return true;
+}
+
+bool lz_sandbox_create(LzSandbox *sandbox, LzWatch *watch, GError **error) {
     bool has_proxy = lz_policy_may_connect(&sandbox->terms.policy);
     LzEgressStart egress = lz_egress_start_new(sandbox, watch);
     /* clang-format off */
-    return lz_lease_take(sandbox->data, container->root, container->id, &sandbox->lease, error)
+    return take_ids(sandbox, error)
+        && mount_root(sandbox, watch, error)
         && create_init(sandbox, has_proxy ? &egress.guard : lz_watch_guard(watch), error)
         && start_init(sandbox, error);
     /* clang-format on */

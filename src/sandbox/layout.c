@@ -30,9 +30,10 @@ static void describe_process(const LzSandbox *sandbox, LzProcess *out) {
     LzArena *arena = sandbox->container->arena;
     uint32_t tier = sandbox->terms.policy.tier;
     out->args = sandbox->engine.args;
-    out->cwd = tier == LZ_TIER_PROCESS ? LZ_WORKSPACE : "/"; /* An engine might read its settings there. */
+    out->cwd = tier == LZ_TIER_PROCESS ? sandbox->root.workdir : "/"; /* An engine might read its settings there. */
     out->oom_score_adj = &first_to_go;
-    out->user = (LzUser){.uid = LZ_SANDBOX_ID, .gid = LZ_SANDBOX_ID};
+    if (!sandbox->lease.first_uid) /* Otherwise what the runtime makes is root's. */
+        out->user = (LzUser){.uid = LZ_SANDBOX_ID, .gid = LZ_SANDBOX_ID};
     /* An engine holds the files of all its processes. */
     add_rlimit(arena, RLIMIT_NOFILE, lz_tier_has_guest(tier) ? 65536 : 4096, out);
     /* These two count against an ordinary user's as well. */
@@ -40,13 +41,17 @@ static void describe_process(const LzSandbox *sandbox, LzProcess *out) {
     add_rlimit(arena, RLIMIT_MSGQUEUE, 128 << 10, out);
 }
 
+static LzIdRange map_ids(uint32_t first_of_range, uint32_t single) {
+    return first_of_range ? (LzIdRange){0, first_of_range, LZ_ACCOUNT_IDS} : (LzIdRange){LZ_SANDBOX_ID, single, 1};
+}
+
 static void describe_namespaces(const LzSandbox *sandbox, LzConfig *out) {
     LzArena *arena = sandbox->container->arena;
     LZ_EACH_NAME (namespace, lz_namespace_names)
         if (namespace->value != CLONE_NEWTIME)
             lz_list_append(arena, out->namespaces, ((LzNamespace){namespace->value, NULL}));
-    lz_list_append(arena, out->uid_map, ((LzIdRange){LZ_SANDBOX_ID, sandbox->lease.uid, 1}));
-    lz_list_append(arena, out->gid_map, ((LzIdRange){LZ_SANDBOX_ID, sandbox->lease.gid, 1}));
+    lz_list_append(arena, out->uid_map, map_ids(sandbox->lease.first_uid, sandbox->lease.uid));
+    lz_list_append(arena, out->gid_map, map_ids(sandbox->lease.first_gid, sandbox->lease.gid));
     /* The kernel charges inotify instances, queued signals and more to the namespace's owner too. */
     out->extras.userns_owner = sandbox->lease.init_uid;
     if (!lz_self_is_rootless())

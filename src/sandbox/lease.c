@@ -2,8 +2,7 @@
  * One is in the data directory and one in /run, so that two runs keep apart if they share either. */
 #include "sandbox/lease.h"
 #include "base/file.h"
-#include "base/text.h"
-#include "linux/passwd.h"
+#include "linux/account.h"
 #include "linux/self.h"
 #include "runtime/runtime.h"
 
@@ -11,53 +10,6 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-
-/* Above what useradd and systemd hand out, and below 2^31. */
-enum { DEFAULT_FIRST = 1900000000, DEFAULT_COUNT = 65536, LOWEST = 65536 };
-
-/* Leaves out_count at 0 if the file has no line for either name. */
-static bool read_range(const char *path, const char *name, const char *number, uint32_t *out_first, uint32_t *out_count,
-                       GError **error) {
-    g_autofree char *text = lz_file_read(AT_FDCWD, path, NULL, error);
-    *out_count = 0;
-    for (char *rest = text, *line = NULL; (line = strsep(&rest, "\n"));) {
-        const char *owner = g_strstrip(strsep(&line, ":")), *first_text = strsep(&line, ":");
-        uint64_t first = 0, count = 0;
-        if (g_strcmp0(owner, name) != 0 && g_strcmp0(owner, number) != 0)
-            continue;
-        if (!line || !lz_text_unsigned(first_text, UINT32_MAX - 1, &first)
-            || !lz_text_unsigned(g_strstrip(line), UINT32_MAX - 1 - first, &count) || first < LOWEST || !count)
-            return lz_fail(error, 0, "%s: the line of '%s' must be NAME:FIRST:COUNT, from %d up", path, owner, LOWEST);
-        *out_first = (uint32_t) first;
-        *out_count = (uint32_t) count;
-        return true;
-    }
-    return text || lz_forgive(error, ENOENT);
-}
-
-/* newuidmap checks it, so the variable will do for a user whom only a directory service knows. */
-static char *find_user_name(void) {
-    char *name = lz_passwd_name_here(geteuid());
-    return name ? name : g_strdup(getenv("USER"));
-}
-
-bool lz_lease_find_pool(LzIdPool *out, GError **error) {
-    bool is_root = geteuid() == 0;
-    g_autofree char *name = is_root ? g_strdup("lazaret") : find_user_name();
-    g_autofree char *number = is_root ? NULL : g_strdup_printf("%u", geteuid());
-    uint32_t groups = 0;
-    if (!read_range("/etc/subuid", name, number, &out->first_uid, &out->count, error)
-        || !read_range("/etc/subgid", name, number, &out->first_gid, &groups, error))
-        return false;
-    if (is_root && !out->count && !groups)
-        *out = (LzIdPool){DEFAULT_FIRST, DEFAULT_FIRST, groups = DEFAULT_COUNT};
-    out->count = MIN(out->count, groups);
-    if (is_root && out->count == 1)
-        return lz_fail(error, 0, "'lazaret' has one id in /etc/subuid or /etc/subgid, and each sandbox takes two");
-    return out->count > 0
-        || lz_fail(error, 0, "'%s' needs a line in both /etc/subuid and /etc/subgid; see usermod --add-subuids",
-                   name ? name : number);
-}
 
 static bool evict_holder(int fd) {
     g_autoptr(GError) failure = NULL;
@@ -140,6 +92,14 @@ static bool lock_id(LzStrings dirs, uint32_t uid, const char *holder, LzLease *l
     return true;
 }
 
+static void unlock_down_to(LzLease *lease, size_t count) {
+    while (lease->file_count > count) {
+        lz_autofd int fd = lease->fds[--lease->file_count];
+        /* A name that stays costs the next holder only a look for a container that is gone. */
+        G_GNUC_UNUSED int result = ftruncate(fd, 0);
+    }
+}
+
 static bool lock_files(LzStrings dirs, const char *holder, LzLease *lease, GError **error) {
     if (lock_id(dirs, lease->uid, holder, lease, error)
         && (!lease->init_uid || lock_id(dirs, lease->init_uid, holder, lease, error)))
@@ -172,11 +132,15 @@ static bool take_from(LzStrings dirs, const LzIdPool *pool, const char *holder, 
     return lz_fail(error, EBUSY, "take a host id");
 }
 
+static char *name_holder(const char *root, const char *id) {
+    g_autofree char *relative = id ? g_build_filename(root, id, NULL) : NULL;
+    return id ? g_canonicalize_filename(relative, NULL) : g_strdup("");
+}
+
 bool lz_lease_take(const char *data, const char *root, const char *id, LzLease *out, GError **error) {
     g_autoptr(LzArena) arena = lz_arena_new();
     LzStrings dirs = list_directories(arena, data);
-    g_autofree char *relative = id ? g_build_filename(root, id, NULL) : NULL;
-    g_autofree char *holder = id ? g_canonicalize_filename(relative, NULL) : g_strdup("");
+    g_autofree char *holder = name_holder(root, id);
     LzIdPool pool = {0};
     if (!lz_lease_find_pool(&pool, error))
         return false;
@@ -191,10 +155,30 @@ bool lz_lease_take(const char *data, const char *root, const char *id, LzLease *
     return false;
 }
 
-void lz_lease_return(LzLease *lease) {
-    while (lease->file_count > 0) {
-        lz_autofd int fd = lease->fds[--lease->file_count];
-        /* A name that stays costs the next holder only a look for a container that is gone. */
-        G_GNUC_UNUSED int result = ftruncate(fd, 0);
+/* A range is leased under its first uid. The search starts where the single ids say that the free ones begin. */
+bool lz_lease_add_range(const char *data, const char *root, const char *id, LzLease *lease, GError **error) {
+    g_autoptr(LzArena) arena = lz_arena_new();
+    LzStrings dirs = list_directories(arena, data);
+    g_autofree char *holder = name_holder(root, id);
+    LzIdPool pool = {0};
+    if (!lz_lease_find_ranges(&pool, error))
+        return false;
+    size_t held_before = lease->file_count;
+    uint32_t count = pool.count / LZ_ACCOUNT_IDS, start = (lease->uid - lease->init_uid) / 2;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t offset = (start + i) % count * LZ_ACCOUNT_IDS;
+        if (lock_id(dirs, pool.first_uid + offset, holder, lease, error)) {
+            lease->first_uid = pool.first_uid + offset;
+            lease->first_gid = pool.first_gid + offset;
+            return true;
+        }
+        unlock_down_to(lease, held_before);
+        if (!lz_forgive(error, EBUSY))
+            return false;
     }
+    return lz_fail(error, 0, "all %u ranges of host ids from %u up are in use", count, pool.first_uid);
+}
+
+void lz_lease_return(LzLease *lease) {
+    unlock_down_to(lease, 0);
 }

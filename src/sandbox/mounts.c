@@ -15,14 +15,11 @@ typedef struct {
     const char *destination, *type, *options;
 } NewMount;
 
-/* The root is a tmpfs of its own, so that no directory of the host's needs mount points. */
-static const NewMount first_mounts[] = {
-    {"/", "tmpfs", "nosuid,nodev,mode=755,size=16m,nr_inodes=16k"},
-    {"/proc", "proc", "nosuid,nodev,noexec"},
-    {0},
-};
+/* A root that is no overlay is a tmpfs of its own, so that no directory of the host's needs mount points. */
+static const NewMount empty_root[] = {{"/", "tmpfs", "nosuid,nodev,mode=755,size=16m,nr_inodes=16k"}, {0}};
+static const NewMount first_mounts[] = {{"/proc", "proc", "nosuid,nodev,noexec"}, {0}};
 
-/* A terminal is the user's, even if process 1 has opened it. */
+/* A terminal is its user's, even if process 1 has opened it: see give_streams() in init/user.c. */
 static const NewMount later_mounts[] = {
     {"/dev", "tmpfs", "ro,nosuid,mode=755,size=64k"},
     {"/dev/pts", "devpts", "nosuid,noexec,newinstance,ptmxmode=0666,mode=0620,uid=1000,gid=1000,max=64"},
@@ -49,9 +46,12 @@ void lz_layout_bind(const LzLayoutDraft *draft, const char *source, const char *
     add_mount(draft, "bind", source, destination, READ_ONLY);
 }
 
-/* The sandbox's user stands in for the owner of the source. */
-static bool bind_writable(const LzLayoutDraft *draft, const LzPolicyMount *wanted, const LzLease *lease,
+/* The sandbox's user stands in for the owner of the source. No other of its users has an id there. */
+static bool bind_writable(const LzLayoutDraft *draft, const LzPolicyMount *wanted, const LzSandbox *sandbox,
                           GError **error) {
+    const LzLease *lease = &sandbox->lease;
+    uint32_t uid = lease->first_uid ? lease->first_uid + sandbox->root.account.uid : lease->uid;
+    uint32_t gid = lease->first_gid ? lease->first_gid + sandbox->root.account.gid : lease->gid;
     struct stat st;
     if (lz_self_is_rootless())
         return lz_fail(error, 0, "only root can map its ids, as a writable mount needs; use sudo, or --in and --out");
@@ -60,16 +60,30 @@ static bool bind_writable(const LzLayoutDraft *draft, const LzPolicyMount *wante
     if (st.st_uid == 0 || st.st_gid == 0)
         return lz_fail(error, 0, "what is written there would belong to root; give it another owner and group");
     LzMount *mount = add_mount(draft, "bind", wanted->source, wanted->target, "bind,nosuid,nodev");
-    lz_list_append(draft->arena, mount->uid_map, ((LzIdRange){st.st_uid, lease->uid, 1}));
-    lz_list_append(draft->arena, mount->gid_map, ((LzIdRange){st.st_gid, lease->gid, 1}));
+    lz_list_append(draft->arena, mount->uid_map, ((LzIdRange){st.st_uid, uid, 1}));
+    lz_list_append(draft->arena, mount->gid_map, ((LzIdRange){st.st_gid, gid, 1}));
     return true;
+}
+
+static void add_overlay(const LzLayoutDraft *draft, const LzSandbox *sandbox) {
+    const LzSandboxRoot *root = &sandbox->root;
+    const char *options = sandbox->terms.policy.readonly_root ? "bind,ro" : "bind";
+    add_mount(draft, "bind", "overlay", *draft->prefix ? "" : "/", options)->given_fd = &root->mount_fd;
+    LZ_EACH (path, root->unviewed)
+        lz_layout_bind(draft, *path, *path);
 }
 
 static bool add_roots(const LzLayoutDraft *outer, const LzLayoutDraft *inner, const LzSandbox *sandbox,
                       GError **error) {
-    const char *tree = sandbox->tree;
-    return (!tree || lz_reach_check(&sandbox->terms.policy, tree, LZ_NO_STEP, error))
-        && (!*inner->prefix || lz_layout_tree(outer, NULL, error)) && lz_layout_tree(inner, tree, error);
+    const LzSandboxRoot *root = &sandbox->root;
+    bool has_guest = *inner->prefix;
+    if (has_guest || !root->is_overlay)
+        add_new_mounts(outer, empty_root);
+    if (root->is_overlay)
+        add_overlay(inner, sandbox);
+    add_new_mounts(outer, first_mounts);
+    return (!has_guest || lz_layout_tree(outer, NULL, error))
+        && (root->is_overlay || lz_layout_tree(inner, root->tree, error));
 }
 
 /* The watch fills them. The bundle is the state directory. */
@@ -108,7 +122,7 @@ static bool add_policy_mounts(const LzLayoutDraft *draft, const LzSandbox *sandb
     const LzPolicy *policy = &sandbox->terms.policy;
     LZ_EACH (mount, policy->mounts) {
         if (!lz_reach_check(policy, mount->source, LZ_NO_STEP, error)
-            || (mount->writable && !bind_writable(draft, mount, &sandbox->lease, error)))
+            || (mount->writable && !bind_writable(draft, mount, sandbox, error)))
             return lz_wrap(error, "mounts: '%s'", mount->source);
         if (!mount->writable)
             lz_layout_bind(draft, mount->source, mount->target);
@@ -124,7 +138,6 @@ static bool add_all(const LzLayoutDraft *outer, const LzSandbox *sandbox, GError
     inner.is_engines = tier == LZ_TIER_WASM;
     /* A link would be followed from the outer root, and could put a mount over the engine. */
     outer->extras->linkless = *inner.prefix ? inner.prefix : NULL;
-    add_new_mounts(outer, first_mounts);
     if (!add_roots(outer, &inner, sandbox, error))
         return lz_wrap(error, "root");
     add_new_mounts(outer, later_mounts);

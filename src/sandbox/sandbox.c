@@ -19,6 +19,7 @@ LzSandbox *lz_sandbox_new(const char *root, const char *data, const char *id, co
     LzSandbox *sandbox = g_new(LzSandbox, 1);
     *sandbox = (LzSandbox){.container = container,
                            .data = data,
+                           .root = LZ_NO_ROOT,
                            .init_fd = -1,
                            .log_fd = -1,
                            .skeleton_fd = -1,
@@ -32,6 +33,7 @@ void lz_sandbox_free(LzSandbox *sandbox) {
     lz_fd_clear(&sandbox->log_fd);
     lz_fd_clear(&sandbox->skeleton_fd);
     lz_fd_clear(&sandbox->starting_proxy.said_fd);
+    lz_root_release(&sandbox->root);
     lz_container_free(sandbox->container);
     g_free(sandbox);
 }
@@ -40,21 +42,25 @@ bool lz_sandbox_plan(LzSandbox *sandbox, GError **error) {
     LzArena *arena = sandbox->container->arena;
     LzPolicy policy = sandbox->terms.policy;
     sandbox->engine = (LzEngine){.arena = arena, .policy = &sandbox->terms.policy, .data = sandbox->data};
-    sandbox->tree = policy.root.dir;
-    if ((policy.root.image && !lz_image_prepare(sandbox, error)) || !lz_engine_plan(&sandbox->engine, error)
+    if (!lz_root_find(arena, sandbox->data, &policy, &sandbox->root, error) || !lz_engine_plan(&sandbox->engine, error)
         || !lz_terms_settle(&policy, LZ_FOR_SANDBOX, &sandbox->terms, error))
         return false;
+    sandbox->root.account = (LzAccount){LZ_SANDBOX_ID, LZ_SANDBOX_ID, .name = LZ_AGENT_USER, .home = "/tmp"};
     if (policy.approval)
         sandbox->terms.data = lz_arena_keep(arena, g_canonicalize_filename(sandbox->data, NULL));
     return true;
 }
 
-LzStrings lz_sandbox_environment(const LzSandbox *sandbox, LzArena *arena, bool has_terminal) {
-    LzStrings ours =
-        LZ_STRINGS("PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/tmp", "USER=agent");
+LzStrings lz_sandbox_environment(const LzSandbox *sandbox, LzArena *arena, bool has_terminal, bool has_own_user) {
+    const LzAccount *account = &sandbox->root.account;
+    LzStrings ours = LZ_STRINGS("PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
+    if (!has_own_user)
+        ours =
+            lz_strings_assign(arena, ours, (LzPairs){(LzPair[]){{"HOME", account->home}, {"USER", account->name}}, 2});
     if (has_terminal)
         lz_list_append(arena, ours, "TERM=xterm");
-    return lz_strings_assign(arena, lz_strings_join(arena, ours, sandbox->image_env), sandbox->terms.policy.env);
+    return lz_strings_assign(arena, lz_strings_join(arena, ours, sandbox->root.recipe.config.env),
+                             sandbox->terms.policy.env);
 }
 
 /* A guest has a workspace of its own, which stays as it was made. */
@@ -63,12 +69,14 @@ static bool fit_workspace(const LzSandbox *sandbox, const LzLimits *limits, GErr
     LzWorkspaceSize mounted = lz_limits_workspace(&policy->limits), wanted = lz_limits_workspace(limits);
     if (lz_tier_has_guest(policy->tier) || (wanted.bytes == mounted.bytes && wanted.files == mounted.files))
         return true;
-    return lz_workspace_resize(sandbox->container, wanted, error);
+    return lz_workspace_resize(sandbox->container, lz_terms_tmpfs_path(&sandbox->terms), wanted, error);
 }
 
 bool lz_sandbox_tighten(LzSandbox *sandbox, const LzLimits *asked, GError **error) {
     LzLimits before = sandbox->terms.policy.limits, after = before;
     LzResources resources = {0};
+    if (asked->disk && lz_policy_disk(&sandbox->terms.policy) && asked->disk != before.disk)
+        return lz_fail(error, 0, "limits.disk: the sandbox has been made with another");
     if (!lz_limits_tighten(&after, asked, error) || !fit_workspace(sandbox, &after, error))
         return false;
     sandbox->terms.policy.limits = after;
@@ -130,6 +138,7 @@ bool lz_sandbox_remove(LzSandbox *sandbox, GError **error) {
     if (sandbox->is_recorded && !lz_runtime_delete(container, true, error))
         return false;
     sandbox->is_recorded = false;
+    lz_root_release(&sandbox->root);
     lz_lease_return(&sandbox->lease);
     return true;
 }

@@ -117,8 +117,8 @@ bool lz_skeleton_take(LzSandbox *sandbox, const LzHostStamp *stamp, LzConfig *co
     const LzPolicy *policy = &sandbox->terms.policy;
     LzArena *arena = sandbox->container->arena;
     const char *run = lz_self_runtime_directory(arena);
-    if (stamp->is_unsure || !run || !config->root.readonly || sandbox->tree || policy->mounts.count
-        || policy->tier != LZ_TIER_PROCESS)
+    if (stamp->is_unsure || !run || !config->root.readonly || sandbox->root.tree || sandbox->root.is_overlay
+        || !g_str_equal(sandbox->root.workdir, LZ_WORKSPACE) || policy->mounts.count || policy->tier != LZ_TIER_PROCESS)
         return true;
     g_autofree char *cache = g_build_filename(run, "lazaret-skeletons", NULL);
     g_autofree char *name = make_name(config, stamp->text->str);

@@ -23,8 +23,7 @@ static const LzFile generated[] = {
     {"/etc/gai.conf", "precedence ::ffff:0:0/96 100\n", LZ_FILE_TEXT},
     {"/etc/resolv.conf", LZ_PROXY_RESOLV_CONF, LZ_FILE_TEXT},
     {"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n", LZ_FILE_TEXT},
-    /* A read-only mount belongs to nobody. git distrusts that to guard one user from another, and here is one. */
-    {"/etc/gitconfig", "[safe]\n\tdirectory = *\n[include]\n\tpath = " OWN_GITCONFIG "\n", LZ_FILE_TEXT},
+    {"/etc/gitconfig", LZ_GIT_TRUSTS_ALL "[include]\n\tpath = " OWN_GITCONFIG "\n", LZ_FILE_TEXT},
     {"/var/tmp", "../tmp", LZ_FILE_LINK},
 };
 
@@ -40,6 +39,13 @@ static Choice choose(const char *path) {
             return LOOK_INSIDE;
     }
     return g_strv_contains(our_own, path) || lz_browsers_own(path) ? HIDE : SHOW;
+}
+
+const char *lz_layout_generated_text(const char *path) {
+    const LzFile *file = generated;
+    while (!g_str_equal(file->path, path))
+        file++;
+    return file->text;
 }
 
 static bool mirror(const LzLayoutDraft *draft, const char *tree, const char *dir, GError **error);

@@ -17,9 +17,10 @@ static bool check_kind(const LzSupervisor *supervisor, const LzStart *start, GEr
     } refusals[] = {
         {is_lasting && lz_watch_is_frozen(supervisor->watch), LZ_CAUSE_FORBIDDEN,
          "the sandbox is held frozen, after an attempt to escape"},
-        {supervisor->pause, LZ_CAUSE_PAUSED, LZ_IS_PAUSED},
+        {lz_pause_is_callers(supervisor), LZ_CAUSE_PAUSED, LZ_IS_PAUSED},
         {start->operation >= LZ_OPERATIONS, LZ_CAUSE_REQUEST, "this sandbox is too old for the operation"},
-        {is_command && !start->command.count, LZ_CAUSE_REQUEST, "command: expected a program and its arguments"},
+        {is_command && !start->command.count, LZ_CAUSE_REQUEST,
+         "command: expected a program and its arguments, since the root has no entrypoint"},
         {is_command && !is_lasting && supervisor->commands, LZ_CAUSE_REQUEST, "the sandbox is for one command"},
         {start->detached && !(is_command && is_lasting), LZ_CAUSE_REQUEST,
          "only a command of a lasting sandbox can be detached"},
@@ -37,6 +38,26 @@ static bool check_kind(const LzSupervisor *supervisor, const LzStart *start, GEr
         if (refusals[i].holds)
             return lz_fail(error, -(int) refusals[i].cause, "%s", refusals[i].why);
     return true;
+}
+
+static bool check_user(const LzSupervisor *supervisor, const char *user, GError **error) {
+    const LzPolicy *policy = &supervisor->options.policy;
+    if (user && !lz_policy_may_choose_user(policy))
+        return lz_fail(error, -LZ_CAUSE_FORBIDDEN, LZ_MAY_NOT_CHOOSE_USER, policy->name);
+    if (!user || lz_policy_check_user(user, error))
+        return true;
+    (*error)->code = -LZ_CAUSE_REQUEST;
+    return lz_wrap(error, "user");
+}
+
+/* With no command the image's runs, as in Docker. To name the sandbox's own user is to name none. */
+static LzStart complete(const LzSupervisor *supervisor, LzArena *arena, LzStart start) {
+    const LzSandboxRoot *root = &supervisor->sandbox->root;
+    if (start.operation == LZ_OP_EXEC && !start.command.count)
+        start.command = lz_strings_join(arena, root->recipe.config.entrypoint, root->recipe.config.cmd);
+    if (g_strcmp0(start.user, root->account.name) == 0)
+        start.user = NULL;
+    return start;
 }
 
 static bool check_size(const LzSupervisor *supervisor, const LzStart *start, GError **error) {
@@ -92,10 +113,12 @@ static void give_run(LzSupervisor *supervisor, LzRequest *request) {
     lz_run_set_limits(request->run, &request->limits);
 }
 
-LzRequest *lz_request_admit(LzSupervisor *supervisor, const LzStart *start, GError **error) {
+LzRequest *lz_request_admit(LzSupervisor *supervisor, const LzStart *asked, GError **error) {
+    g_autoptr(LzArena) arena = lz_arena_new();
+    const LzStart completed = complete(supervisor, arena, *asked), *start = &completed;
     LzLimits limits;
-    if (!check_kind(supervisor, start, error) || !check_size(supervisor, start, error)
-        || !choose_limits(supervisor, start, &limits, error))
+    if (!check_kind(supervisor, start, error) || !check_user(supervisor, start->user, error)
+        || !check_size(supervisor, start, error) || !choose_limits(supervisor, start, &limits, error))
         return NULL;
     LzRequest *request = g_new(LzRequest, 1);
     *request = (LzRequest){supervisor,

@@ -48,9 +48,26 @@ static LzStrings list_unseen(const LzRequest *request) {
     LzStrings places = {0};
     LZ_EACH (mount, request->supervisor->options.policy.mounts)
         lz_list_append(request->arena, places, lz_arena_printf(request->arena, "%s:%s", mount->source, mount->target));
+    bool has_disk = lz_terms_have_disk(&request->supervisor->sandbox->terms);
     if (request->supervisor->has_run)
-        lz_list_append(request->arena, places, "/tmp and /dev/shm, as earlier commands have left them");
+        lz_list_append(request->arena, places,
+                       has_disk ? "/dev/shm, as earlier commands have left it"
+                                : "/tmp and /dev/shm, as earlier commands have left them");
     return places;
+}
+
+/* Without a disk, only an ordinary user's root can be written, and we cannot look into that. */
+static void write_root(const LzRequest *request, LzWriter *writer) {
+    const LzSandbox *sandbox = request->supervisor->sandbox;
+    const LzSandboxRoot *root = &sandbox->root;
+    bool may_have_changed = !sandbox->terms.policy.readonly_root && request->supervisor->has_run;
+    lz_writer_string(writer, "image", root->recipe.image);
+    lz_writer_string(writer, "snapshot", root->snapshot);
+    lz_writer_text(writer, "user", request->start.user ? request->start.user : root->account.name, -1);
+    lz_writer_bool(writer, "sudo", sandbox->terms.policy.sudo);
+    lz_writer_text(writer, "workdir", root->workdir, -1);
+    lz_writer_bool(writer, "root_changed",
+                   lz_terms_have_disk(&sandbox->terms) ? lz_root_has_changed(root) : may_have_changed);
 }
 
 static void write_input(const GByteArray *input, LzWriter *writer) {
@@ -96,6 +113,7 @@ static void ask(LzRequest *request, const LzExit *exit, GByteArray *const printe
     lz_approval_write_words(writer, "mounts", list_unseen(request));
     if (request->start.cwd)
         lz_writer_text(writer, "cwd", request->start.cwd, -1);
+    write_root(request, writer);
     write_input(request->input, writer);
     bool is_described = (exit->status == 0 || lz_fail(&error, 0, "the process that lists it failed"))
         && write_workspace(printed[0], writer, &error);

@@ -49,7 +49,7 @@ bool lz_supervisor_extend(LzSupervisor *supervisor, const LzExtend *extend, GErr
 }
 
 LzStrings lz_supervisor_environment(const LzSupervisor *supervisor, LzArena *arena, const LzStart *start) {
-    LzStrings env = lz_sandbox_environment(supervisor->sandbox, arena, start->terminal.rows);
+    LzStrings env = lz_sandbox_environment(supervisor->sandbox, arena, start->terminal.rows, start->user);
     if (supervisor->claim)
         env = lz_strings_join(arena, env, supervisor->claim->env);
     return lz_strings_join(arena, env, start->env);
@@ -67,8 +67,9 @@ LzSandboxStatus lz_supervisor_describe(const LzSupervisor *supervisor) {
         .agent = supervisor->claim ? supervisor->claim->agent : NULL,
         .created_at = supervisor->created_at,
         .limits = supervisor->limits,
-        .is_paused = supervisor->pause == LZ_PAUSE_FROZEN,
+        .is_paused = supervisor->pause == LZ_PAUSE_FROZEN && !supervisor->is_held,
     };
+    status.limits.disk = lz_policy_disk(policy);
     /* Nobody asks this of a sandbox that is at work on its one command, and to find out takes time. */
     if (!supervisor->claim || lz_supervisor_is_lasting(supervisor)) {
         status.memory = lz_cgroup_memory_in_use(cgroup);

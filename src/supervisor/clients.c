@@ -47,6 +47,8 @@ static void on_close(void *data, const GError *error) {
         if (abandoned)
             lz_request_kill(abandoned, LZ_REASON_CANCELLED);
     }
+    lz_snapshotting_lose_client(client);
+    lz_pull_forget(client);
     g_queue_remove(&client->supervisor->clients, client);
     client->supervisor->owes_idle_report = true; /* It may have deleted files. */
     if (client->rights != LZ_MAY_ALL && !lz_supervisor_is_lasting(client->supervisor))
@@ -66,7 +68,7 @@ static void send_status(const LzClient *client, uint32_t channel) {
     lz_connection_send(client->connection, LZ_STATUS, channel, &status);
 }
 
-void lz_clients_add(LzSupervisor *supervisor, int fd, LzRights rights) {
+LzClient *lz_clients_add(LzSupervisor *supervisor, int fd, LzRights rights) {
     LzClient *client = g_new(LzClient, 1);
     LzConnectionHandlers handlers = {lz_client_serve, on_close, .takes_fds = rights == LZ_MAY_ALL, only_forwards};
     *client = (LzClient){supervisor, rights, .channels = g_hash_table_new(NULL, NULL)};
@@ -77,6 +79,7 @@ void lz_clients_add(LzSupervisor *supervisor, int fd, LzRights rights) {
         lz_connection_send_number(client->connection, LZ_HELLO, 0, LZ_PROTOCOL_VERSION);
     else if (supervisor->state == LZ_SANDBOX_READY)
         send_status(client, 0);
+    return client;
 }
 
 void lz_clients_tell_daemon(LzSupervisor *supervisor) {

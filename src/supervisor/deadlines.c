@@ -16,7 +16,8 @@ static int64_t end_of_life(const LzSupervisor *supervisor) {
 
 /* A detached command is no use of the sandbox, unless somebody is attached to it. */
 static int64_t end_of_idling(const LzSupervisor *supervisor) {
-    if (end_of_life(supervisor) == LZ_NEVER || supervisor->pause || lz_clients_have_channels(supervisor))
+    if (end_of_life(supervisor) == LZ_NEVER || supervisor->pause || supervisor->snapshotting
+        || lz_clients_have_channels(supervisor))
         return LZ_NEVER;
     return supervisor->last_use + supervisor->limits.idle;
 }

@@ -28,7 +28,7 @@ static bool may_get_work(const LzSupervisor *supervisor) {
 static bool is_idle(const LzSupervisor *supervisor) {
     if (!lz_supervisor_is_lasting(supervisor) || supervisor->state != LZ_SANDBOX_READY || may_get_work(supervisor))
         return false;
-    return supervisor->pause == LZ_PAUSE_FROZEN
+    return (supervisor->pause == LZ_PAUSE_FROZEN && !supervisor->is_held)
         || !(lz_supervisor_has_guest(supervisor) || supervisor->is_clearing || has_work(supervisor)
              || (supervisor->groups && lz_groups_have_background(supervisor->groups)));
 }

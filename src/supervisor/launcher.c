@@ -7,6 +7,7 @@
 #include "protocol/wire.h"
 #include "sandbox/lease.h"
 #include "sandbox/terms.h"
+#include "storage/storage.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -40,8 +41,11 @@ static void sweep(const char *data) {
     (void) signal(SIGCHLD, SIG_DFL);
     lz_lease_sweep(data);
     int data_fd = -1;
-    if (lz_store_open(data, &data_fd, NULL))
-        lz_live_sweep(data_fd);
+    if (!lz_store_open(data, &data_fd, NULL))
+        _exit(1);
+    lz_live_sweep(data_fd);
+    if (faccessat(data_fd, LZ_LAYERS, F_OK, 0) == 0)
+        lz_layers_collect(data_fd, NULL);
     _exit(0);
 }
 

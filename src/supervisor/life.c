@@ -34,13 +34,29 @@ static void open_watch(LzSupervisor *supervisor) {
     lz_watch_on_escape(supervisor->watch, lz_supervisor_stop_escape, supervisor);
 }
 
-static bool connect_init(LzSupervisor *supervisor) {
+static void configure_init(const LzSupervisor *supervisor) {
+    const LzPolicy *policy = &supervisor->options.policy;
+    const LzSandboxRoot *root = &supervisor->sandbox->root;
+    const LzAccount *account = &root->account;
     LzFilter filter = supervisor->sandbox->command_filter;
+    LzConfigure settings = {
+        .filter = {filter.items, filter.count * sizeof *filter.items},
+        .workdir = root->workdir,
+        .has_users = root->recipe.has_several_users,
+        .has_sudo = policy->sudo,
+        .uid = account->uid,
+        .gid = account->gid,
+        .groups = {account->groups.items, account->groups.count * sizeof *account->groups.items},
+        .root_capabilities = lz_policy_may_choose_user(policy) || account->uid == 0 ? LZ_ROOT_CAPABILITIES : 0,
+    };
+    if (filter.count || settings.has_users || !g_str_equal(root->workdir, LZ_WORKSPACE))
+        lz_connection_send(supervisor->init, LZ_CONFIGURE, 0, &settings);
+}
+
+static bool connect_init(LzSupervisor *supervisor) {
     supervisor->init = lz_connection_new(g_steal_fd(&supervisor->sandbox->init_fd), &lz_init_handlers, supervisor);
     supervisor->ready_deadline = g_get_monotonic_time() + BOOT_SECONDS * G_TIME_SPAN_SECOND;
-    if (filter.count)
-        lz_connection_send(supervisor->init, LZ_CONFIGURE, 0,
-                           &(LzConfigure){.filter = {filter.items, filter.count * sizeof *filter.items}});
+    configure_init(supervisor);
     if (supervisor->sandbox->proxy && !lz_supervisor_has_guest(supervisor)) { /* While that is still starting. */
         lz_spare_refill(supervisor);
         lz_connection_drain(supervisor->init, 0);
@@ -61,10 +77,16 @@ static bool create(LzSupervisor *supervisor, GError **error) {
     return lz_fail(error, 0, "%s", lz_supervisor_explain_silence(supervisor, later->message));
 }
 
+static bool plan(LzSupervisor *supervisor, GError **error) {
+    return lz_sandbox_plan(supervisor->sandbox, error)
+        || (lz_forgive(error, LZ_ROOT_NEEDS_PULL) && lz_pull_run(supervisor, error)
+            && lz_sandbox_plan(supervisor->sandbox, error));
+}
+
 bool lz_supervisor_make(LzSupervisor *supervisor, GError **error) {
     const LzSupervisorOptions *options = &supervisor->options;
     supervisor->sandbox = lz_sandbox_new(options->root, options->data, options->id, &options->policy, error);
-    if (!supervisor->sandbox || !lz_sandbox_plan(supervisor->sandbox, error))
+    if (!supervisor->sandbox || !plan(supervisor, error))
         return false;
     open_watch(supervisor);
     if (!create(supervisor, error))
@@ -115,12 +137,15 @@ bool lz_supervisor_hear_init(LzSupervisor *supervisor, const LzFrame *frame, GEr
 }
 
 void lz_supervisor_become_ready(LzSupervisor *supervisor) {
+    if (supervisor->options.policy.approval && lz_terms_have_disk(&supervisor->sandbox->terms))
+        lz_root_note_start(&supervisor->sandbox->root);
     supervisor->state = LZ_SANDBOX_READY;
     supervisor->last_use = supervisor->claimed_at = g_get_monotonic_time(); /* A boot takes nothing from its life. */
     lz_clients_answer_pending(supervisor, NULL);
 }
 
 void lz_supervisor_clear(LzSupervisor *supervisor) {
+    lz_snapshotting_abandon(supervisor);
     lz_spare_drop(&supervisor->spare);
     lz_spare_drop(&supervisor->pool_program);
     if (supervisor->groups) {
@@ -145,6 +170,7 @@ void lz_supervisor_end(LzSupervisor *supervisor, LzReason reason, const char *ti
         if (request->state < LZ_REQUEST_EXITED && !request->ending.reason)
             request->ending = (LzEnding){reason, -1, .time_limit = time_limit};
     }
+    lz_snapshotting_abandon(supervisor);
     lz_pause_abandon(supervisor);
     if (!supervisor->is_clearing)
         lz_supervisor_clear(supervisor);

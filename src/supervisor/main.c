@@ -100,6 +100,7 @@ static void supervise(const LzSupervisorOptions *options, const int *connection_
         lz_clients_add(supervisor, connection_fds[i], LZ_MAY_ALL);
     if (!lz_supervisor_make(supervisor, &error))
         lz_supervisor_fail(supervisor, error->message);
+    lz_pull_catch_up(supervisor);
     for (lz_supervisor_advance(supervisor); supervisor->state != LZ_SANDBOX_ENDED; lz_supervisor_advance(supervisor))
         g_main_context_iteration(NULL, true);
     take_apart(supervisor);

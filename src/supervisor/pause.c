@@ -15,6 +15,7 @@ static void thaw(LzSupervisor *supervisor) {
             request->deadline = lz_deadline_after(request->deadline - supervisor->paused_at);
     }
     supervisor->pause = LZ_PAUSE_NONE;
+    supervisor->is_held = false;
     supervisor->last_use = supervisor->quiet_since = now;
     supervisor->wants_spare = true;
     lz_watchdog_restart(supervisor);
@@ -29,6 +30,8 @@ static bool freeze(LzSupervisor *supervisor, GError **error) {
         return false;
     }
     supervisor->pause = LZ_PAUSE_FROZEN;
+    if (supervisor->is_held)
+        return true;
     supervisor->owes_idle_report = true;
     for (const GList *each = supervisor->clients.head; each; each = each->next)
         if (((LzClient *) each->data)->rights == LZ_MAY_WORK)
@@ -41,16 +44,19 @@ static bool check_state(const LzSupervisor *supervisor, GError **error) {
         return lz_fail(error, -LZ_CAUSE_REQUEST, "only a lasting sandbox can be paused");
     if (lz_watch_is_frozen(supervisor->watch))
         return lz_fail(error, -LZ_CAUSE_FORBIDDEN, "the sandbox is held frozen, after an attempt to escape");
+    if (supervisor->snapshotting)
+        return lz_fail(error, -LZ_CAUSE_CONFLICT, LZ_IS_SNAPSHOTTING);
     return supervisor->pause != LZ_PAUSE_FREEZING || lz_fail(error, -LZ_CAUSE_PAUSED, "the sandbox is being paused");
 }
 
-bool lz_pause_begin(LzSupervisor *supervisor, GError **error) {
+static bool begin(LzSupervisor *supervisor, bool is_held, GError **error) {
     if (!check_state(supervisor, error) || supervisor->pause == LZ_PAUSE_FROZEN)
         return !*error;
     /* Each of these ends in a kill of all processes, which thaws them. */
     if (supervisor->is_clearing || (lz_supervisor_takes_turns(supervisor) && supervisor->requests.length))
-        return lz_fail(error, -LZ_CAUSE_PAUSED, "where commands need approval, it can be paused only between them");
+        return lz_fail(error, -LZ_CAUSE_PAUSED, "where commands need approval, it can be frozen only between them");
     supervisor->pause = LZ_PAUSE_FREEZING;
+    supervisor->is_held = is_held;
     supervisor->paused_at = g_get_monotonic_time();
     if (!lz_supervisor_has_guest(supervisor))
         return freeze(supervisor, error);
@@ -61,10 +67,30 @@ bool lz_pause_begin(LzSupervisor *supervisor, GError **error) {
     return true;
 }
 
+bool lz_pause_begin(LzSupervisor *supervisor, GError **error) {
+    return begin(supervisor, false, error);
+}
+
+bool lz_pause_hold(LzSupervisor *supervisor, GError **error) {
+    return begin(supervisor, true, error);
+}
+
+void lz_pause_let_go(LzSupervisor *supervisor) {
+    if (supervisor->is_held && supervisor->pause == LZ_PAUSE_FROZEN)
+        thaw(supervisor);
+}
+
+bool lz_pause_is_callers(const LzSupervisor *supervisor) {
+    return supervisor->pause && !supervisor->is_held;
+}
+
 void lz_pause_finish(LzSupervisor *supervisor) {
     g_autoptr(GError) error = NULL;
     freeze(supervisor, &error);
-    lz_clients_answer_pending(supervisor, error);
+    if (supervisor->snapshotting)
+        lz_snapshotting_proceed(supervisor, error);
+    else
+        lz_clients_answer_pending(supervisor, error);
 }
 
 bool lz_pause_end(LzSupervisor *supervisor, GError **error) {

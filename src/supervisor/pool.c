@@ -51,8 +51,8 @@ bool lz_pool_program_start(LzSupervisor *supervisor, GError **error) {
 
 /* Its directory, its variables and its streams are as they were when it started. */
 bool lz_pool_program_take(LzSupervisor *supervisor, const LzStart *start, LzSpare *out) {
-    bool is_plain = !start->cwd && !start->env.count && !supervisor->claim->env.count && !start->merge_stderr
-        && !start->terminal.rows;
+    bool is_plain = !start->cwd && !start->user && !start->env.count && !supervisor->claim->env.count
+        && !start->merge_stderr && !start->terminal.rows;
     if (!supervisor->pool_program.child || !is_plain
         || !lz_pool_serves(&supervisor->options.policy.pool, start->command)) {
         lz_spare_drop(&supervisor->pool_program);

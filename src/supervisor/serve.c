@@ -51,13 +51,18 @@ static bool resume(LzClient *client, const LzFrame *frame, GError **error) {
     return lz_pause_end(client->supervisor, error) && answer_change(client, frame);
 }
 
+static bool take_snapshot(LzClient *client, const LzFrame *frame, GError **error) {
+    return lz_snapshotting_begin(client, frame->channel, frame->message.text.text, error);
+}
+
 static bool connect_client(LzClient *client, const LzFrame *frame, GError **error) {
     client->grants += frame->message.connect.may_work;
     int fd = frame->fd_count && client->supervisor->clients.length < MAX_CLIENTS
         ? fcntl(*frame->fds, F_DUPFD_CLOEXEC, 0)
         : -1;
     if (fd >= 0) /* If not, its closing says so. */
-        lz_clients_add(client->supervisor, fd, frame->message.connect.may_work ? LZ_MAY_WORK : LZ_MAY_READ);
+        lz_clients_add(client->supervisor, fd, frame->message.connect.may_work ? LZ_MAY_WORK : LZ_MAY_READ)
+            ->snapshot_quota = frame->message.connect.snapshot_quota;
     client->supervisor->owes_idle_report |= frame->message.connect.may_work;
     return true;
 }
@@ -80,7 +85,8 @@ static bool start(LzClient *client, const LzFrame *frame, GError **error) {
 }
 
 static bool attach(LzClient *client, const LzFrame *frame, GError **error) {
-    if (client->supervisor->pause && frame->message.attach.mode == LZ_ATTACH_DELETE) /* It might not die. */
+    if (lz_pause_is_callers(client->supervisor)
+        && frame->message.attach.mode == LZ_ATTACH_DELETE) /* It might not die. */
         return lz_fail(error, -LZ_CAUSE_PAUSED, LZ_IS_PAUSED);
     return lz_detached_attach(client, frame->channel, &frame->message.attach, error);
 }
@@ -122,6 +128,7 @@ static const struct {
     [LZ_LIST] = {list, CLAIMED, LZ_MAY_READ, true},
     [LZ_PAUSE] = {pause_sandbox, CLAIMED, LZ_MAY_READ, true},
     [LZ_RESUME] = {resume, CLAIMED, LZ_MAY_WORK, true},
+    [LZ_SNAPSHOT] = {take_snapshot, CLAIMED, LZ_MAY_READ, true},
     [LZ_REMOVE] = {remove_sandbox, ALWAYS, LZ_MAY_READ, false},
 };
 
@@ -140,7 +147,7 @@ static void open_request(LzClient *client, const LzFrame *frame) {
         lz_error_set(&error, -LZ_CAUSE_ENDED, "the sandbox has ended");
     else if (precondition != ALWAYS && precondition != (supervisor->claim ? CLAIMED : UNCLAIMED))
         lz_error_set(&error, -LZ_CAUSE_REQUEST, "a sandbox is claimed once, before anything else");
-    else if (!has_rights(client, frame) && supervisor->pause)
+    else if (!has_rights(client, frame) && lz_pause_is_callers(supervisor))
         lz_error_set(&error, -LZ_CAUSE_PAUSED, LZ_IS_PAUSED);
     else if (!has_rights(client, frame))
         lz_error_set(&error, -LZ_CAUSE_FORBIDDEN, "this connection has not been admitted for that");
@@ -220,6 +227,10 @@ bool lz_client_serve(void *data, LzFrame *frame, GError **error) {
     LzClientChannel *channel = g_hash_table_lookup(client->channels, GUINT_TO_POINTER(frame->channel));
     if (lz_connection_backlog(client->connection) > MAX_BACKLOG)
         return lz_fail(error, 0, "a client does not read");
+    if (client->supervisor->is_pulling && frame->type != LZ_REMOVE) {
+        lz_pull_defer(client, frame);
+        return true;
+    }
     if (handlers[frame->type])
         return !channel || handlers[frame->type](channel, frame, error);
     if (!openers[frame->type].open || channel)

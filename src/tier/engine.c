@@ -88,8 +88,15 @@ LzStrings lz_engine_guest_command(const LzEngine *engine, int64_t cpus) {
     bool is_given = false;
     LZ_EACH (mount, engine->policy->mounts)
         is_given |= g_str_equal(mount->target, LZ_WORKSPACE);
-    int64_t members[] = {engine->policy->tier, limits->memory,  limits->pids, cpus,
-                         workspace.bytes,      workspace.files, is_given};
+    int64_t members[] = {engine->policy->tier,
+                         limits->memory,
+                         limits->pids,
+                         cpus,
+                         workspace.bytes,
+                         workspace.files,
+                         is_given,
+                         lz_policy_disk(engine->policy) > 0,
+                         lz_policy_has_several_users(engine->policy)};
     G_STATIC_ASSERT(sizeof members == sizeof(LzGuest));
     LzStrings words = lz_strings_join(engine->arena, (LzStrings){0}, LZ_STRINGS(LZ_INIT, LZ_INIT_GUEST));
     for (size_t i = 0; i < G_N_ELEMENTS(members); i++)

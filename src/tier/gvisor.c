@@ -38,9 +38,13 @@ static void write_mount(LzWriter *writer, const char *type, const char *source, 
     lz_writer_object_end(writer);
 }
 
-/* lazaret-init needs these to set the guest up, and keeps four. No command has any. */
-static void write_capabilities(LzWriter *writer) {
+/* lazaret-init needs these to set the guest up, and keeps four. A command has only those of root, if it is one
+ * of several users. */
+static void write_capabilities(const LzEngine *engine, LzWriter *writer) {
     LzStrings names = LZ_STRINGS("CAP_CHOWN", "CAP_KILL", "CAP_SETGID", "CAP_SETPCAP", "CAP_SETUID", "CAP_SYS_ADMIN");
+    LzStrings of_root = LZ_STRINGS("CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_FSETID", "CAP_NET_BIND_SERVICE");
+    if (lz_policy_has_several_users(engine->policy))
+        names = lz_strings_join(engine->arena, names, of_root);
     lz_writer_object(writer, "capabilities");
     lz_writer_strings(writer, "bounding", names);
     lz_writer_strings(writer, "effective", names);
@@ -53,7 +57,7 @@ static void write_process(const LzEngine *engine, LzWriter *writer) {
     lz_writer_strings(writer, "args", lz_engine_guest_command(engine, count_cpus(engine->policy)));
     lz_writer_string(writer, "cwd", "/");
     lz_writer_raw(writer, "user", "{\"uid\":0,\"gid\":0}");
-    write_capabilities(writer);
+    write_capabilities(engine, writer);
     lz_writer_bool(writer, "noNewPrivileges", true);
     lz_writer_raw(writer, "rlimits", "[{\"type\":\"RLIMIT_NOFILE\",\"soft\":4096,\"hard\":4096}]");
     lz_writer_object_end(writer);
@@ -64,12 +68,17 @@ static const char *describe(const LzEngine *engine) {
     lz_writer_object(writer, NULL);
     lz_writer_string(writer, "ociVersion", "1.0.2");
     lz_writer_string(writer, "hostname", "sandbox");
-    lz_writer_raw(writer, "root", "{\"path\":\"" LZ_GUEST "\",\"readonly\":true}");
+    lz_writer_object(writer, "root");
+    lz_writer_string(writer, "path", LZ_GUEST);
+    lz_writer_bool(writer, "readonly", !lz_policy_disk(engine->policy));
+    lz_writer_object_end(writer);
     write_process(engine, writer);
     lz_writer_array(writer, "mounts");
     write_mount(writer, "bind", LZ_INIT, LZ_INIT, "ro");
     for (size_t i = 0; i < G_N_ELEMENTS(cpu_files); i++)
         write_mount(writer, "bind", source_of(engine, cpu_files[i]), lz_view_paths[cpu_files[i]], "ro");
+    if (lz_policy_disk(engine->policy)) /* Or runsc would cover an empty one with a tmpfs of its own. */
+        write_mount(writer, "bind", LZ_GUEST "/tmp", "/tmp", "rw");
     LZ_EACH (mount, engine->policy->mounts)
         if (mount->writable)
             write_mount(writer, "bind", lz_arena_printf(engine->arena, LZ_GUEST "%s", mount->target), mount->target,

@@ -17,6 +17,7 @@ bool lz_announce_describe(const LzContainer *container, const LzTerms *terms, Lz
         .cgroup = st.st_ino,
         .own_init = terms->role == LZ_FOR_SANDBOX ? (uint32_t) container->state.init.pid : 0,
         .may_nest = lz_calls_profile(&terms->policy) == LZ_CALLS_BROWSER,
+        .capabilities = lz_terms_have_several_users(terms) ? LZ_ROOT_CAPABILITIES : 0,
     };
     g_strlcpy(out->id, container->id, sizeof out->id);
     return true;

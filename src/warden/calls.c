@@ -52,6 +52,8 @@ static const LzCallRule *look_into_mount(const LzCopy *copy) {
 
 static const LzCallRule *classify(const LzWatch *watch, const LzCaller *caller) {
     uint32_t profile = lz_calls_profile(watch->policy) | LZ_CALLS_NO_SET_ID; /* Without those rows, none gets here. */
+    if (lz_terms_have_several_users(watch->terms))
+        profile |= LZ_CALLS_USERS;
     uint64_t args[G_N_ELEMENTS(caller->call.data.args)];
     memcpy(args, caller->call.data.args, sizeof args);
     const LzCallRule *closer = NULL;
@@ -75,7 +77,7 @@ static void count_denial(LzWatch *watch, const LzCaller *caller) {
     const LzCallRule *rule = classify(watch, caller);
     if (rule && rule->class == LZ_CALL_ESCAPE)
         lz_watch_escape(watch, caller->group, rule->note, caller->name);
-    else
+    else if (!rule || rule->class != LZ_CALL_EXCUSED)
         lz_watch_count(watch, caller->group,
                        &(LzAttempt){LZ_CALL_DENIED, "syscall", caller->name, rule ? rule->note : NULL});
     kill_if_asked(watch, caller);

@@ -42,6 +42,8 @@ static void add_limit(Causes *causes, const char *key) {
         {"memory", "a process was killed for memory: the sandbox allows ", "; work on smaller pieces"},
         {"pids", "fork failed: the sandbox allows ", " processes"},
         {"workspace", "the disk is full: /workspace and /tmp hold ", " together; write fewer or smaller files"},
+        {"disk", "the disk is full: the root, with /workspace and /tmp, may grow by ",
+         "; remove files, or raise limits.disk"},
         {"upload", "a connection was cut: the sandbox may send ", " in all; send less, or raise egress.upload"},
         {"output", "the output was cut at its limit of ", "; print less, or write to a file"},
     };
@@ -58,7 +60,9 @@ static void add_limit(Causes *causes, const char *key) {
 
 /* Each command may have had a limit of its own, so the totals name no figure. */
 static void add_other_limit(Causes *causes, const char *key) {
-    if (lz_run_has_totals(causes->run) && g_str_equal(key, "timeout"))
+    if (g_str_equal(key, "workspace") && lz_terms_have_disk(causes->run->watch->terms))
+        add(causes, "the limit 'workspace'", "/dev/shm is full; put less there, or raise limits.workspace");
+    else if (lz_run_has_totals(causes->run) && g_str_equal(key, "timeout"))
         add(causes, "the limit 'timeout'", "a command was stopped at its time limit");
     else if (lz_run_has_totals(causes->run) && g_str_equal(key, "output"))
         add(causes, "the limit 'output'", "a command's output was cut at its limit");

@@ -69,6 +69,8 @@ void lz_run_judge(LzRun *run, const LzEnding *ending) {
     verdict->signal = status >= 0 && WIFSIGNALED(status) ? WTERMSIG(status) : -1;
     if (ending->hit_workspace || (run->ended_on_full_workspace && verdict->exit_code > 0))
         hit(run, "workspace");
+    if (run->ended_on_full_disk && verdict->exit_code > 0)
+        hit(run, "disk");
     if (verdict->reason == LZ_REASON_TIMEOUT)
         hit(run, name_time_limit(ending));
     if (ending->truncated)

@@ -80,6 +80,18 @@ static void look_at_workspace(LzWatch *watch) {
         lz_watch_hit(watch, "workspace", LZ_IF_BUSY);
 }
 
+/* ext4 refuses a write while a little is still free. */
+static void look_at_disk(LzWatch *watch) {
+    enum { SLACK = 512 << 10 };
+    struct statfs fs;
+    if (watch->disk_fd < 0 || fstatfs(watch->disk_fd, &fs) < 0)
+        return;
+    bool was_full = watch->look.disk_is_full;
+    watch->look.disk_is_full = (int64_t) fs.f_bavail * fs.f_bsize < SLACK || fs.f_ffree == 0;
+    if (watch->look.disk_is_full && !was_full)
+        lz_watch_hit(watch, "disk", LZ_IF_BUSY);
+}
+
 void lz_watch_look(LzWatch *watch) {
     if (watch->own->state >= LZ_RUN_STOPPED)
         return;
@@ -88,6 +100,7 @@ void lz_watch_look(LzWatch *watch) {
     lz_run_tell_start(watch->own);
     look_at_counters(watch);
     look_at_workspace(watch);
+    look_at_disk(watch);
     if (watch->is_lasting) /* Only there does it matter when a connection was tried. */
         lz_watch_read_network_counters(watch);
 }

@@ -133,6 +133,7 @@ void lz_run_stop(LzRun *run) {
     if (run->state == LZ_RUN_RUNNING) {
         note_usage(run, now);
         run->ended_on_full_workspace = watch->look.workspace_is_full;
+        run->ended_on_full_disk = watch->look.disk_is_full;
     }
     run->state = LZ_RUN_STOPPED;
     run->stopped = now;

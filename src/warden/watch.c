@@ -54,6 +54,7 @@ LzWatch *lz_watch_new(const LzTerms *terms, const char *data, const LzVerdict *v
         .data_fd = -1,
         .verdict_fd = -1,
         .workspace_fd = -1,
+        .disk_fd = -1,
         .first_verdict = *verdict,
         .commands = g_ptr_array_new(),
         .escaped_groups = g_hash_table_new(NULL, NULL),
@@ -79,6 +80,10 @@ int lz_watch_data_fd(const LzWatch *watch) {
 
 void lz_watch_set_groups(LzWatch *watch, LzGroups *groups) {
     watch->groups = groups;
+}
+
+void lz_watch_set_disk(LzWatch *watch, int fd) {
+    watch->disk_fd = fd;
 }
 
 void lz_watch_set_limits(LzWatch *watch, const LzLimits *limits) {

@@ -76,11 +76,12 @@ class Caller:
 
 @contextmanager
 def serving(lazaret: Runtime, size: int, policy: Mapping[str, object] | None = None,
-            flags: Sequence[str] = ()) -> Iterator[Caller]:
+            flags: Sequence[str] = (), data: Path | None = None) -> Iterator[Caller]:
     """Once the default policy's pool is full."""
     scratch = Path(tempfile.mkdtemp())
     (scratch / "default.yaml").write_text(json.dumps({**(policy or {}), "pool": {"size": size}}))
-    command = [str(lazaret.path), "--root", f"{scratch}/root", "--data", f"{scratch}/data", "--policies", str(scratch)]
+    data = data or scratch / "data"
+    command = [str(lazaret.path), "--root", f"{scratch}/root", "--data", str(data), "--policies", str(scratch)]
     with subprocess.Popen([*command, "serve", *flags], stderr=subprocess.PIPE) as manager:
         try:
             assert manager.stderr

@@ -12,6 +12,7 @@ from egress import print_egress
 from manager import print_manager
 from measurements import ROWS, Race, Row
 from observer import print_observer
+from roots import print_roots
 from runtime import Failure, Runtime
 from sandbox import print_sandbox
 from scale import SCALE_ROWS
@@ -22,7 +23,7 @@ DECIMALS = {"ms": 2, "KiB": 0}
 TABLES = {"start": ROWS, "scale": SCALE_ROWS}
 REPORTS = {
     "sandbox": print_sandbox, "egress": print_egress, "manager": print_manager, "observer": print_observer,
-    "tiers": print_tiers, "targets": print_targets,
+    "tiers": print_tiers, "targets": print_targets, "roots": print_roots,
 }
 FIGURE_WIDTH = 12
 

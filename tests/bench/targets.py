@@ -28,12 +28,12 @@ class Result:
     label: str
     ours_ms: float
     theirs_ms: float
-    required: float
+    required: float | None
     is_rate: bool = False
 
     def cells(self) -> list[str]:
         ratio = self.theirs_ms / self.ours_ms if self.is_rate else self.ours_ms / self.theirs_ms
-        bound = f"at {'least' if self.is_rate else 'most'} {self.required}"
+        bound = f"at {'least' if self.is_rate else 'most'} {self.required}" if self.required else ""
         return [f"{self.ours_ms:.2f}", f"{self.theirs_ms:.2f}", f"{ratio:.2f}", bound]
 
 

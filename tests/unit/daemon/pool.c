@@ -41,7 +41,7 @@ static void answer_launches(void) {
 
 static LzCatalogEntry *open_pool(const char *pool, int64_t budget_mib) {
     test_write("policies/p.yaml", format("pool: %s", pool), 0600);
-    lz_budget_open((LzShare){budget_mib << 20, 1000, INT64_MAX});
+    lz_budget_open((LzShare){budget_mib << 20, 1000, INT64_MAX, 0});
     assert_ok(lz_catalog_open("policies", &error));
     return lz_catalog_find("p", &error);
 }
@@ -67,7 +67,7 @@ TEST(a_pool_gives_each_ready_sandbox_once_and_is_refilled) {
 TEST(a_pool_grows_only_into_room_that_is_free) {
     LzBooking booking;
     const LzCatalogEntry *entry = open_pool("{size: 3}", 100);
-    lz_booking_open(&booking, "agent", (LzShare){99 << 20, 1, 1});
+    lz_booking_open(&booking, "agent", (LzShare){99 << 20, 1, 1, 0});
     lz_booking_set(&booking, booking.full, booking.full);
     answer_launches();
     ck_assert_uint_eq(launched, 0);
@@ -81,7 +81,7 @@ TEST(a_pool_gives_way_to_what_is_booked) {
     LzBooking booking;
     const LzCatalogEntry *entry = open_pool("{size: 3}", 100);
     answer_launches();
-    lz_booking_open(&booking, "agent", (LzShare){80 << 20, 1, 1});
+    lz_booking_open(&booking, "agent", (LzShare){80 << 20, 1, 1, 0});
     lz_booking_set(&booking, booking.full, booking.full);
     lz_pools_give_way();
     run_loop();

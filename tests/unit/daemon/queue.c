@@ -16,7 +16,7 @@ static void open_queue(int64_t memory, unsigned size) {
     served = g_string_new(NULL);
     now = G_TIME_SPAN_SECOND;
     quota = LZ_NO_QUOTA;
-    lz_budget_open((LzShare){memory, 1000000, INT64_MAX});
+    lz_budget_open((LzShare){memory, 1000000, INT64_MAX, 0});
     lz_queue_open(size);
 }
 
@@ -36,7 +36,7 @@ static void wake(Sandbox *sandbox) {
 static Sandbox *ask(const char *name, int64_t memory) {
     Sandbox *sandbox = lz_arena_array(arena, Sandbox, 1);
     sandbox->name = name;
-    lz_booking_open(&sandbox->booking, format("%c", *name), (LzShare){memory, 1, 1});
+    lz_booking_open(&sandbox->booking, format("%c", *name), (LzShare){memory, 1, 1, 0});
     wake(sandbox);
     return sandbox;
 }
@@ -48,7 +48,7 @@ static void end(Sandbox *sandbox) {
 
 /* For a lasting one, which then holds so much for good. */
 static Sandbox *settle(Sandbox *sandbox, int64_t memory) {
-    lz_booking_set(&sandbox->booking, (LzShare){memory, 1, 1}, (LzShare){0});
+    lz_booking_set(&sandbox->booking, (LzShare){memory, 1, 1, 0}, (LzShare){0});
     lz_queue_serve(++now);
     return sandbox;
 }

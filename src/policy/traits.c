@@ -1,0 +1,48 @@
+/* What follows from several of a policy's keys. */
+#include "linux/self.h"
+#include "policy/calls.h"
+#include "policy/tiers.h"
+
+#include <string.h>
+
+bool lz_policy_may_connect(const LzPolicy *policy) {
+    return policy->egress.allow.count || policy->egress.asks;
+}
+
+bool lz_policy_has_writable_mount(const LzPolicy *policy) {
+    LZ_EACH (mount, policy->mounts)
+        if (mount->writable)
+            return true;
+    return false;
+}
+
+bool lz_policy_has_several_users(const LzPolicy *policy) {
+    return policy->sudo || !g_str_equal(policy->user, LZ_AGENT_USER);
+}
+
+bool lz_policy_may_choose_user(const LzPolicy *policy) {
+    return policy->sudo || g_str_equal(policy->user, "root") || g_str_equal(policy->user, "0");
+}
+
+int64_t lz_policy_disk(const LzPolicy *policy) {
+    return policy->readonly_root || lz_self_is_rootless() ? 0 : policy->limits.disk;
+}
+
+bool lz_policy_check_user(const char *text, GError **error) {
+    enum { MAX_NAME = 64 };
+    g_auto(GStrv) names = g_strsplit(text, ":", 2);
+    bool is_sound = *text;
+    for (char **name = names; *name; name++)
+        is_sound = is_sound && **name && **name != '-' && strlen(*name) <= MAX_NAME
+            && !(*name)[strspn(*name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-$")];
+    return is_sound || lz_fail(error, 0, "'%.100s' is not USER or USER:GROUP, each a name or a number", text);
+}
+
+bool lz_policy_check(const LzPolicy *policy, GError **error) {
+    if (policy->root.snapshot && policy->readonly_root)
+        return lz_fail(error, 0, "a snapshot needs 'readonly_root: false', as in the policy 'dev'");
+    /* Each command loads the profile, and without that flag the kernel would not let it. */
+    if (policy->sudo && lz_calls_profile(policy) == LZ_CALLS_INSTALLED)
+        return lz_fail(error, 0, "'sudo: true' cannot go with an installed seccomp profile, which needs no_new_privs");
+    return lz_tier_check(policy, error);
+}

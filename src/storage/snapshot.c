@@ -1,0 +1,155 @@
+/* A record is ID.json. A name is a link to that, which counts only while the record is there. */
+#include "storage/snapshot.h"
+#include "base/file.h"
+#include "policy/policy.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { RECORD_VERSION = 1, ID_DIGITS = 16 };
+
+static const LzField root_fields[] = {
+    {"dir", &lz_string, offsetof(LzRootRecipe, dir), LZ_MAYBE},
+    {"image", &lz_string, offsetof(LzRootRecipe, image), LZ_MAYBE},
+    {"layers", &lz_layer_names_type, offsetof(LzRootRecipe, layers), LZ_REQUIRED},
+    {"config", LZ_OBJECT(LzImageConfig, lz_image_config_fields), offsetof(LzRootRecipe, config), LZ_REQUIRED},
+    {"changes", &lz_layer_names_type, offsetof(LzRootRecipe, changes), LZ_REQUIRED},
+    {"several_users", &lz_bool, offsetof(LzRootRecipe, has_several_users), LZ_REQUIRED},
+    {0},
+};
+
+static const LzField version_fields[] = {{"version", &lz_u32, offsetof(LzSnapshot, version), LZ_REQUIRED}, {0}};
+
+static const LzField record_fields[] = {
+    {"version", &lz_u32, offsetof(LzSnapshot, version), LZ_REQUIRED},
+    {"id", &lz_string, offsetof(LzSnapshot, id), LZ_REQUIRED},
+    {"name", &lz_string, offsetof(LzSnapshot, name), LZ_MAYBE},
+    {"agent", &lz_string, offsetof(LzSnapshot, agent), LZ_REQUIRED},
+    {"policy", &lz_string, offsetof(LzSnapshot, policy), LZ_REQUIRED},
+    {"created_at", &lz_string, offsetof(LzSnapshot, created_at), LZ_REQUIRED},
+    {"bytes", &lz_i64, offsetof(LzSnapshot, bytes), LZ_REQUIRED},
+    {"root", LZ_OBJECT(LzRootRecipe, root_fields), offsetof(LzSnapshot, root), LZ_REQUIRED},
+    {0},
+};
+
+static bool is_id(const char *text) {
+    return strlen(text) == ID_DIGITS && strspn(text, G_CSET_DIGITS "abcdef") == ID_DIGITS;
+}
+
+bool lz_snapshot_check_name(const char *name, GError **error) {
+    if (is_id(name))
+        return lz_fail(error, 0, "name: '%s' would be taken for an id", name);
+    return lz_policy_is_name(name) || lz_fail(error, 0, "name: expected up to 63 letters, digits, - and _");
+}
+
+const char *lz_snapshot_own_agent(LzArena *arena) {
+    return lz_arena_printf(arena, "uid:%u", geteuid());
+}
+
+const char *lz_snapshot_record_path(LzArena *arena, const char *id) {
+    return lz_arena_printf(arena, LZ_SNAPSHOTS "/%s.json", id);
+}
+
+static const char *link_path(LzArena *arena, const char *agent, const char *name) {
+    g_autofree char *key =
+        g_compute_checksum_for_string(G_CHECKSUM_SHA256, lz_arena_printf(arena, "%s %s", agent, name), -1);
+    return lz_arena_printf(arena, LZ_SNAPSHOTS "/%s.name", key);
+}
+
+static bool read_record(LzArena *arena, int data_fd, const char *path, LzSnapshot *out, GError **error) {
+    size_t size = 0;
+    g_autofree char *text = lz_file_read(data_fd, path, &size, error);
+    *out = (LzSnapshot){0};
+    if (!text)
+        return false;
+    bool is_read = lz_schema_read(arena, LZ_OBJECT(LzSnapshot, version_fields), text, size, out, error)
+        && (out->version == RECORD_VERSION
+            || lz_fail(error, 0, "this lazaret reads format %d and not %u", RECORD_VERSION, out->version))
+        && lz_schema_read(arena, LZ_OBJECT(LzSnapshot, record_fields), text, size, out, error);
+    return is_read || lz_wrap(error, "'%s'", path);
+}
+
+bool lz_snapshot_find(LzArena *arena, int data_fd, const char *agent, const char *name_or_id, LzSnapshot *out,
+                      GError **error) {
+    const char *path =
+        is_id(name_or_id) ? lz_snapshot_record_path(arena, name_or_id) : link_path(arena, agent, name_or_id);
+    return read_record(arena, data_fd, path, out, error)
+        || (lz_forgive(error, ENOENT)
+            && lz_fail(error, LZ_SNAPSHOT_ABSENT, "there is no snapshot '%.100s'", name_or_id));
+}
+
+static int by_age(const void *a, const void *b) {
+    return strcmp(((const LzSnapshot *) a)->created_at, ((const LzSnapshot *) b)->created_at);
+}
+
+bool lz_snapshots_list(LzArena *arena, int data_fd, LzSnapshots *out, GError **error) {
+    g_auto(GStrv) names = lz_file_list(data_fd, LZ_SNAPSHOTS, DT_REG, error);
+    if (!names)
+        return false;
+    *out = (LzSnapshots){lz_arena_array(arena, LzSnapshot, g_strv_length(names) + 1), 0};
+    for (char **name = names; *name; name++) {
+        if (!g_str_has_suffix(*name, ".json"))
+            continue;
+        if (read_record(arena, data_fd, lz_arena_printf(arena, LZ_SNAPSHOTS "/%s", *name), &out->items[out->count],
+                        error))
+            out->count++;
+        else if (!lz_forgive(error, ENOENT))
+            return false;
+    }
+    qsort(out->items, out->count, sizeof *out->items, by_age);
+    return true;
+}
+
+static bool take_name(LzArena *arena, int data_fd, const LzSnapshot *snapshot, GError **error) {
+    const char *path = link_path(arena, snapshot->agent, snapshot->name);
+    if (faccessat(data_fd, path, F_OK, 0) == 0)
+        return lz_fail(error, LZ_SNAPSHOT_EXISTS, "there is a snapshot '%s' already", snapshot->name);
+    unlinkat(data_fd, path, 0);
+    return symlinkat(lz_arena_printf(arena, "%s.json", snapshot->id), data_fd, path) == 0
+        || lz_fail(error, errno, "make '%s'", path);
+}
+
+/* The record is made under another name first, which a later one takes over if we are killed. */
+bool lz_snapshot_write(int data_fd, const LzSnapshot *snapshot, GError **error) {
+    static const char draft[] = LZ_SNAPSHOTS "/draft";
+    g_autoptr(LzArena) arena = lz_arena_new();
+    LzSnapshot record = *snapshot;
+    record.version = RECORD_VERSION;
+    g_autofree char *text = lz_schema_format(record_fields, &record);
+    /* clang-format off */
+    return (!snapshot->name || take_name(arena, data_fd, snapshot, error))
+        && lz_file_replace_durably(data_fd, draft, text, error)
+        && (renameat(data_fd, draft, data_fd, lz_snapshot_record_path(arena, snapshot->id)) == 0
+            || lz_fail(error, errno, "write the snapshot's record"))
+        && lz_storage_sync_directory(data_fd, LZ_SNAPSHOTS, error);
+    /* clang-format on */
+}
+
+/* The name first: once the record is gone, that may be another's. */
+bool lz_snapshot_remove(int data_fd, const LzSnapshot *snapshot, GError **error) {
+    g_autoptr(LzArena) arena = lz_arena_new();
+    if (snapshot->name)
+        unlinkat(data_fd, link_path(arena, snapshot->agent, snapshot->name), 0);
+    return unlinkat(data_fd, lz_snapshot_record_path(arena, snapshot->id), 0) == 0
+        || lz_fail(error, errno, "remove the snapshot '%s'", snapshot->id);
+}
+
+static void write_or_null(LzWriter *writer, const char *key, const char *text) {
+    if (text)
+        lz_writer_string(writer, key, text);
+    else
+        lz_writer_null(writer, key);
+}
+
+void lz_snapshot_describe(const LzSnapshot *snapshot, LzWriter *writer) {
+    lz_writer_object(writer, NULL);
+    lz_writer_string(writer, "id", snapshot->id);
+    write_or_null(writer, "name", snapshot->name);
+    lz_writer_string(writer, "agent", snapshot->agent);
+    lz_writer_string(writer, "policy", snapshot->policy);
+    write_or_null(writer, "image", snapshot->root.image);
+    lz_writer_string(writer, "created_at", snapshot->created_at);
+    lz_writer_known(writer, "bytes", snapshot->bytes);
+    lz_writer_object_end(writer);
+}

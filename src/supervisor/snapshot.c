@@ -1,0 +1,159 @@
+/* Taking a snapshot. The sandbox is frozen while a child of ours, the *copier*, copies what has changed, and goes on
+ * while that is written to disk. Requests wait meanwhile, and no clock of theirs runs. */
+#include "base/log.h"
+#include "base/process.h"
+#include "base/writer.h"
+#include "supervisor/supervisor.h"
+
+#include <glib-unix.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+/* The first byte of each of the copier's messages. The rest is the answer, or why there is none. */
+enum { COPIED = 'c', TAKEN = 't', EXISTS = 'e', FULL = 'f', FAILED = 'x', MAX_MESSAGE = 8192 };
+
+struct LzSnapshotting {
+    LzClient *client; /* NULL once it has gone. */
+    uint32_t channel;
+    char *name;
+    int64_t quota;
+    pid_t copier;
+    int fd;
+    guint watch;
+};
+
+static void say(int fd, char kind, const char *text) {
+    g_autofree char *message = g_strdup_printf("%c%.*s", kind, MAX_MESSAGE - 2, text);
+    lz_fd_send(fd, message, strlen(message), -1);
+}
+
+static void say_copied(void *fd) {
+    say(*(int *) fd, COPIED, "");
+}
+
+static void copy(const LzSupervisor *supervisor, int fd) {
+    GError *error = NULL;
+    LzArena *arena = lz_arena_new();
+    const LzSandboxRoot *root = &supervisor->sandbox->root;
+    LzSnapshotOrder order = {root->data_fd, root->upper_fd, supervisor->snapshotting->quota, say_copied, &fd};
+    LzSnapshot snapshot = {.name = supervisor->snapshotting->name,
+                           .agent = supervisor->claim->agent,
+                           .policy = supervisor->options.policy.name,
+                           .created_at = lz_log_timestamp(),
+                           .root = root->recipe};
+    if (lz_snapshot_take(arena, &order, &snapshot, &error)) {
+        LzWriter *writer = lz_writer_new(LZ_COMPACT);
+        lz_snapshot_describe(&snapshot, writer);
+        return say(fd, TAKEN, lz_writer_finish(writer));
+    }
+    bool is_full = error->code == EDQUOT || error->code == ENOSPC;
+    say(fd, error->code == LZ_SNAPSHOT_EXISTS ? EXISTS : is_full ? FULL : FAILED, error->message);
+}
+
+/* It holds the layers below too, as long as it lives. */
+static bool keep_only_own_fds(const LzSandboxRoot *root, int fd) {
+    g_autoptr(GArray) keep = g_array_copy(root->held);
+    g_array_append_vals(keep, (int[]){root->data_fd, root->upper_fd, fd}, 3);
+    return lz_fd_close_others(STDERR_FILENO + 1, (const int *) keep->data, keep->len, NULL);
+}
+
+/* What a copier that was killed has left is garbage. */
+static void finish(LzSupervisor *supervisor, LzMessageType type, const void *message) {
+    LzSnapshotting *taking = g_steal_pointer(&supervisor->snapshotting);
+    lz_pause_let_go(supervisor);
+    if (taking->client)
+        lz_connection_send(taking->client->connection, type, taking->channel, message);
+    g_clear_handle_id(&taking->watch, g_source_remove);
+    lz_fd_clear(&taking->fd);
+    if (taking->copier > 0 && lz_process_reap(taking->copier) != 0)
+        lz_layers_collect(supervisor->sandbox->root.data_fd, NULL);
+    g_free(taking->name);
+    g_free(taking);
+}
+
+static gboolean on_message(int fd, GIOCondition condition, void *data) {
+    LzSupervisor *supervisor = data;
+    char message[MAX_MESSAGE] = "";
+    LzFailure failure = {LZ_CAUSE_OURS, message + 1};
+    if (read(fd, message, sizeof message - 1) <= 0)
+        failure.text = "the process that copies the files was killed";
+    if (*message == EXISTS || *message == FULL)
+        failure.cause = *message == FULL ? LZ_CAUSE_FULL : LZ_CAUSE_CONFLICT;
+    if (*message == COPIED)
+        lz_pause_let_go(supervisor);
+    else if (*message == TAKEN)
+        finish(supervisor, LZ_DONE, &(LzDone){.verdict = message + 1});
+    else
+        finish(supervisor, LZ_FAILED, &failure);
+    return G_SOURCE_CONTINUE;
+}
+
+static bool start_copier(LzSupervisor *supervisor, GError **error) {
+    LzSnapshotting *taking = supervisor->snapshotting;
+    pid_t parent = getpid();
+    int ends[2];
+    if (!lz_fd_pair(ends, error))
+        return false;
+    lz_autofd int its_fd = ends[1];
+    taking->fd = ends[0];
+    taking->copier = fork();
+    if (taking->copier < 0)
+        return lz_fail(error, errno, "start a process");
+    if (taking->copier > 0) {
+        taking->watch = g_unix_fd_add(taking->fd, G_IO_IN, on_message, supervisor);
+        return true;
+    }
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent
+        && keep_only_own_fds(&supervisor->sandbox->root, its_fd))
+        copy(supervisor, its_fd);
+    _exit(0);
+}
+
+void lz_snapshotting_proceed(LzSupervisor *supervisor, const GError *failure) {
+    g_autoptr(GError) error = NULL;
+    if (failure || !start_copier(supervisor, &error))
+        finish(supervisor, LZ_FAILED, &(LzFailure){LZ_CAUSE_OURS, (failure ? failure : error)->message});
+}
+
+static bool check(const LzClient *client, const char *name, GError **error) {
+    const LzSupervisor *supervisor = client->supervisor;
+    if (!client->snapshot_quota || !lz_supervisor_is_lasting(supervisor) || !supervisor->claim->agent)
+        return lz_fail(error, -LZ_CAUSE_FORBIDDEN, "this connection has not been admitted for that");
+    if (!lz_terms_have_disk(&supervisor->sandbox->terms))
+        return lz_fail(error, -LZ_CAUSE_REQUEST,
+                       "a snapshot needs a root on disk: a manager that is root, and "
+                       "'readonly_root: false' as in the policy 'dev'");
+    if (supervisor->snapshotting)
+        return lz_fail(error, -LZ_CAUSE_CONFLICT, LZ_IS_SNAPSHOTTING);
+    if (!name || lz_snapshot_check_name(name, error))
+        return true;
+    (*error)->code = -LZ_CAUSE_REQUEST;
+    return false;
+}
+
+bool lz_snapshotting_begin(LzClient *client, uint32_t channel, const char *name, GError **error) {
+    LzSupervisor *supervisor = client->supervisor;
+    if (!check(client, name, error) || !lz_pause_hold(supervisor, error))
+        return false;
+    supervisor->snapshotting = g_new(LzSnapshotting, 1);
+    *supervisor->snapshotting = (LzSnapshotting){client, channel, g_strdup(name), client->snapshot_quota, .fd = -1};
+    if (supervisor->pause == LZ_PAUSE_FROZEN)
+        lz_snapshotting_proceed(supervisor, NULL);
+    return true;
+}
+
+void lz_snapshotting_lose_client(const LzClient *client) {
+    LzSnapshotting *taking = client->supervisor->snapshotting;
+    if (taking && taking->client == client)
+        taking->client = NULL;
+}
+
+/* Before anything is killed, since a dying workload is thawed. */
+void lz_snapshotting_abandon(LzSupervisor *supervisor) {
+    if (!supervisor->snapshotting)
+        return;
+    if (supervisor->snapshotting->copier > 0)
+        kill(supervisor->snapshotting->copier, SIGKILL);
+    finish(supervisor, LZ_FAILED, &(LzFailure){LZ_CAUSE_CONFLICT, "the sandbox's processes were killed meanwhile"});
+}
