@@ -64,7 +64,7 @@ def time_starts(lazaret: Runtime, base: Runtime, run: list[str], disk: Path, lay
             lambda: base.time(["run", "--bundle", bundle, new_id()]),
             lambda: lazaret.time([*run, "--image", f"oci:{layout}:test", "--", "true"]),
             lambda: lazaret.time([*run, "--from", "ready", "--", "true"]),
-            lambda: base.time_programs(["ctr", "run", "--rm", name, new_id(), "true"]),
+            lambda: base.time_programs(["/usr/bin/ctr", "run", "--rm", name, new_id(), "/bin/true"]),
         ], rounds)
     return [Result("from an image / crun", image, bare, 1.0), Result("from a snapshot / crun", snapshot, bare, 1.0),
             Result("from an image / ctr run", image, ctr, None)]
@@ -105,7 +105,7 @@ def time_snapshot(caller: Caller, base: Runtime, box: str, bare: Path) -> Result
 
     def copy() -> Sample:
         os.sync()
-        sample = base.time_programs(["cp", "-a", f"{bare}/srv", f"{bare}/copy"], ["sync", "-f", f"{bare}/copy"])
+        sample = base.time_programs(["/bin/cp", "-a", f"{bare}/srv", f"{bare}/copy"], ["/bin/sync", "-f", f"{bare}/copy"])
         execute(["rm", "-r", f"{bare}/copy"])
         return sample
 
