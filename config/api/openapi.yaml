@@ -86,6 +86,35 @@ paths:
           description: It is running.
           content: {application/json: {schema: {$ref: "#/components/schemas/Sandbox"}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/sandboxes/{id}/snapshots:
+    parameters: [{$ref: "#/components/parameters/Id"}]
+    post:
+      operationId: takeSnapshot
+      summary: Keep a sandbox's files, for others to start from. It is frozen while they are copied.
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewSnapshot"}}}}
+      responses:
+        "201":
+          description: It is on disk.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Snapshot"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/snapshots:
+    get:
+      operationId: listSnapshots
+      summary: The caller's snapshots.
+      responses:
+        "200":
+          description: Oldest first.
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Snapshot"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/snapshots/{id}:
+    parameters: [{$ref: "#/components/parameters/Id"}]
+    delete:
+      operationId: removeSnapshot
+      summary: Remove one, by its id or its name. What was made from it goes on working.
+      parameters: [{name: agent, in: query, schema: {type: string}, description: "On the unix socket: who has named it."}]
+      responses:
+        "204": {description: It is gone.}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/sandboxes/{id}/exec:
     parameters: [{$ref: "#/components/parameters/Id"}]
     post:
@@ -180,7 +209,10 @@ paths:
         "204": {description: It is on its way.}
         default: {$ref: "#/components/responses/Problem"}
   /v1/sandboxes/{id}/files/{path}:
-    parameters: [{$ref: "#/components/parameters/Id"}, {$ref: "#/components/parameters/Path"}]
+    parameters:
+      - {$ref: "#/components/parameters/Id"}
+      - {$ref: "#/components/parameters/Path"}
+      - {$ref: "#/components/parameters/User"}
     get:
       operationId: getFile
       summary: Read a file, or list a directory. A download that fails midway is broken off.
@@ -210,7 +242,10 @@ paths:
         "204": {description: It is gone.}
         default: {$ref: "#/components/responses/Problem"}
   /v1/sandboxes/{id}/archive/{path}:
-    parameters: [{$ref: "#/components/parameters/Id"}, {$ref: "#/components/parameters/Path"}]
+    parameters:
+      - {$ref: "#/components/parameters/Id"}
+      - {$ref: "#/components/parameters/Path"}
+      - {$ref: "#/components/parameters/User"}
     get:
       operationId: getArchive
       summary: A tree or a file, whose entries start with the path's last name. Treat it as hostile.
@@ -370,7 +405,8 @@ components:
       in: path
       required: true
       schema: {type: string}
-      description: Below /workspace, or absolute. It may have slashes, and any byte but NUL.
+      description: Below the working directory, or absolute. It may have slashes, and any byte but NUL.
+    User: {name: user, in: query, schema: {$ref: "#/components/schemas/User"}}
   responses:
     Process:
       description: A process.
@@ -411,6 +447,7 @@ components:
         cpus: {$ref: "#/components/schemas/Quantity"}
         pids: {$ref: "#/components/schemas/Quantity"}
         workspace: {$ref: "#/components/schemas/Quantity"}
+        disk: {$ref: "#/components/schemas/Quantity"}
         output: {$ref: "#/components/schemas/Quantity"}
     CommandLimits:
       description: None may be above the sandbox's.
@@ -419,19 +456,38 @@ components:
       properties: {timeout: {$ref: "#/components/schemas/Quantity"}, output: {$ref: "#/components/schemas/Quantity"}}
     Words: {type: array, items: {type: string}}
     Variables: {type: object, additionalProperties: {type: string}}
-    Files: {description: By their paths below /workspace., type: object, additionalProperties: {type: string, format: byte}}
+    Files:
+      description: By their paths below the working directory.
+      type: object
+      additionalProperties: {type: string, format: byte}
+    User: {type: string, description: "NAME[:GROUP]. Only if the policy's user is root, or it has sudo."}
+    Image: {type: string, description: One in a registry that the policy's images allow.}
+    NewSnapshot: {type: object, additionalProperties: false, properties: {name: {type: string, maxLength: 63}}}
+    Snapshot:
+      type: object
+      required: [id, name, agent, policy, image, created_at, bytes]
+      properties:
+        id: {type: string}
+        name: {type: string, nullable: true}
+        agent: {type: string}
+        policy: {type: string}
+        image: {type: string, nullable: true}
+        created_at: {type: string, format: date-time}
+        bytes: {type: integer, description: What it has added to the image or snapshot below it.}
     Run:
       type: object
-      required: [command]
       additionalProperties: false
       properties:
         id: {type: string, maxLength: 128, description: To repeat a request with an id does not run it again.}
         policy: {type: string, default: default}
         agent: {type: string}
+        image: {$ref: "#/components/schemas/Image"}
+        snapshot: {type: string, description: An id or a name.}
         command: {$ref: "#/components/schemas/Words"}
         stdin: {type: string}
         stdin_base64: {type: string, format: byte}
-        cwd: {type: string, default: /workspace}
+        user: {$ref: "#/components/schemas/User"}
+        cwd: {type: string}
         merge_stderr: {type: boolean, default: false, description: "Make stderr the same pipe as stdout."}
         env: {$ref: "#/components/schemas/Variables"}
         limits: {$ref: "#/components/schemas/Limits"}
@@ -443,18 +499,22 @@ components:
       properties:
         policy: {type: string, default: default}
         agent: {type: string}
+        image: {$ref: "#/components/schemas/Image"}
+        snapshot: {type: string, description: An id or a name.}
+        user: {$ref: "#/components/schemas/User"}
+        cwd: {type: string, description: Its working directory.}
         env: {$ref: "#/components/schemas/Variables"}
         limits: {$ref: "#/components/schemas/Limits"}
         files: {$ref: "#/components/schemas/Files"}
     Exec:
       type: object
-      required: [command]
       additionalProperties: false
       properties:
         command: {$ref: "#/components/schemas/Words"}
         stdin: {type: string}
         stdin_base64: {type: string, format: byte}
-        cwd: {type: string, default: /workspace}
+        user: {$ref: "#/components/schemas/User"}
+        cwd: {type: string}
         merge_stderr: {type: boolean, default: false, description: "Make stderr the same pipe as stdout."}
         env: {$ref: "#/components/schemas/Variables"}
         limits: {$ref: "#/components/schemas/CommandLimits"}
@@ -464,13 +524,13 @@ components:
     NewProcess:
       description: Its stdin stays open unless it is given here. It has no limit on time or output but those here.
       type: object
-      required: [command]
       additionalProperties: false
       properties:
         command: {$ref: "#/components/schemas/Words"}
         stdin: {type: string}
         stdin_base64: {type: string, format: byte}
-        cwd: {type: string, default: /workspace}
+        user: {$ref: "#/components/schemas/User"}
+        cwd: {type: string}
         merge_stderr: {type: boolean, default: false}
         env: {$ref: "#/components/schemas/Variables"}
         limits: {$ref: "#/components/schemas/CommandLimits"}
@@ -636,9 +696,14 @@ components:
               link: {type: string, description: "In place of text: where it leads."}
               omitted: {type: integer, description: How many more bytes there are.}
         files_omitted: {type: integer}
-        image: {type: string, description: "Of a container, which has neither stdin nor files here."}
+        image: {type: string, description: "A container has one, and neither stdin nor files here."}
+        snapshot: {type: string}
+        user: {type: string}
+        sudo: {type: boolean}
+        workdir: {type: string, description: Where the files are.}
+        root_changed: {type: boolean, description: Whether anything outside that has changed since the start.}
         mounts: {$ref: "#/components/schemas/Words"}
-        cwd: {type: string, description: Only if the command does not start in /workspace.}
+        cwd: {type: string, description: Only if the command does not start in the working directory.}
     Decision:
       type: object
       required: [decision]

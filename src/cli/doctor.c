@@ -78,9 +78,8 @@ static bool check_apparmor(const LzCall *call, const char **out_found, GError **
 
 static bool check_images(const LzCall *call, const char **out_found, GError **error) {
     g_autofree char *skopeo = g_find_program_in_path("skopeo");
-    g_autofree char *umoci = g_find_program_in_path("umoci");
-    *out_found = "skopeo and umoci";
-    return (skopeo && umoci) || lz_fail(error, 0, "%s is not in PATH", skopeo ? "umoci" : "skopeo");
+    *out_found = "skopeo";
+    return skopeo || lz_fail(error, 0, "skopeo is not in PATH");
 }
 
 static bool run_sandbox(const LzCall *call, LzStrings words, GError **error) {
@@ -96,6 +95,11 @@ static bool run_sandbox(const LzCall *call, LzStrings words, GError **error) {
 static bool check_sandbox(const LzCall *call, const char **out_found, GError **error) {
     *out_found = "'true' ran under the default policy";
     return run_sandbox(call, LZ_STRINGS("--tier=process", "true"), error);
+}
+
+static bool check_disk(const LzCall *call, const char **out_found, GError **error) {
+    *out_found = "'true' ran under the policy 'dev'";
+    return run_sandbox(call, LZ_STRINGS("--policy=dev", "--tier=process", "--disk=8M", "true"), error);
 }
 
 static bool check_egress(const LzCall *call, const char **out_found, GError **error) {
@@ -160,8 +164,10 @@ static const struct {
     {"landlock", check_landlock, false, "add landlock to lsm= on the kernel's command line"},
     {"apparmor", check_apparmor, false,
      "add apparmor to lsm= on the kernel's command line, install the package apparmor, and run this as root"},
-    {"images", check_images, false, "for 'root: {image: ...}', install the packages skopeo and umoci"},
+    {"images", check_images, false, "for images, install the package skopeo"},
     {"sandbox", check_sandbox, true, "mend what is named above"},
+    {"disk", check_disk, false,
+     "for writable roots and snapshots, run as root on Linux 5.19 or later, with overlayfs, ext4, loop devices and the package e2fsprogs"},
     {"egress", check_egress, false,
      "for egress rules and lazaret-agent, use a kernel with nftables, NAT and conntrack"},
     {"gvisor", check_gvisor, false, "install runsc of 2024 or later, which Debian 12 has in its backports"},

@@ -103,6 +103,25 @@ ALL_ABIS='"architectures": ["SCMP_ARCH_X86_64", "SCMP_ARCH_X86", "SCMP_ARCH_X32"
     done
 }
 
+@test "the escape class is the same for a sandbox's root, and under sudo" {
+    write_policy admin <<<'{user: root, sudo: true, readonly_root: false, limits: {disk: 16M}}'
+    for abi in x86-64 i386 x32; do
+        denies_escapes admin "$abi"
+        denies_escapes admin "$abi" --garbage
+    done
+}
+
+@test "pam_keyinit's calls are no attempt where there are several users, and only there" {
+    local of_pam=("keyctl,0,-3 EPERM" "keyctl,0,-5 EPERM" "keyctl,1,0 EPERM")
+    write_policy admin <<<'{user: root}'
+    answers admin "${of_pam[@]}"
+    reports_nothing
+    answers admin "keyctl,0,-4 EPERM" "keyctl,1,1 EPERM"
+    verdict_is '.escape_attempts == [{kind: "keyring", syscall: "keyctl", count: 2}]'
+    answers default "${of_pam[@]}"
+    verdict_is '.escape_attempts == [{kind: "keyring", syscall: "keyctl", count: 3}]'
+}
+
 @test "an installed profile can neither allow an escape call nor hide it" {
     install_profile "{\"defaultAction\": \"SCMP_ACT_ALLOW\", $ALL_ABIS}"
     for abi in x86-64 i386 x32; do

@@ -137,7 +137,7 @@ each_command() {
     local words example count=0
     while read -ra words; do
         run -0 "$LAZARET" "${words[@]}" --help
-        ((${#lines[@]} <= 40 && $(wc -L <<<"$output") <= 120)) || fail "too long: ${words[*]}"
+        ((${#lines[@]} <= 42 && $(wc -L <<<"$output") <= 120)) || fail "too long: ${words[*]}"
         [[ ${lines[-2]} == Example: && ${lines[-1]} == "  lazaret ${words[*]}"* ]] || fail "no example: ${words[*]}"
         read -ra example <<<"${lines[-1]%% -- *}"
         [[ ${words[*]} == @(exec|ps|sandbox exec) ]] || "$LAZARET" "${example[@]:1}" --help | grep -q '^Usage: '

@@ -139,10 +139,10 @@ end_jobs() {
     [[ ${lines[0]} == 7 && ${lines[-1]} == refused ]]
 }
 
-@test "with readonly_root off the root takes files, and the host's tools still do not" {
+@test "with readonly_root off the root takes files, and the host's own stay as they are" {
     write_policy default <<<'readonly_root: false'
-    run -1 in_sandbox 'mkdir /new && echo made && touch /usr/new'
-    [[ ${lines[0]} == made && ${lines[1]} == *"Read-only file system" ]]
+    in_sandbox --disk 16M 'mkdir /new && touch /etc/new /usr/new'
+    [[ ! -e /new && ! -e /etc/new && ! -e /usr/new ]]
 }
 
 @test "/workspace, /tmp and /dev/shm are different directories of one tmpfs, which does not last" {

@@ -139,7 +139,7 @@ build_image() {
     sandbox_refused "$SCRATCH/absent"
     write_policy default <<<"root: {image: 'oci:$SCRATCH/absent:test'}"
     sandbox_refused "root: image 'oci:$SCRATCH/absent:test'"
-    run -0 ls -A "$DATA/images"
+    run -0 find "$DATA"/{layers,staging} -mindepth 1
     output_is ""
 }
 
@@ -148,7 +148,7 @@ build_image() {
     run -0 sandbox sh -c 'cat /version; echo $FROM_IMAGE $BOTH $PATH $HOME; id -u
         touch /version 2>/dev/null || echo ro'
     output_is 1 "yes policy /bin /tmp" 1000 ro
-    # With neither skopeo nor umoci to be found.
+    # With no skopeo to be found.
     run -0 env PATH=/absent "${SANDBOX[@]}" cat /version
     output_is 1
 }
@@ -160,7 +160,7 @@ build_image() {
     background "${SANDBOX[@]}" cat /version &>box.out
     run -0 sandbox cat /version
     job_exits 0
-    [[ $output == 2 && $(<box.out) == 2 && $(find "$DATA/images" -mindepth 1 -maxdepth 1 | wc -l) == 2 ]]
+    [[ $output == 2 && $(<box.out) == 2 && $(find "$DATA/layers" -mindepth 1 -maxdepth 1 | wc -l) == 1 ]]
 }
 
 @test "a mount is read-only unless it says otherwise, and may be a file or lie in the workspace" {

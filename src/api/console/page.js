@@ -165,6 +165,10 @@ function describeRun(run) {
     list(`Command, ${count(run.command.length, "word")}`, run.command);
     if (known(run.cwd))
         list("Directory", [run.cwd]);
+    if (known(run.user) && (run.user !== "agent" || run.sudo))
+        list(run.sudo ? "User, who may become root" : "User", [run.user]);
+    if (known(run.workdir) && run.workdir !== "/workspace")
+        list("Working directory", [run.workdir]);
     if (run.env.length)
         list("Environment", run.env);
     let filesOmitted = run.files_omitted || 0;
@@ -184,12 +188,18 @@ function describeRun(run) {
         unseen(count(filesOmitted, "more file"));
     if (run.mounts.length)
         list("Mounts", run.mounts);
-    if (known(run.image)) {
+    if (known(run.image))
         add("Image", words([run.image]));
+    if (known(run.snapshot))
+        add("Snapshot", words([run.snapshot]));
+    if (!run.files)
         unseen("what the image and the mounts hold, and standard input");
-    } else if (run.mounts.length) {
+    else if (known(run.image) || known(run.snapshot))
+        unseen("what the root and the mounts hold");
+    else if (run.mounts.length)
         unseen("what the mounts hold");
-    }
+    if (run.root_changed)
+        unseen("how the root has been changed since the sandbox started");
     if (gaps)
         parts.push(make("p.unseen", `You have not seen all of this run: ${count(gaps, "part")} left out above.`));
     return parts;

@@ -15,19 +15,25 @@ from .data import Data, Limits, read_body, request_body, send
 from .pack import pack
 from .process import Process
 from .result import Copied, Result, read_pieces
+from .snapshot import Snapshot, locate
 from .unpack import unpack
 
 LocalPath = Union[str, "os.PathLike[str]"]
 
 
-def run(command: Sequence[str], *, stdin: Data | None = None, files: Mapping[str, Data] | None = None,
+def run(command: Sequence[str] | None = None, *, stdin: Data | None = None, files: Mapping[str, Data] | None = None,
         outputs: Sequence[str] | None = None, env: Mapping[str, str] | None = None, limits: Limits | None = None,
-        policy: str | None = None, agent: str | None = None, id: str | None = None,
+        policy: str | None = None, agent: str | None = None, id: str | None = None, image: str | None = None,
+        snapshot: Snapshot | str | None = None, user: str | None = None, cwd: str | None = None,
         client: Client | None = None) -> Result:
-    """Runs a command in a sandbox of its own. With an id, the same node does not run a repeated call again."""
+    """Runs a command, or else the image's, in a sandbox of its own.
+
+    With an id, the same node does not run a repeated call again.
+    """
+    snapshot, client = locate(snapshot, client)
     body = request_body(stdin, files, command=command, outputs=outputs, env=env, limits=limits, policy=policy,
-                        agent=agent, id=id)
-    return Result.of((client or Client()).call("POST", "/v1/runs", body))
+                        agent=agent, id=id, image=image, snapshot=snapshot, user=user, cwd=cwd)
+    return Result.of(client.call("POST", "/v1/runs", body))
 
 
 def _limits(**given: str | float | None) -> Limits:
@@ -52,9 +58,11 @@ class Sandbox:
 
     def __init__(self, *, policy: str | None = None, files: Mapping[str, Data] | None = None,
                  env: Mapping[str, str] | None = None, limits: Limits | None = None, agent: str | None = None,
-                 client: Client | None = None) -> None:
-        client = client or Client()
-        body = request_body(files=files, policy=policy, env=env, limits=limits, agent=agent)
+                 image: str | None = None, snapshot: Snapshot | str | None = None, user: str | None = None,
+                 cwd: str | None = None, client: Client | None = None) -> None:
+        snapshot, client = locate(snapshot, client)
+        body = request_body(files=files, policy=policy, env=env, limits=limits, agent=agent, image=image,
+                            snapshot=snapshot, user=user, cwd=cwd)
         self._bind(client, client.call("POST", "/v1/sandboxes", body))
 
     def _bind(self, client: Client, described: dict[str, Any]) -> None:
@@ -88,12 +96,16 @@ class Sandbox:
         """Lets it go on. Like a command, this waits until the machine has room."""
         self._client.call("POST", f"{self._route}/resume")
 
+    def snapshot(self, name: str | None = None) -> Snapshot:
+        """Keeps its files as they are now, for other sandboxes to start from. Processes are not kept."""
+        return Snapshot.of(self._client.call("POST", f"{self._route}/snapshots", request_body(name=name)), self._client)
+
     def exec(self, command: Sequence[str], *, stdin: Data | None = None, env: Mapping[str, str] | None = None,
              timeout: str | float | None = None, on_output: Callable[[str, bytes], object] | None = None,
-             cwd: str | None = None, merge_stderr: bool = False) -> Result:
+             cwd: str | None = None, merge_stderr: bool = False, user: str | None = None) -> Result:
         """Runs a command. on_output gets "stdout" or "stderr", and the bytes, as they come."""
         body = request_body(stdin, command=command, env=env, limits=_limits(timeout=timeout) or None, cwd=cwd,
-                            merge_stderr=merge_stderr or None, stream=True)
+                            merge_stderr=merge_stderr or None, user=user, stream=True)
         output = {"stdout": bytearray(), "stderr": bytearray()}
         with self._client.open("POST", f"{self._route}/exec", body) as response:
             pieces = read_pieces(response)
@@ -109,11 +121,11 @@ class Sandbox:
 
     def start(self, command: Sequence[str], *, stdin: Data | None = None, env: Mapping[str, str] | None = None,
               timeout: str | float | None = None, cwd: str | None = None, merge_stderr: bool = False,
-              terminal: tuple[int, int] | None = None) -> Process:
+              terminal: tuple[int, int] | None = None, user: str | None = None) -> Process:
         """Starts a detached process. Its stdin stays open unless it is given here. terminal is (rows, columns)."""
         size = {"rows": terminal[0], "columns": terminal[1]} if terminal else None
         body = request_body(stdin, command=command, env=env, limits=_limits(timeout=timeout) or None, cwd=cwd,
-                            merge_stderr=merge_stderr or None, terminal=size)
+                            merge_stderr=merge_stderr or None, terminal=size, user=user)
         return Process(self._client, self._route, self._client.call("POST", f"{self._route}/processes", body))
 
     def processes(self) -> builtins.list[Process]:
