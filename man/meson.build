@@ -15,6 +15,7 @@ pages = [
   'lazaret-deploy.7',
   'lazaret-egress.7',
   'lazaret-fleet.7',
+  'lazaret-images.7',
   'lazaret-install.7',
   'lazaret-oversight.7',
   'lazaret-security.7',

@@ -6,6 +6,7 @@ version: 1
 tier: process
 
 # host: this machine's /usr, read-only, with a generated /etc. Or {dir: /srv/rootfs}, or {image: python:3.12-slim}.
+# For a root that can be written, other users than agent, and snapshots, see dev.yaml and lazaret-images(7).
 root: host
 readonly_root: true
 
