@@ -43,7 +43,12 @@ GList *lz_registry_list(void);                  /* To be freed. */
 /* The first leaves out those that may be waiting for an image. The second is whether one that has a disk is being made
  * or removed. */
 unsigned lz_registry_count_starting(void);
-bool lz_registry_is_changing_disks(void);
+
+/* What the disks of some sandboxes take. */
+typedef struct {
+    int64_t least, most;
+} LzDiskBounds;
+void lz_registry_add_disks(LzDiskBounds *bounds);
 
 /* Whether a sandbox is being removed, or is for one command. */
 bool lz_registry_has_work(void);
@@ -68,6 +73,7 @@ bool lz_daemon_find_verdict(LzArena *arena, const char *id, LzVerdict *out);
 
 bool lz_admission_open(GError **error);
 void lz_admission_measure_disk(void);
+void lz_admission_add_disk(const LzHandle *sandbox, LzDiskBounds *bounds);
 LzShare lz_admission_share_of(uint32_t tier, const LzLimits *limits);
 
 /* Fails for a share that would not fit even if its caller had the machine alone. */
@@ -126,8 +132,7 @@ void lz_pools_refill_soon(void);
 /* Pools book nothing. So once more has been booked, this removes what no longer fits beside it. */
 void lz_pools_give_way(void);
 
-/* What their disks take. False while one of those is being made. */
-bool lz_pools_find_disk(int64_t *out);
+LzDiskBounds lz_pools_find_disks(void);
 
 /* For each policy that has a pool. */
 void lz_pools_count(void (*take)(const char *policy, unsigned ready, unsigned size));

@@ -15,6 +15,7 @@ typedef struct {
     const char *data;
     int data_fd;
     LzImageSource source;
+    const char *pinned; /* In a registry, its name with the digest of its manifest. */
 
     LzStaging staging;
     LzLease lease;   /* Of the jails. An ordinary user has none. */
@@ -67,8 +68,10 @@ bool lz_jail_finish(LzJail *jail, GError **error);
 void lz_jail_clear(LzJail *jail);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LzJail, lz_jail_clear)
 
-/* ---- download.c. Gives the directory that has the manifest and the blobs ---- */
+/* ---- download.c. The first gives the text of a manifest or an index, and the second the directory that has the
+ * manifest and the blobs ---- */
 
+const char *lz_image_inspect(const LzPull *pull, const char *reference, size_t *out_size, GError **error);
 bool lz_image_download(const LzPull *pull, int *out_fd, GError **error);
 
 /* credentials.c. The text of an auth.json that has only this registry's, from the first usual file that has any. */
@@ -94,17 +97,23 @@ typedef struct {
 bool lz_manifest_parse(LzArena *arena, const char *text, size_t size, LzManifest *out, GError **error);
 bool lz_manifest_parse_config(LzArena *arena, const char *text, size_t size, LzManifest *manifest, GError **error);
 
+/* resolve.c. For an image in a registry. Sets pull->pinned, and does what the first of those does. */
+bool lz_image_resolve(LzPull *pull, LzManifest *out, GError **error);
+
 /* ---- unpack.c. Makes a layer of a blob, if that has this digest, and holds it ---- */
 
 bool lz_image_unpack(const LzPull *pull, int blob_fd, const char *digest, LzAllowance *allowance, GError **error);
 
+/* For a layer that the store has: or an image could have another's by naming its digest. */
+bool lz_image_verify(const LzPull *pull, int blob_fd, const char *digest, GError **error);
+
 /* archives.c. For jails. Each reads stdin. The second makes files of its own user's, and prints what they are to be:
  * "UID GID MODE PATH" and a NUL for each, where the path is clean and relative. */
 bool lz_archive_decompress(void *unused, GError **error);
-bool lz_archive_extract(void *unused, GError **error);
+bool lz_archive_extract(void *allowance, GError **error);
 
 /* entries.c. Applies that list to the tree, and turns OCI's whiteouts into the kernel's. */
-bool lz_entries_apply(int tree_fd, int list_fd, GError **error);
+bool lz_entries_apply(int tree_fd, int list_fd, LzAllowance *allowance, GError **error);
 
 /* ---- export.c ---- */
 

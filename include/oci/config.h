@@ -90,6 +90,7 @@ typedef struct {
     const LzStrings *landlock; /* If set, only what lies below these paths can be written. */
     LZ_LIST(LzFile) files;     /* Made once the mounts are. */
     const char *linkless;      /* If set, no link may lie on the way to a mount below this path. */
+    bool guards_system;        /* No link may lead a mount into /dev, /proc or /sys. */
     const char *empty;         /* If set and there, a directory inside that can never have an entry. It masks others. */
     uint32_t userns_owner;     /* If set, a new user namespace belongs to this host uid, and not to ours. */
     LzInitKind init_kind;

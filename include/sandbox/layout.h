@@ -33,6 +33,7 @@ void lz_layout_bind(const LzLayoutDraft *draft, const char *source, const char *
 
 /* tree.c. Shows the files of tree, or the host's tools if that is NULL, on the sandbox's empty root. */
 bool lz_layout_tree(const LzLayoutDraft *draft, const char *tree, GError **error);
+bool lz_layout_is_own(const char *path); /* Whether a sandbox has something of ours there, whatever its tree has. */
 const char *lz_layout_generated_text(const char *path);
 void lz_layout_add_file(const LzLayoutDraft *draft, LzFile file);
 bool lz_layout_show(const LzLayoutDraft *draft, const char *source, const char *path, const struct stat *st,

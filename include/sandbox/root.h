@@ -29,7 +29,7 @@ typedef struct {
     int mount_fd; /* Detached. */
     int upper_fd; /* With the owners as they are stored. */
     LzAccount account;
-    LzStrings unviewed; /* Directories of the host's tools that are on other mounts, and so must be bound read-only. */
+    LzPairs unviewed; /* What no view can show, such as other mounts, and is bound read-only: from the host's path. */
     uint64_t first_digest;
 } LzSandboxRoot;
 
@@ -46,14 +46,23 @@ void lz_root_release(LzSandboxRoot *root);
 bool lz_root_mount(LzArena *arena, const char *data, const LzPolicy *policy, const LzLease *lease, LzSandboxRoot *root,
                    GError **error);
 
-/* root_changes.c. Whether anything outside the working directory has changed since the first of these was called. */
+/* root_changes.c. Whether anything has changed since the first of these was called, but for a working directory that is
+ * /workspace. */
 void lz_root_note_start(LzSandboxRoot *root);
 bool lz_root_has_changed(const LzSandboxRoot *root);
 
 /* ---- For root_mount.c. These run as the root's owner, with every capability ---- */
 
-/* root_view.c. Fills the layer that goes over the host's files, and names the directory in it that is the root. */
-bool lz_root_fill_view(LzArena *arena, int layer_fd, LzSandboxRoot *root, const char **out_part, GError **error);
+typedef struct {
+    const char *part; /* The directory in it that is the root. */
+    LzPairs shown;    /* From a directory of the host's to its path in that. */
+} LzRootView;
+
+/* root_view.c. The first fills the layer that goes over the host's files, and the second one that has them all bound
+ * onto it. Each adds to root->unviewed. */
+bool lz_root_fill_view(LzArena *arena, int layer_fd, LzSandboxRoot *root, LzRootView *out, GError **error);
+bool lz_root_fill_without_view(LzArena *arena, int layer_fd, LzSandboxRoot *root, GError **error);
+bool lz_root_find_submounts(LzArena *arena, int view_fd, const LzRootView *view, LzSandboxRoot *root, GError **error);
 
 /* root_setup.c. Finds the account, and writes what a sandbox needs, through the overlay. */
 bool lz_root_set_up(LzArena *arena, int root_fd, const LzPolicy *policy, const LzLease *lease, LzSandboxRoot *root,

@@ -57,3 +57,8 @@ typedef struct {
     void *data;
 } LzSnapshotOrder;
 bool lz_snapshot_take(LzArena *arena, const LzSnapshotOrder *order, LzSnapshot *snapshot, GError **error);
+
+/* snapshot_quota.c. The first notes in a draft whose layer it is. The second counts this snapshot's layers too. */
+bool lz_snapshot_sign_layer(const LzStaging *staging, const LzSnapshot *snapshot, GError **error);
+bool lz_snapshot_find_quota_left(const LzSnapshotOrder *order, const LzSnapshot *snapshot, int64_t *out,
+                                 GError **error);

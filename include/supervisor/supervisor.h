@@ -70,6 +70,7 @@ struct LzSupervisor {
     LzPauseState pause;
     bool is_held; /* Whether the pause is only for a snapshot, and so no caller's concern. */
     LzSnapshotting *snapshotting;
+    pid_t killed_copier;
 
     /* Process 1. */
     bool has_init; /* Whether it has said HELLO. */
@@ -226,6 +227,7 @@ bool lz_snapshotting_begin(LzClient *client, uint32_t channel, const char *name,
 void lz_snapshotting_proceed(LzSupervisor *supervisor, const GError *failure);
 void lz_snapshotting_lose_client(const LzClient *client);
 void lz_snapshotting_abandon(LzSupervisor *supervisor);
+void lz_snapshotting_clear_up(LzSupervisor *supervisor);
 
 /* ---- Requests ---- */
 

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 
 static const LzFlag flags[] = {
-    {"in", 'i', "PATH", "copy a file or directory into /workspace; may be repeated"},
-    {"out", 'o', "NAME", "copy one from /workspace to here afterwards; may be repeated"},
+    {"in", 'i', "PATH", "copy a file or directory into its working directory; may be repeated"},
+    {"out", 'o', "NAME", "copy one from there to here afterwards; may be repeated"},
     {"mount", 0, "DIR[:TARGET][:ro|rw]", "show it a directory or file of ours, read-only unless rw; may be repeated"},
     LZ_WORKDIR_FLAG,
     LZ_RESULT_FLAG,

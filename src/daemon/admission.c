@@ -53,11 +53,18 @@ LzShare lz_admission_share_of(uint32_t tier, const LzLimits *limits) {
     return (LzShare){outer.memory, outer.pids, 1, limits->disk};
 }
 
-/* Images, snapshots and other programs use that disk too. A sandbox that is being made may not have its part yet. */
+/* Images, snapshots and other programs use that disk too. A sandbox that is being made or removed may or may not have
+ * its part, so the total is known only within two bounds. */
 void lz_admission_measure_disk(void) {
-    int64_t pooled = 0;
-    if (lz_pools_find_disk(&pooled) && !lz_registry_is_changing_disks())
-        lz_budget_set_disk(lz_storage_room(lz_daemon_options()->data_fd) + lz_budget_holdings().booked.disk + pooled);
+    LzDiskBounds bounds = lz_pools_find_disks();
+    int64_t room = lz_storage_room(lz_daemon_options()->data_fd);
+    lz_registry_add_disks(&bounds);
+    lz_budget_set_disk(CLAMP(lz_budget_total().disk, room + bounds.least, room + bounds.most));
+}
+
+void lz_admission_add_disk(const LzHandle *sandbox, LzDiskBounds *bounds) {
+    bounds->least += sandbox->state == LZ_HANDLE_READY ? sandbox->status.limits.disk : 0;
+    bounds->most += sandbox->status.limits.disk;
 }
 
 bool lz_admission_check(const LzCaller *caller, LzShare share, GError **error) {

@@ -35,13 +35,13 @@ static void on_change(LzHandle *sandbox, void *data) {
 /* Of all pools together. */
 typedef struct {
     unsigned starting;
-    bool is_making_disk;
+    LzDiskBounds disks;
     LzShare held;
 } Load;
 
 static void add_to_load(Load *load, const LzHandle *sandbox) {
     load->starting += sandbox->state == LZ_HANDLE_STARTING && !sandbox->may_pull;
-    load->is_making_disk |= sandbox->state == LZ_HANDLE_STARTING && sandbox->status.limits.disk;
+    lz_admission_add_disk(sandbox, &load->disks);
     load->held = lz_share_add(load->held, LZ_OVERHEAD);
     load->held = lz_share_add(load->held,
                               (LzShare){sandbox->status.memory, sandbox->status.pids, 0, sandbox->status.limits.disk});
@@ -85,11 +85,9 @@ static Load measure(const GList *entries) {
     return load;
 }
 
-bool lz_pools_find_disk(int64_t *out) {
+LzDiskBounds lz_pools_find_disks(void) {
     g_autoptr(GList) entries = lz_catalog_list();
-    Load load = measure(entries);
-    *out = load.held.disk;
-    return !load.is_making_disk;
+    return measure(entries).disks;
 }
 
 void lz_pools_give_way(void) {

@@ -94,13 +94,12 @@ static gboolean is_at_work(void *id, void *data, void *unused) {
     return !lz_handle_is_lasting(entry->handle);
 }
 
-static gboolean is_changing_disk(void *id, void *data, void *unused) {
-    const LzHandle *sandbox = ((const LzRegistered *) data)->handle;
-    return sandbox->status.limits.disk && sandbox->state != LZ_HANDLE_READY;
+static void add_disk(void *id, void *entry, void *bounds) {
+    lz_admission_add_disk(((const LzRegistered *) entry)->handle, bounds);
 }
 
-bool lz_registry_is_changing_disks(void) {
-    return g_hash_table_find(entries(), is_changing_disk, NULL);
+void lz_registry_add_disks(LzDiskBounds *bounds) {
+    g_hash_table_foreach(entries(), add_disk, bounds);
 }
 
 bool lz_registry_has_work(void) {

@@ -69,6 +69,16 @@ static bool choose_user(const char *user, LzPolicy *policy, GError **error) {
     return true;
 }
 
+/* Files that go into the working directory need no approval. So a caller may not move that onto the host, nor bring a
+ * root whose links do. */
+static bool check_approval(const LzAsk *ask, const LzPolicy *policy, GError **error) {
+    const char *key = ask->workdir ? "cwd" : ask->image ? "image" : "snapshot";
+    bool moves_it = ask->workdir || (lz_policy_has_writable_mount(policy) && (ask->image || ask->snapshot));
+    return !policy->approval || !moves_it
+        || lz_fail(error, -LZ_FAULT_FORBIDDEN, "%s: policy '%s' needs approval%s, so a new sandbox cannot have another",
+                   key, policy->name, ask->workdir ? "" : " and has a writable mount");
+}
+
 bool lz_roots_are_chosen(const LzAsk *ask) {
     return ask->image || ask->snapshot || ask->user || ask->workdir;
 }
@@ -81,7 +91,8 @@ bool lz_roots_choose(const LzApiRequest *request, const char *agent, LzPolicy *p
         && !(ask->image || ask->snapshot || policy->root.image || policy->root.snapshot))
         return lz_fail(error, -LZ_FAULT_REQUEST, "'command' is required, unless there is an image");
     /* clang-format off */
-    return (!ask->image || choose_image(request->arena, ask->image, policy, error))
+    return check_approval(ask, policy, error)
+        && (!ask->image || choose_image(request->arena, ask->image, policy, error))
         && (!ask->snapshot || choose_snapshot(request, agent, policy, error))
         && (!ask->user || choose_user(ask->user, policy, error))
         && (lz_policy_check(policy, error) || blame(LZ_FAULT_REQUEST, error));

@@ -41,22 +41,20 @@ bool lz_archive_decompress(void *unused, GError **error) {
 
 typedef struct {
     struct archive *in, *out;
-    GHashTable *directories; /* That have been listed. */
+    LzAllowance allowance; /* For the entries, of which a few bytes of the stream can make hundreds. */
 } Extraction;
 
-static void list(const char *path, int64_t uid, int64_t gid, mode_t mode) {
+static bool list(Extraction *extraction, const char *path, int64_t uid, int64_t gid, mode_t mode, GError **error) {
     printf("%" PRId64 " %" PRId64 " %u %s%c", uid, gid, mode, path, '\0');
+    return lz_allowance_take(&extraction->allowance, LZ_TREE_ENTRY_BYTES, error);
 }
 
 /* A stream need not have them, and they are then root's. */
-static void list_parents(Extraction *extraction, const char *path) {
-    for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        g_autofree char *parent = g_strndup(path, (size_t) (slash - path));
-        if (g_hash_table_contains(extraction->directories, parent))
-            continue;
-        list(parent, 0, 0, 0755);
-        g_hash_table_add(extraction->directories, g_steal_pointer(&parent));
-    }
+static bool list_missing_parents(Extraction *extraction, const char *path, GError **error) {
+    g_autofree char *parent = g_path_get_dirname(path);
+    struct stat st;
+    return (lstat(parent, &st) == 0 && S_ISDIR(st.st_mode))
+        || (list_missing_parents(extraction, parent, error) && list(extraction, parent, 0, 0, 0755, error));
 }
 
 static char *clean(const char *given, GError **error) {
@@ -89,12 +87,12 @@ static bool extract_entry(Extraction *extraction, struct archive_entry *entry, G
     mode_t type = archive_entry_filetype(entry);
     if (!path || g_str_equal(path, ".") || type == AE_IFCHR || type == AE_IFBLK)
         return path != NULL;
-    list_parents(extraction, path);
-    if (!archive_entry_hardlink(entry))
-        list(path, archive_entry_uid(entry), archive_entry_gid(entry), archive_entry_perm(entry));
-    if (type == AE_IFDIR)
-        g_hash_table_add(extraction->directories, g_strdup(path));
-    return make(extraction, entry, path, error);
+    /* clang-format off */
+    return list_missing_parents(extraction, path, error)
+        && (archive_entry_hardlink(entry)
+            || list(extraction, path, archive_entry_uid(entry), archive_entry_gid(entry), archive_entry_perm(entry), error))
+        && make(extraction, entry, path, error);
+    /* clang-format on */
 }
 
 /* What follows the stream's end counts towards its digest. */
@@ -105,9 +103,10 @@ static bool drain(GError **error) {
     return fflush(stdout) == 0 || lz_fail(error, errno, "list the entries");
 }
 
-bool lz_archive_extract(void *unused, GError **error) {
-    Extraction extraction = {archive_read_new(), archive_write_disk_new(), g_hash_table_new(g_str_hash, g_str_equal)};
+bool lz_archive_extract(void *allowance, GError **error) {
+    Extraction extraction = {archive_read_new(), archive_write_disk_new(), *(const LzAllowance *) allowance};
     struct archive_entry *entry = NULL;
+    extraction.allowance.data_fd = STDOUT_FILENO; /* The one fd here that is on that file system. */
     archive_read_support_format_empty(extraction.in);
     archive_read_support_format_tar(extraction.in);
     archive_write_disk_set_options(extraction.out, ARCHIVE_EXTRACT_TIME | ARCHIVE_EXTRACT_SECURE_SYMLINKS);

@@ -1,4 +1,4 @@
-/* Has skopeo copy an image into staging, as it is. It checks the digest of each blob. */
+/* Has skopeo print a manifest, or copy an image into staging as it is. It checks the digest of each blob. */
 #include "base/file.h"
 #include "base/path.h"
 #include "base/process.h"
@@ -14,12 +14,15 @@
 /* The jail's root in staging, and paths in that. */
 #define JAIL "download"
 #define WORK "/work"
-#define BLOBS WORK "/image"
+#define IMAGE "image"
+#define BLOBS WORK "/" IMAGE
+#define OUTPUT "output"
 
 #define LONGEST_STALL (2 * G_TIME_SPAN_MINUTE)
 
 typedef struct {
     LzStrings argv, env;
+    const char *flag_prefix; /* Of those that are about the source. */
 } Skopeo;
 
 static bool run_skopeo(void *data, GError **error) {
@@ -43,13 +46,14 @@ static void show_system(LzArena *arena, const char *program, LzJail *jail) {
 }
 
 /* As Docker does, it takes plain HTTP from the machine itself. */
-static bool plan_for_registry(const LzPull *pull, int work_fd, LzJail *jail, Skopeo *skopeo, GError **error) {
+static bool plan_for_registry(const LzPull *pull, const char *text, int work_fd, LzJail *jail, Skopeo *skopeo,
+                              GError **error) {
     static const char *const passed_on[] = {"HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY",
                                             "https_proxy", "http_proxy", "no_proxy"};
     LzArena *arena = pull->arena;
     LzReference reference;
     const char *credentials = NULL;
-    if (!lz_reference_parse(arena, pull->source.reference, &reference, error)
+    if (!lz_reference_parse(arena, text, &reference, error)
         || !lz_image_find_credentials(arena, reference.registry, &credentials, error)
         || !lz_file_replace(work_fd, "auth.json", credentials, error)
         || !lz_jails_give(pull, work_fd, "auth.json", error))
@@ -61,8 +65,8 @@ static bool plan_for_registry(const LzPull *pull, int work_fd, LzJail *jail, Sko
         if (getenv(passed_on[i]))
             lz_list_append(arena, skopeo->env, lz_arena_printf(arena, "%s=%s", passed_on[i], getenv(passed_on[i])));
     if (lz_reference_is_on_loopback(&reference))
-        lz_list_append(arena, skopeo->argv, "--src-tls-verify=false");
-    lz_list_append(arena, skopeo->argv, "--src-authfile=" WORK "/auth.json");
+        lz_list_append(arena, skopeo->argv, lz_arena_printf(arena, "%stls-verify=false", skopeo->flag_prefix));
+    lz_list_append(arena, skopeo->argv, lz_arena_printf(arena, "%sauthfile=" WORK "/auth.json", skopeo->flag_prefix));
     lz_list_append(arena, skopeo->argv, lz_arena_printf(arena, "docker://%s", reference.text));
     return true;
 }
@@ -104,39 +108,68 @@ static bool watch(const LzPull *pull, const LzJail *jail, int work_fd, GError **
     return true;
 }
 
-static bool copy_in_jail(const LzPull *pull, const char *program, int work_fd, GError **error) {
+static bool find_skopeo(const LzPull *pull, const char **out, GError **error) {
+    *out = lz_arena_keep(pull->arena, g_find_program_in_path("skopeo"));
+    return *out || lz_fail(error, 0, "skopeo is not in PATH; install the package skopeo");
+}
+
+/* Each run has a new one, since the last was skopeo's to change. */
+static bool make_work(const LzPull *pull, int *out_fd, GError **error) {
+    lz_autofd int jail_fd = -1;
+    return lz_tree_remove(pull->staging.fd, JAIL, error)
+        && lz_tree_make_directory(pull->staging.fd, JAIL, &jail_fd, error)
+        && lz_tree_make_directory(jail_fd, WORK + 1, out_fd, error);
+}
+
+/* It copies to target, or if that is NULL prints the manifest to OUTPUT in its directory, which it gives. */
+static bool run_in_jail(const LzPull *pull, const char *reference, const char *target, int *out_work_fd,
+                        GError **error) {
     LzArena *arena = pull->arena;
+    const char *program = NULL;
     bool is_file = pull->source.transport;
-    Skopeo skopeo = {LZ_STRINGS("/skopeo", "--tmpdir", WORK, "copy", "--quiet", "--remove-signatures"),
-                     LZ_STRINGS("HOME=" WORK, "XDG_RUNTIME_DIR=" WORK, "TMPDIR=" WORK)};
-    g_auto(LzJail) jail = {JAIL, .has_network = !is_file, .reads_all = is_file, .fds = {-1, -1}, run_skopeo, &skopeo};
+    LzStrings command = target ? LZ_STRINGS("copy", "--quiet", "--remove-signatures") : LZ_STRINGS("inspect", "--raw");
+    Skopeo skopeo = {lz_strings_join(arena, LZ_STRINGS("/skopeo", "--tmpdir", WORK), command),
+                     LZ_STRINGS("HOME=" WORK, "XDG_RUNTIME_DIR=" WORK, "TMPDIR=" WORK), target ? "--src-" : "--"};
+    if (!find_skopeo(pull, &program, error) || !make_work(pull, out_work_fd, error))
+        return false;
+    lz_autofd int output_fd = openat(*out_work_fd, OUTPUT, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    g_auto(LzJail)
+        jail = {JAIL, .has_network = !is_file, .reads_all = is_file, .fds = {-1, output_fd}, run_skopeo, &skopeo};
     show_system(arena, program, &jail);
     if (!(is_file ? plan_for_file(pull, &jail, &skopeo, error)
-                  : plan_for_registry(pull, work_fd, &jail, &skopeo, error)))
+                  : plan_for_registry(pull, reference, *out_work_fd, &jail, &skopeo, error)))
         return false;
-    lz_list_append(arena, skopeo.argv, "dir:" BLOBS);
-    return lz_jails_give(pull, work_fd, ".", error) && lz_jail_start(pull, &jail, error)
-        && watch(pull, &jail, work_fd, error) && (lz_jail_finish(&jail, error) || lz_wrap(error, "skopeo"));
+    if (target)
+        lz_list_append(arena, skopeo.argv, target);
+    return lz_jails_give(pull, *out_work_fd, ".", error) && lz_jail_start(pull, &jail, error)
+        && watch(pull, &jail, *out_work_fd, error) && (lz_jail_finish(&jail, error) || lz_wrap(error, "skopeo"));
+}
+
+const char *lz_image_inspect(const LzPull *pull, const char *reference, size_t *out_size, GError **error) {
+    lz_autofd int work_fd = -1, fd = -1;
+    bool is_open = run_in_jail(pull, reference, NULL, &work_fd, error)
+        && ((fd = lz_path_open_node(work_fd, OUTPUT, O_RDONLY, S_IFREG, 0)) >= 0
+            || lz_fail(error, errno, "open the manifest"));
+    return is_open ? lz_arena_keep(pull->arena, lz_file_read_fd(fd, "the manifest", out_size, error)) : NULL;
 }
 
 /* The machine's own Docker or podman gives its images only to whoever has our rights. No request can name those. */
-static bool copy_from_engine(const LzPull *pull, const char *program, GError **error) {
+static bool copy_from_engine(const LzPull *pull, int *out_work_fd, GError **error) {
     const char *target = lz_arena_printf(pull->arena, "dir:%s/%s/" JAIL BLOBS, pull->data, pull->staging.path);
+    const char *program = NULL;
+    if (!find_skopeo(pull, &program, error) || !make_work(pull, out_work_fd, error))
+        return false;
     LzStrings argv = LZ_STRINGS(program, "copy", "--quiet", "--remove-signatures", pull->source.reference, target);
     return lz_process_run(&(LzProgram){.argv = argv.items, .timeout_seconds = 3600}, NULL, error)
         || lz_wrap(error, "skopeo");
 }
 
 bool lz_image_download(const LzPull *pull, int *out_fd, GError **error) {
-    g_autofree char *program = g_find_program_in_path("skopeo");
-    lz_autofd int jail_fd = -1, work_fd = -1;
-    if (!program)
-        return lz_fail(error, 0, "skopeo is not in PATH; install the package skopeo");
+    lz_autofd int work_fd = -1;
     bool is_of_engine = pull->source.transport && !pull->source.path;
-    if (!lz_tree_make_directory(pull->staging.fd, JAIL, &jail_fd, error)
-        || !lz_tree_make_directory(jail_fd, WORK + 1, &work_fd, error)
-        || !(is_of_engine ? copy_from_engine(pull, program, error) : copy_in_jail(pull, program, work_fd, error)))
+    if (!(is_of_engine ? copy_from_engine(pull, &work_fd, error)
+                       : run_in_jail(pull, pull->pinned, "dir:" BLOBS, &work_fd, error)))
         return false;
-    *out_fd = lz_path_open(jail_fd, BLOBS, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
+    *out_fd = lz_path_open(work_fd, IMAGE, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
     return *out_fd >= 0 || lz_fail(error, errno, "open what skopeo has written");
 }

@@ -81,13 +81,14 @@ static bool convert_whiteout(int tree_fd, const Entry *entry, GError **error) {
     return g_str_has_prefix(name, WHITEOUT WHITEOUT) || hide(dir_fd, name + strlen(WHITEOUT), error);
 }
 
-static bool apply(Step *step, int tree_fd, FILE *list, GError **error) {
+static bool apply(Step *step, int tree_fd, FILE *list, LzAllowance *allowance, GError **error) {
     g_autofree char *line = NULL;
     size_t room = 0;
     rewind(list);
     while (getdelim(&line, &room, '\0', list) > 0) {
         Entry entry;
-        if (!lz_progress_check(error) || !parse(line, &entry, error))
+        if (!lz_progress_check(error) || !parse(line, &entry, error)
+            || (allowance && !lz_allowance_take(allowance, LZ_TREE_ENTRY_BYTES, error)))
             return false;
         if (!step(tree_fd, &entry, error))
             return lz_wrap(error, "'%.200s'", entry.path);
@@ -95,7 +96,7 @@ static bool apply(Step *step, int tree_fd, FILE *list, GError **error) {
     return feof(list) || lz_fail(error, errno, "read the list of entries");
 }
 
-bool lz_entries_apply(int tree_fd, int list_fd, GError **error) {
+bool lz_entries_apply(int tree_fd, int list_fd, LzAllowance *allowance, GError **error) {
     lz_autofd int fd = fcntl(list_fd, F_DUPFD_CLOEXEC, 0);
     FILE *list = fd < 0 ? NULL : fdopen(fd, "r");
     if (!list)
@@ -103,7 +104,8 @@ bool lz_entries_apply(int tree_fd, int list_fd, GError **error) {
     fd = -1;
     bool is_applied =
         ((fchown(tree_fd, 0, 0) == 0 && fchmod(tree_fd, 0755) == 0) || lz_fail(error, errno, "take the tree back"))
-        && apply(set_owner_and_mode, tree_fd, list, error) && apply(convert_whiteout, tree_fd, list, error);
+        && apply(set_owner_and_mode, tree_fd, list, allowance, error)
+        && apply(convert_whiteout, tree_fd, list, NULL, error);
     (void) fclose(list);
     return is_applied;
 }

@@ -100,6 +100,8 @@ static bool write_archive(LzArena *arena, const LzSnapshot *snapshot, const Blob
     Blob config = make_config(arena, snapshot, layer), manifest = make_manifest(arena, &config, layer);
     add_text(head, "oci-layout", "{\"imageLayoutVersion\":\"1.0.0\"}\n");
     add_text(head, "index.json", make_index(arena, snapshot, &manifest).text);
+    lz_tar_add_header(head, &(LzTarEntry){LZ_TAR_DIRECTORY, "blobs", .mode = 0755});
+    lz_tar_add_header(head, &(LzTarEntry){LZ_TAR_DIRECTORY, "blobs/sha256", .mode = 0755});
     add_text(head, lz_arena_printf(arena, BLOBS "%s", manifest.digest), manifest.text);
     add_text(head, lz_arena_printf(arena, BLOBS "%s", config.digest), config.text);
     lz_tar_add_header(head,
@@ -140,7 +142,7 @@ static bool export_root(LzArena *arena, const LzSandboxRoot *root, const LzSnaps
     if (layer_fd < 0)
         return lz_fail(error, errno, "make a file in the data directory");
     LZ_EACH (missing, root->unviewed)
-        lz_log_warning("'%s' is left out, since it is not on the host's root file system", *missing);
+        lz_log_warning("'%s' is left out, since it is a mount of the host's", missing->value);
     Blob layer = {MEDIA "layer.v1.tar",
                   .digest = lz_arena_keep(arena, lz_export_tree(root->mount_fd, layer_fd, &allowance, error))};
     layer.size = allowance.used;

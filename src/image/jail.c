@@ -13,6 +13,7 @@
 
 #include <linux/capability.h>
 #include <sched.h>
+#include <seccomp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -100,6 +101,15 @@ static bool drop_privileges(const LzPull *pull, const LzJail *jail, GError **err
         && (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 || lz_fail(error, errno, "set no_new_privs"));
 }
 
+/* skopeo gives root the directories that an archive only implies, and fails if it cannot. */
+static bool ignore_owners(GError **error) {
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    int result = filter ? seccomp_rule_add(filter, SCMP_ACT_ERRNO(0), SCMP_SYS(fchownat), 0) : -ENOMEM;
+    result = result < 0 ? result : seccomp_load(filter);
+    seccomp_release(filter);
+    return result == 0 || lz_fail(error, -result, "load a filter");
+}
+
 static bool die_with_parent(int parent_pidfd, GError **error) {
     return (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && !lz_process_await(parent_pidfd, 0)
             && prctl(PR_SET_DUMPABLE, 0) == 0 && setsid() >= 0)
@@ -115,6 +125,7 @@ static bool enter(const LzPull *pull, const LzJail *jail, int parent_pidfd, GErr
         && enter_root(pull, jail, error)
         && leave_process_1(error)
         && drop_privileges(pull, jail, error)
+        && ignore_owners(error)
         && lz_filter_load(pull->filter, &(LzSeccomp){0}, &(int){-1}, error)
         && jail->run(jail->data, error);
     /* clang-format on */

@@ -6,7 +6,7 @@
 #define DIGEST_PREFIX "sha256:"
 
 /* The kernel takes 500 layers, and snapshots add some. */
-enum { DIGEST_DIGITS = 64, MAX_LAYERS = 400, MAX_VARIABLES = 1000, MAX_WORDS = 4096, MAX_TEXT = 256 << 10 };
+enum { DIGEST_DIGITS = 64, MAX_LAYERS = 400, MAX_VARIABLES = 1000, MAX_WORDS = 4096, MAX_TEXT = 64 << 10 };
 
 static bool finish_digest(LzArena *arena, void *out, GError **error) {
     const char **text = out;

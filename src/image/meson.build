@@ -10,5 +10,6 @@ sources = files(
   'manifest.c',
   'progress.c',
   'pull.c',
+  'resolve.c',
   'unpack.c',
 )

@@ -33,10 +33,11 @@ static bool read_manifest(LzArena *arena, int blobs_fd, LzManifest *out, GError 
 static bool have_layer(const LzPull *pull, int blobs_fd, const char *blob, const char *layer, LzAllowance *allowance,
                        GError **error) {
     lz_autofd int fd = -1;
+    if (!open_blob(blobs_fd, blob, &fd, error))
+        return false;
     if (lz_layer_hold(pull->data_fd, layer, pull->held, error))
-        return true;
-    return lz_forgive(error, ENOENT) && open_blob(blobs_fd, blob, &fd, error)
-        && lz_image_unpack(pull, fd, layer, allowance, error);
+        return lz_image_verify(pull, fd, layer, error);
+    return lz_forgive(error, ENOENT) && lz_image_unpack(pull, fd, layer, allowance, error);
 }
 
 /* An overlay takes no layer twice, and the upper of the two does all that the lower did. */
@@ -86,20 +87,34 @@ static bool describe(const LzPull *pull, const LzManifest *manifest, LzImage *ou
     return true;
 }
 
-static bool pull_into_store(LzPull *pull, LzImage *out, GError **error) {
+static bool fetch(const LzPull *pull, LzImage *out, GError **error) {
     lz_autofd int blobs_fd = -1;
     LzManifest manifest;
-    lz_staging_sweep(pull->data_fd);
     /* clang-format off */
-    return lz_images_read_limit(pull->data_fd, &pull->limit, error)
-        && lz_staging_open(pull->data_fd, &pull->staging, error)
-        && lz_jails_prepare(pull, error)
-        && lz_image_download(pull, &blobs_fd, error)
+    return lz_image_download(pull, &blobs_fd, error)
         && read_manifest(pull->arena, blobs_fd, &manifest, error)
         && describe(pull, &manifest, out)
         && have_layers(pull, blobs_fd, &manifest, out, error)
         && (!lz_self_is_rootless() || have_merged(pull, out, error))
         && publish(pull, out, error);
+    /* clang-format on */
+}
+
+static bool is_unchanged(const LzPull *pull, const LzManifest *found, LzImage *out) {
+    g_autoptr(GError) ignored = NULL;
+    return found->config_digest && lz_image_hold(pull->arena, pull->data_fd, &pull->source, pull->held, out, &ignored)
+        && g_str_equal(out->digest, found->config_digest);
+}
+
+static bool pull_into_store(LzPull *pull, LzImage *out, GError **error) {
+    LzManifest found = {0};
+    lz_staging_sweep(pull->data_fd);
+    /* clang-format off */
+    return lz_images_read_limit(pull->data_fd, &pull->limit, error)
+        && lz_staging_open(pull->data_fd, &pull->staging, error)
+        && lz_jails_prepare(pull, error)
+        && (pull->source.transport || lz_image_resolve(pull, &found, error))
+        && (is_unchanged(pull, &found, out) || fetch(pull, out, error));
     /* clang-format on */
 }
 

@@ -44,6 +44,30 @@ static bool start(const LzPull *pull, LzJail *jail, int *its_end, GError **error
     return is_started;
 }
 
+static bool start_decompressor(const LzPull *pull, int blob_fd, LzJail *jail, int *out_fd, GError **error) {
+    lz_autofd int writer = -1, empty_fd = -1;
+    if (!lz_tree_make_directory(pull->staging.fd, "empty", &empty_fd, error) || !make_pipe(out_fd, &writer, error))
+        return false;
+    *jail = (LzJail){"empty", .fds = {blob_fd, writer}, lz_archive_decompress};
+    return start(pull, jail, &writer, error);
+}
+
+static bool check_digest(const char *found, const char *wanted, GError **error) {
+    return g_str_equal(found, wanted)
+        || lz_fail(error, 0, "its digest is sha256:%s, and not what the config says", found);
+}
+
+bool lz_image_verify(const LzPull *pull, int blob_fd, const char *wanted, GError **error) {
+    lz_autofd int plain_fd = -1, null_fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    g_auto(LzJail) decompressor = {0};
+    LzDigest *digest = lz_digest_new();
+    bool is_read = start_decompressor(pull, blob_fd, &decompressor, &plain_fd, error)
+        && pass_on(plain_fd, null_fd, digest, &(LzAllowance){pull->data_fd, .most = pull->limit}, error);
+    g_autofree char *found = lz_digest_finish(digest);
+    lz_fd_clear(&plain_fd);
+    return is_read && lz_jail_finish(&decompressor, error) && check_digest(found, wanted, error);
+}
+
 /* A stream that is damaged fails in both. The extractor has the cause unless the other has ended first. */
 static bool finish(LzJail *decompressor, LzJail *extractor, GError **error) {
     g_autoptr(GError) first = NULL;
@@ -55,14 +79,14 @@ static bool finish(LzJail *decompressor, LzJail *extractor, GError **error) {
 
 static bool extract(const LzPull *pull, int blob_fd, int list_fd, LzDigest *digest, LzAllowance *allowance,
                     GError **error) {
-    lz_autofd int plain_reader = -1, plain_writer = -1, tar_reader = -1, tar_writer = -1, empty_fd = -1;
-    if (!lz_tree_make_directory(pull->staging.fd, "empty", &empty_fd, error)
-        || !make_pipe(&plain_reader, &plain_writer, error) || !make_pipe(&tar_reader, &tar_writer, error))
+    lz_autofd int plain_reader = -1, tar_reader = -1, tar_writer = -1;
+    g_auto(LzJail) decompressor = {0};
+    if (!start_decompressor(pull, blob_fd, &decompressor, &plain_reader, error)
+        || !make_pipe(&tar_reader, &tar_writer, error))
         return false;
-    g_auto(LzJail) decompressor = {"empty", .fds = {blob_fd, plain_writer}, lz_archive_decompress};
-    g_auto(LzJail) extractor = {LZ_LAYER_DRAFT "/" LZ_LAYER_TREE, .fds = {tar_reader, list_fd}, lz_archive_extract};
-    if (!start(pull, &decompressor, &plain_writer, error) || !start(pull, &extractor, &tar_reader, error)
-        || !pass_on(plain_reader, tar_writer, digest, allowance, error))
+    g_auto(LzJail)
+        extractor = {LZ_LAYER_DRAFT "/" LZ_LAYER_TREE, .fds = {tar_reader, list_fd}, lz_archive_extract, allowance};
+    if (!start(pull, &extractor, &tar_reader, error) || !pass_on(plain_reader, tar_writer, digest, allowance, error))
         return false;
     lz_fd_clear(&plain_reader);
     lz_fd_clear(&tar_writer);
@@ -80,8 +104,8 @@ bool lz_image_unpack(const LzPull *pull, int blob_fd, const char *wanted, LzAllo
     g_autofree char *found = lz_digest_finish(digest);
     /* clang-format off */
     return is_extracted
-        && (g_str_equal(found, wanted) || lz_fail(error, 0, "its digest is sha256:%s, and not what the config says", found))
-        && lz_entries_apply(tree_fd, list_fd, error)
+        && check_digest(found, wanted, error)
+        && lz_entries_apply(tree_fd, list_fd, allowance, error)
         && lz_layer_commit(&pull->staging, wanted, allowance->used - used_before, pull->held, error);
     /* clang-format on */
 }

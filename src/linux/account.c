@@ -38,7 +38,7 @@ static bool find(LzArena *arena, const char *text, const char *wanted, Entry *ou
 static void add_groups(LzArena *arena, const char *group, LzAccount *account) {
     Entry entry;
     for (char *rest = lz_arena_keep(arena, g_strdup(group)); next_entry(&rest, &entry);)
-        if (account->groups.count < MAX_GROUPS && entry.id < LZ_ACCOUNT_IDS
+        if (account->groups.count < MAX_GROUPS && entry.id < LZ_ACCOUNT_IDS && entry.id != account->gid
             && lz_text_has_word(entry.fields[MEMBERS], ',', account->name))
             lz_list_append(arena, account->groups, (uint32_t) entry.id);
 }
@@ -60,6 +60,8 @@ bool lz_account_resolve(LzArena *arena, const char *passwd, const char *group, c
     *out = (LzAccount){(uint32_t) entry.id, (uint32_t) chosen.id, .name = name, .home = "/"};
     if (home && *home == '/' && strlen(home) < MAX_HOME)
         out->home = home;
+    /* Or a set-gid program would rid it of a group that a file's mode shuts out. */
+    lz_list_append(arena, out->groups, out->gid);
     if (name && !names[1])
         add_groups(arena, group, out);
     return true;

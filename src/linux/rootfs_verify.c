@@ -1,6 +1,7 @@
 /* A symlink in the image may redirect a mount, as /var/run does. But a mount can also cover the very link that led to
  * it. Its files are then in reach under another name, while masks and mounts that were meant for them go astray. */
 #include "base/path.h"
+#include "base/text.h"
 #include "linux/rootfs.h"
 
 #include <string.h>
@@ -39,6 +40,17 @@ static bool check_place(const LzRootfs *rootfs, const LzHeldMount *held, GError 
     return !in_reach || lz_fail(error, 0, "a mount has covered the symlink that led to it");
 }
 
+static bool check_outside_system(const LzRootfs *rootfs, const LzHeldMount *held, GError **error) {
+    g_autofree char *root = locate(rootfs->fd, error);
+    g_autofree char *path = root ? locate(held->fd, error) : NULL;
+    for (const char **name = (const char *[]){"/dev", "/proc", "/sys", NULL}; path && *name; name++) {
+        g_autofree char *guarded = g_build_filename(root, *name, NULL);
+        if (lz_text_path_within(path, guarded))
+            return lz_fail(error, 0, "a symlink of the root leads it into '%s'", *name);
+    }
+    return path != NULL;
+}
+
 /* Devices are made there as root, which must not happen in one of the host's volumes. */
 static bool check_dev(const LzRootfs *rootfs, GError **error) {
     lz_autofd int fd = lz_path_make(rootfs->fd, "/dev", S_IFDIR);
@@ -54,7 +66,8 @@ static bool check_dev(const LzRootfs *rootfs, GError **error) {
 bool lz_rootfs_verify(const LzRootfs *rootfs, GError **error) {
     for (size_t i = 0; i < rootfs->behind_links->len; i++) {
         const LzHeldMount *held = &g_array_index(rootfs->behind_links, LzHeldMount, i);
-        if (!check_place(rootfs, held, error))
+        if (!check_place(rootfs, held, error)
+            || (rootfs->config->extras.guards_system && !check_outside_system(rootfs, held, error)))
             return lz_wrap(error, "mount '%s'", held->mount->destination);
     }
     return check_dev(rootfs, error);

@@ -41,6 +41,7 @@ bool lz_tier_check(const LzPolicy *policy, GError **error) {
         {!g_str_equal(policy->syscalls, "default"), "syscalls", "the workload's calls go to the engine"},
         {policy->on_escape != LZ_REPORT, "on_escape", "attempts inside the engine are not seen"},
         {!is_gvisor && !policy->readonly_root, "readonly_root: false", "its root is shared read-only"},
+        {!is_gvisor && policy->sudo, "sudo", "its engine has one id on the host"},
         {!is_gvisor && lz_policy_has_several_users(policy), "user", "its engine has one id on the host"},
         {is_wasm && !g_str_equal(policy->workdir, LZ_WORKSPACE), "workdir", "a module has only /workspace"},
         {policy->landlock == LZ_NEEDED && !lz_tier_takes_landlock(policy), "landlock: required",

@@ -11,7 +11,7 @@
 #define ROOTS_NAME "lazaret"
 
 /* Above what useradd and systemd hand out, and below 2^31. Pods' proxies have those between the two pools. */
-enum { DEFAULT_FIRST = 1900000000, DEFAULT_COUNT = 65536, LOWEST = 65536 };
+enum { DEFAULT_FIRST = 1900000000, DEFAULT_COUNT = 65536, FIRST_PROXY = DEFAULT_FIRST + DEFAULT_COUNT, LOWEST = 65536 };
 enum { FIRST_RANGE = 1900131072, RANGES_COUNT = (INT32_MAX - FIRST_RANGE) / LZ_ACCOUNT_IDS * LZ_ACCOUNT_IDS };
 
 typedef struct {
@@ -37,11 +37,12 @@ static bool read_lines(const char *path, const char *name, const char *number, L
     return text || lz_forgive(error, ENOENT);
 }
 
-/* Root's first line may be long enough for both. */
+/* Root's first line may be long enough for both. If it starts where the default does, the proxies lie between. */
 static void divide(Line lines[2]) {
-    if (lines[1].count || lines[0].count < DEFAULT_COUNT + LZ_ACCOUNT_IDS)
+    uint32_t skipped = lines[0].first == DEFAULT_FIRST ? FIRST_RANGE - DEFAULT_FIRST : DEFAULT_COUNT;
+    if (lines[1].count || lines[0].count < skipped + LZ_ACCOUNT_IDS)
         return;
-    lines[1] = (Line){lines[0].first + DEFAULT_COUNT, lines[0].count - DEFAULT_COUNT};
+    lines[1] = (Line){lines[0].first + skipped, lines[0].count - skipped};
     lines[0].count = DEFAULT_COUNT;
 }
 
@@ -97,6 +98,10 @@ bool lz_lease_find_ranges(LzIdPool *out, GError **error) {
                        "a sandbox with several users takes %d host ids, and 'lazaret' has too few; "
                        "add the line '" ROOTS_NAME ":%d:%d' to /etc/subuid and /etc/subgid",
                        LZ_ACCOUNT_IDS, FIRST_RANGE, RANGES_COUNT);
+    if (overlap(out->first_uid, out->count, FIRST_PROXY, FIRST_RANGE - FIRST_PROXY)
+        || overlap(out->first_gid, out->count, FIRST_PROXY, FIRST_RANGE - FIRST_PROXY))
+        return lz_fail(error, 0, "'lazaret' has ids of pods' proxies, from %d up, in /etc/subuid or /etc/subgid",
+                       FIRST_PROXY);
     return !(overlap(out->first_uid, out->count, pools->first_uid, pools->count)
              || overlap(out->first_gid, out->count, pools->first_gid, pools->count))
         || lz_fail(error, 0, "the lines of 'lazaret' in /etc/subuid or /etc/subgid overlap");

@@ -69,8 +69,8 @@ static void add_overlay(const LzLayoutDraft *draft, const LzSandbox *sandbox) {
     const LzSandboxRoot *root = &sandbox->root;
     const char *options = sandbox->terms.policy.readonly_root ? "bind,ro" : "bind";
     add_mount(draft, "bind", "overlay", *draft->prefix ? "" : "/", options)->given_fd = &root->mount_fd;
-    LZ_EACH (path, root->unviewed)
-        lz_layout_bind(draft, *path, *path);
+    LZ_EACH (paths, root->unviewed)
+        lz_layout_bind(draft, paths->key, paths->value);
 }
 
 static bool add_roots(const LzLayoutDraft *outer, const LzLayoutDraft *inner, const LzSandbox *sandbox,
@@ -138,6 +138,7 @@ static bool add_all(const LzLayoutDraft *outer, const LzSandbox *sandbox, GError
     inner.is_engines = tier == LZ_TIER_WASM;
     /* A link would be followed from the outer root, and could put a mount over the engine. */
     outer->extras->linkless = *inner.prefix ? inner.prefix : NULL;
+    outer->extras->guards_system = true; /* Or an image could put one of the policy's files over process 1's. */
     if (!add_roots(outer, &inner, sandbox, error))
         return lz_wrap(error, "root");
     add_new_mounts(outer, later_mounts);

@@ -3,9 +3,18 @@
 #include "linux/self.h"
 #include "policy/apply.h"
 
+/* NULL if it asks for nothing of that kind. */
+static const char *find_what_needs_root(const LzPolicy *policy) {
+    if (policy->root.snapshot)
+        return "a snapshot";
+    if (lz_policy_has_several_users(policy))
+        return policy->sudo ? "'sudo'" : "'user'";
+    return policy->tier && !policy->readonly_root ? "'readonly_root: false' in this tier" : NULL;
+}
+
 static bool check_privilege(const LzPolicy *policy, GError **error) {
-    const char *key = policy->root.snapshot ? "a snapshot" : policy->sudo ? "'sudo'" : "'user'";
-    return !lz_self_is_rootless() || !(policy->root.snapshot || lz_policy_has_several_users(policy))
+    const char *key = find_what_needs_root(policy);
+    return !key || !lz_self_is_rootless()
         || lz_fail(error, 0,
                    "%s needs an id-mapped mount and a loop device, which the kernel gives only to root; "
                    "use sudo, or the machine's manager",

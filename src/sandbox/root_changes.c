@@ -1,10 +1,11 @@
 /* Whatever changes in an overlay shows in its upper directory, as an entry or as an entry's ctime. */
 #include "base/text.h"
 #include "files/walk.h"
+#include "policy/apply.h"
 #include "sandbox/root.h"
 
 typedef struct {
-    const char *workdir;
+    bool skips_workspace;
     uint64_t sum;
     unsigned entries;
 } Digest;
@@ -17,7 +18,7 @@ static bool add(void *data, const LzNode *node, GError **error) {
     g_autofree char *path = g_strconcat("/", node->path, NULL);
     g_autofree char *facts = g_strdup_printf("%s %ju %jd.%ld", path, (uintmax_t) node->st.st_ino,
                                              (intmax_t) node->st.st_ctim.tv_sec, node->st.st_ctim.tv_nsec);
-    if (lz_text_path_within(path, digest->workdir) || g_str_equal(node->path, "."))
+    if ((digest->skips_workspace && lz_text_path_within(path, LZ_WORKSPACE)) || g_str_equal(node->path, "."))
         return true;
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, facts, -1);
     hash[2 * sizeof digest->sum] = '\0';
@@ -31,7 +32,7 @@ static bool give_up(void *data, const LzNode *node, LzSkip why, GError **error) 
 
 /* 0 if it cannot be found. */
 static uint64_t find_digest(const LzSandboxRoot *root) {
-    Digest digest = {root->workdir, .sum = 1};
+    Digest digest = {g_str_equal(root->workdir, LZ_WORKSPACE), .sum = 1};
     LzWalk walk = {.visit = add, .skip = give_up, .data = &digest, .max_depth = LZ_MAX_DEPTH};
     return lz_walk(&walk, root->upper_fd, ".", ".", NULL) ? digest.sum : 0;
 }

@@ -9,10 +9,12 @@
 #include "storage/disk.h"
 #include "storage/tree.h"
 
+#include <linux/magic.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/fsuid.h>
+#include <sys/vfs.h>
 
 /* Whatever the kernel's defaults are, an upper directory then stands for itself, and can be a layer of a snapshot. */
 #define PLAIN "index=off,metacopy=off,redirect_dir=nofollow"
@@ -48,17 +50,20 @@ static bool attach_mapped(Builder *builder, int source_fd, int userns_fd, int ta
         && lz_mount_attach(*out_fd, target_fd, error);
 }
 
-static bool make_map(const LzIdRange *uids, const LzIdRange *gids, int *out_fd, GError **error) {
-    return lz_userns_new((LzIdMap){(LzIdRange *) uids, 1}, (LzIdMap){(LzIdRange *) gids, 1}, out_fd, error);
+static bool make_map(LzIdRange *uids, LzIdRange *gids, size_t count, int *out_fd, GError **error) {
+    return lz_userns_new((LzIdMap){uids, count}, (LzIdMap){gids, count}, out_fd, error);
 }
 
+/* With one user, the other owners get ids that no process has. With none, their files could not even be removed. */
 static bool choose_ids(Builder *builder, GError **error) {
+    const LzIdRange others = {1, UINT32_C(1) << 31, LZ_ACCOUNT_IDS - 1};
     const LzLease *lease = builder->lease;
     if (!lease)
         return true;
     builder->uids = lease->first_uid ? (LzIdRange){0, lease->first_uid, LZ_ACCOUNT_IDS} : (LzIdRange){0, lease->uid, 1};
     builder->gids = lease->first_uid ? (LzIdRange){0, lease->first_gid, LZ_ACCOUNT_IDS} : (LzIdRange){0, lease->gid, 1};
-    return make_map(&builder->uids, &builder->gids, &builder->userns_fd, error);
+    return make_map((LzIdRange[]){builder->uids, others}, (LzIdRange[]){builder->gids, others},
+                    lease->first_uid ? 1 : 2, &builder->userns_fd, error);
 }
 
 static bool open_in_data(Builder *builder, const char *name, int *out_fd, GError **error) {
@@ -124,14 +129,17 @@ static bool attach_host_files(Builder *builder, int *out_fd, GError **error) {
     lz_autofd int source_fd = open(dir, O_PATH | O_DIRECTORY | O_CLOEXEC), own_userns_fd = -1;
     int point_fd = -1;
     struct stat st;
-    if (source_fd < 0 || fstat(source_fd, &st) < 0)
+    struct statfs fs;
+    if (source_fd < 0 || fstat(source_fd, &st) < 0 || fstatfs(source_fd, &fs) < 0)
         return lz_fail(error, errno, "open '%s'", dir);
+    if (fs.f_type == OVERLAYFS_SUPER_MAGIC)
+        return lz_fail(error, EINVAL, "put two overlays on '%s', which is one itself", dir);
     if ((st.st_mode & (S_IROTH | S_IXOTH)) != (S_IROTH | S_IXOTH))
         return lz_fail(error, 0, "'%s' is closed to ordinary users, and so to the sandbox; see chmod o+rx", dir);
     bool has_own_map = builder->uids.size == 1 && (st.st_uid || st.st_gid);
     /* clang-format off */
     return ((!has_own_map || make_map(&(LzIdRange){st.st_uid, builder->uids.host_id, 1},
-                                      &(LzIdRange){st.st_gid, builder->gids.host_id, 1}, &own_userns_fd, error))
+                                      &(LzIdRange){st.st_gid, builder->gids.host_id, 1}, 1, &own_userns_fd, error))
             && make_directory(builder, "host", &point_fd, error)
             && attach_mapped(builder, source_fd, has_own_map ? own_userns_fd : builder->userns_fd, point_fd, out_fd, error))
         || lz_wrap(error, "'%s'", dir);
@@ -150,19 +158,28 @@ static bool mount_as_stranger(const Builder *builder, int point_fd, int layer_fd
         && is_mounted;
 }
 
+/* Where the host's files take no map or no overlay, one user can still add files beside their directories. */
+static bool add_mount_points(Builder *builder, GError **error) {
+    int fd = -1;
+    return lz_tree_make_directory(builder->scratch_fd, "cover", &fd, error) && keep(builder->lower_fds, fd) >= 0
+        && lz_root_fill_without_view(builder->arena, fd, builder->root, error);
+}
+
 static bool add_view(Builder *builder, GError **error) {
     int host_fd = -1, layer_fd = -1, point_fd = -1, view_fd = -1;
-    const char *part = NULL;
+    LzRootView view = {0};
     if (builder->root->recipe.image)
         return true;
+    if (!attach_host_files(builder, &host_fd, error))
+        return builder->uids.size == 1 && lz_forgive(error, EINVAL) && add_mount_points(builder, error);
     /* clang-format off */
-    return attach_host_files(builder, &host_fd, error)
-        && make_directory(builder, "cover", &layer_fd, error)
-        && lz_root_fill_view(builder->arena, layer_fd, builder->root, &part, error)
+    return make_directory(builder, "cover", &layer_fd, error)
+        && lz_root_fill_view(builder->arena, layer_fd, builder->root, &view, error)
         && make_directory(builder, "view", &point_fd, error)
         && mount_as_stranger(builder, point_fd, layer_fd, host_fd, error)
-        && lz_tree_open_directory(builder->scratch_fd, lz_arena_printf(builder->arena, "view/%s", part), &view_fd, error)
-        && keep(builder->lower_fds, view_fd) >= 0;
+        && lz_tree_open_directory(builder->scratch_fd, lz_arena_printf(builder->arena, "view/%s", view.part), &view_fd, error)
+        && keep(builder->lower_fds, view_fd) >= 0
+        && lz_root_find_submounts(builder->arena, view_fd, &view, builder->root, error);
     /* clang-format on */
 }
 

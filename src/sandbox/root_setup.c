@@ -141,17 +141,19 @@ static bool link_var_tmp(const Setup *setup, GError **error) {
         && (symlinkat("/tmp", dir_fd, name) == 0 || lz_fail(error, errno, "make '/var/tmp'"));
 }
 
-/* One that the root has keeps its owner. */
+/* One that the root has keeps its owner, unless that is one whom an image's single user could never become. */
 static bool give_directory(const Setup *setup, const char *path, GError **error) {
     const LzLease *lease = setup->lease;
     const LzAccount *account = &setup->root->account;
-    if (exists(setup, path))
+    uid_t uid = lease->first_uid ? lease->first_uid + account->uid : lease->uid;
+    gid_t gid = lease->first_uid ? lease->first_gid + account->gid : lease->gid;
+    lz_autofd int fd = lz_path_open(setup->fd, path, O_PATH, 0);
+    struct stat st;
+    if (fd >= 0 && (lease->first_uid || !setup->root->recipe.image || (fstat(fd, &st) == 0 && st.st_uid == uid)))
         return true;
-    lz_autofd int fd = lz_path_make(setup->fd, path, S_IFDIR);
-    bool is_given = fd >= 0
-        && (!lease->first_uid
-            || fchownat(fd, "", lease->first_uid + account->uid, lease->first_gid + account->gid, AT_EMPTY_PATH) == 0);
-    return is_given || lz_fail(error, errno, "make '%s'", path);
+    if (fd < 0)
+        fd = lz_path_make(setup->fd, path, S_IFDIR);
+    return (fd >= 0 && fchownat(fd, "", uid, gid, AT_EMPTY_PATH) == 0) || lz_fail(error, errno, "make '%s'", path);
 }
 
 bool lz_root_set_up(LzArena *arena, int root_fd, const LzPolicy *policy, const LzLease *lease, LzSandboxRoot *root,

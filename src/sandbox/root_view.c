@@ -1,9 +1,12 @@
 /* The layer that goes over the host's files, in a view of them. */
 #include "base/path.h"
+#include "base/text.h"
 #include "linux/rootfs.h"
 #include "sandbox/layout.h"
 #include "storage/tree.h"
 
+#include <mntent.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/xattr.h>
 
@@ -50,33 +53,44 @@ static bool redirect(int tree_fd, const char *path, GError **error) {
             || lz_fail(error, errno, "redirect '%s'", path));
 }
 
-static bool show_directories(LzArena *arena, int tree_fd, const GArray *binds, LzSandboxRoot *root, GError **error) {
-    for (guint i = 0; i < binds->len; i++) {
-        const char *path = g_array_index(binds, LzMount, i).source;
-        if (!is_directory_on_root_mount(path))
-            lz_list_append(arena, root->unviewed, path);
-        else if (!redirect(tree_fd, path, error))
-            return false;
+/* Makes the files that a read-only root of the same kind has, and gives what that has bound onto it. */
+static bool lay_out(LzArena *arena, int tree_fd, const char *dir, LzPairs *out_binds, GError **error) {
+    g_autoptr(GArray) mounts = g_array_new(true, true, sizeof(LzMount));
+    g_autoptr(GString) unused = g_string_new(NULL);
+    LzConfig config = {0};
+    LzLayoutDraft draft = {arena, mounts, &config.extras, "", .stamp = &(LzHostStamp){.text = unused}};
+    for (size_t i = 0; !dir && i < G_N_ELEMENTS(of_a_system); i++)
+        lz_layout_add_file(&draft, of_a_system[i]);
+    if (!lz_layout_tree(&draft, dir, error))
+        return false;
+    for (guint i = 0; i < mounts->len; i++) {
+        const LzMount *mount = &g_array_index(mounts, LzMount, i);
+        lz_list_append(arena, *out_binds, ((LzPair){mount->source, mount->destination}));
     }
-    return true;
+    return lz_rootfs_make_files(tree_fd, &config, error);
+}
+
+bool lz_root_fill_without_view(LzArena *arena, int layer_fd, LzSandboxRoot *root, GError **error) {
+    return lay_out(arena, layer_fd, root->recipe.dir, &root->unviewed, error);
 }
 
 /* The layer below is all of the host's "/". The tree is opaque, so that it has of that only what it names. */
-static bool fill_for_tools(LzArena *arena, int layer_fd, const char *part, LzSandboxRoot *root, GError **error) {
-    g_autoptr(GArray) binds = g_array_new(true, true, sizeof(LzMount));
-    g_autoptr(GString) unused = g_string_new(NULL);
-    LzConfig config = {0};
+static bool fill_for_tools(LzArena *arena, int layer_fd, LzSandboxRoot *root, LzRootView *view, GError **error) {
+    LzPairs binds = {0};
     lz_autofd int tree_fd = -1;
-    LzLayoutDraft draft = {arena, binds, &config.extras, "", .stamp = &(LzHostStamp){.text = unused}};
-    for (size_t i = 0; i < G_N_ELEMENTS(of_a_system); i++)
-        lz_layout_add_file(&draft, of_a_system[i]);
-    /* clang-format off */
-    return lz_layout_tree(&draft, NULL, error)
-        && lz_tree_make_directory(layer_fd, part, &tree_fd, error)
-        && lz_tree_make_opaque(tree_fd, error)
-        && lz_rootfs_make_files(tree_fd, &config, error)
-        && show_directories(arena, tree_fd, binds, root, error);
-    /* clang-format on */
+    view->part = "tools";
+    if (!lz_tree_make_directory(layer_fd, view->part, &tree_fd, error) || !lz_tree_make_opaque(tree_fd, error)
+        || !lay_out(arena, tree_fd, NULL, &binds, error))
+        return false;
+    LZ_EACH (paths, binds) {
+        if (!is_directory_on_root_mount(paths->key))
+            lz_list_append(arena, root->unviewed, *paths);
+        else if (redirect(tree_fd, paths->key, error))
+            lz_list_append(arena, view->shown, *paths);
+        else
+            return false;
+    }
+    return true;
 }
 
 /* ---- A directory ---- */
@@ -128,9 +142,38 @@ static bool fill_for_directory(int layer_fd, const char *dir, GError **error) {
     return true;
 }
 
-bool lz_root_fill_view(LzArena *arena, int layer_fd, LzSandboxRoot *root, const char **out_part, GError **error) {
-    *out_part = root->recipe.dir ? "." : "tools";
-    if (root->recipe.dir)
-        return fill_for_directory(layer_fd, root->recipe.dir, error);
-    return fill_for_tools(arena, layer_fd, *out_part, root, error);
+bool lz_root_fill_view(LzArena *arena, int layer_fd, LzSandboxRoot *root, LzRootView *out, GError **error) {
+    if (!root->recipe.dir)
+        return fill_for_tools(arena, layer_fd, root, out, error);
+    const char *dir = lz_arena_keep(arena, realpath(root->recipe.dir, NULL));
+    if (!dir)
+        return lz_fail(error, errno, "open '%s'", root->recipe.dir);
+    out->part = ".";
+    lz_list_append(arena, out->shown, ((LzPair){dir, "/"}));
+    return fill_for_directory(layer_fd, dir, error);
+}
+
+/* ---- The mounts below those ---- */
+
+/* One behind a directory that is closed to the sandbox is not in the view, and stays out. */
+static void add_submount(LzArena *arena, int view_fd, const LzPair *shown, const char *source, LzSandboxRoot *root) {
+    const char *target = lz_arena_keep(arena, g_build_filename(shown->value, source + strlen(shown->key), NULL));
+    LZ_EACH (earlier, root->unviewed)
+        if (lz_text_path_within(source, earlier->key))
+            return;
+    lz_autofd int fd = lz_layout_is_own(target) ? -1 : lz_path_open(view_fd, target, O_PATH, RESOLVE_NO_SYMLINKS);
+    if (fd >= 0)
+        lz_list_append(arena, root->unviewed, ((LzPair){lz_arena_keep(arena, g_strdup(source)), target}));
+}
+
+bool lz_root_find_submounts(LzArena *arena, int view_fd, const LzRootView *view, LzSandboxRoot *root, GError **error) {
+    FILE *mounts = setmntent("/proc/self/mounts", "re");
+    if (!mounts)
+        return lz_fail(error, errno, "list the mounts");
+    for (const struct mntent *mount = NULL; (mount = getmntent(mounts));)
+        LZ_EACH (shown, view->shown)
+            if (lz_text_path_within(mount->mnt_dir, shown->key) && !g_str_equal(mount->mnt_dir, shown->key))
+                add_submount(arena, view_fd, shown, mount->mnt_dir, root);
+    endmntent(mounts);
+    return true;
 }

@@ -41,6 +41,13 @@ static Choice choose(const char *path) {
     return g_strv_contains(our_own, path) || lz_browsers_own(path) ? HIDE : SHOW;
 }
 
+bool lz_layout_is_own(const char *path) {
+    for (const char *const *own = our_own; *own; own++)
+        if (lz_text_path_within(path, *own))
+            return true;
+    return choose(path) == HIDE;
+}
+
 const char *lz_layout_generated_text(const char *path) {
     const LzFile *file = generated;
     while (!g_str_equal(file->path, path))

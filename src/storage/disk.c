@@ -53,9 +53,17 @@ static bool open_template(int data_fd, int64_t bytes, int *out_fd, GError **erro
         || lz_fail(error, errno, "make '%s'", path);
 }
 
+/* The kernel frees a disk only a moment after its sandbox has gone, and this one may have been admitted in its place.
+ */
+static void await_room(int data_fd, int64_t bytes) {
+    for (int tries = 0; tries < 100 && lz_storage_room(data_fd) < bytes; tries++)
+        g_usleep(10 * G_TIME_SPAN_MILLISECOND);
+}
+
 /* Where every write goes to a new place, as on btrfs, what was set aside would be good for only the first. */
 static bool set_aside(int data_fd, int64_t bytes, int *out_fd, GError **error) {
     lz_autofd int lock_fd = -1;
+    await_room(data_fd, bytes);
     if (!lz_storage_lock(data_fd, &lock_fd, error))
         return false;
     int64_t room = lz_storage_room(data_fd);

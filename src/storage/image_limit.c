@@ -40,6 +40,19 @@ static bool is_in_use(int data_fd, const LzImage *image, GHashTable *of_snapshot
     return image->layers.count;
 }
 
+static bool evict(int data_fd, LzImages images, const LzImage *newcomer, GHashTable *of_snapshots, int64_t most,
+                  int64_t *out_bytes, GError **error) {
+    *out_bytes = sum_bytes(data_fd, images, newcomer);
+    LZ_EACH (image, images) {
+        if (*out_bytes <= most || !image->reference || is_in_use(data_fd, image, of_snapshots))
+            continue;
+        if (!lz_image_remove(data_fd, g_steal_pointer(&image->reference), error) && !lz_forgive(error, LZ_IMAGE_ABSENT))
+            return false;
+        *out_bytes = sum_bytes(data_fd, images, newcomer);
+    }
+    return true;
+}
+
 bool lz_images_evict(int data_fd, const LzImage *newcomer, int64_t most, int64_t *out_bytes, GError **error) {
     g_autoptr(LzArena) arena = lz_arena_new();
     g_autoptr(GHashTable) of_snapshots = g_hash_table_new(g_str_hash, g_str_equal);
@@ -52,13 +65,9 @@ bool lz_images_evict(int data_fd, const LzImage *newcomer, int64_t most, int64_t
     LZ_EACH (image, images)
         if (newcomer && g_str_equal(image->reference, newcomer->reference))
             image->reference = NULL;
-    *out_bytes = sum_bytes(data_fd, images, newcomer);
-    LZ_EACH (image, images) {
-        if (*out_bytes <= most || !image->reference || is_in_use(data_fd, image, of_snapshots))
-            continue;
-        if (!lz_image_remove(data_fd, g_steal_pointer(&image->reference), error) && !lz_forgive(error, LZ_IMAGE_ABSENT))
-            return false;
-        *out_bytes = sum_bytes(data_fd, images, newcomer);
-    }
-    return true;
+    if (!evict(data_fd, images, newcomer, of_snapshots, most, out_bytes, error))
+        return false;
+    /* No caller's snapshots may stop all pulls. They keep those layers, which then count against its quota. */
+    g_hash_table_remove_all(of_snapshots);
+    return !newcomer || evict(data_fd, images, newcomer, of_snapshots, most, out_bytes, error);
 }

@@ -5,6 +5,7 @@ sources = files(
   'image_limit.c',
   'layers.c',
   'snapshot.c',
+  'snapshot_quota.c',
   'snapshot_take.c',
   'staging.c',
   'storage.c',

@@ -4,7 +4,6 @@
 #include "storage/tree.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 /* Each further layer slows a lookup down, and the kernel takes only 500. */
 enum { MAX_CHANGES = 64 };
@@ -16,27 +15,6 @@ typedef struct {
     LzStaging staging;
     GArray *held;
 } Taking;
-
-static bool have_one_caller(const char *agent, const char *other) {
-    size_t length = strcspn(agent, "/");
-    return strcspn(other, "/") == length && strncmp(agent, other, length) == 0;
-}
-
-/* A layer counts for as long as any of the caller's snapshots has it, even if the one that added it has been removed.
- * One that it was given, by a policy whose root is another's snapshot, counts too. */
-static bool find_quota_left(const Taking *taking, LzStrings further, int64_t *out, GError **error) {
-    g_autoptr(LzArena) arena = lz_arena_new();
-    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    LzSnapshots all;
-    if (!lz_snapshots_list(arena, taking->order->data_fd, &all, error))
-        return false;
-    LZ_EACH (other, all)
-        if (have_one_caller(other->agent, taking->snapshot->agent))
-            lz_layers_add_names(names, other->root.changes);
-    lz_layers_add_names(names, further);
-    *out = taking->order->quota - lz_layers_sum_bytes(taking->order->data_fd, names);
-    return true;
-}
 
 static bool check_name_is_free(const Taking *taking, GError **error) {
     const LzSnapshot *snapshot = taking->snapshot;
@@ -51,7 +29,8 @@ static bool check_name_is_free(const Taking *taking, GError **error) {
 static bool add_layer(Taking *taking, int64_t bytes, GError **error) {
     const char *name = lz_arena_keep(taking->arena, lz_text_new_id());
     lz_list_append(taking->arena, taking->snapshot->root.changes, name);
-    return lz_layer_commit(&taking->staging, name, bytes, taking->held, error);
+    return lz_snapshot_sign_layer(&taking->staging, taking->snapshot, error)
+        && lz_layer_commit(&taking->staging, name, bytes, taking->held, error);
 }
 
 static bool copy_changes(Taking *taking, GError **error) {
@@ -59,7 +38,7 @@ static bool copy_changes(Taking *taking, GError **error) {
     LzAllowance allowance = {.data_fd = order->data_fd};
     lz_autofd int tree_fd = -1, links_fd = -1;
     /* clang-format off */
-    bool is_copied = find_quota_left(taking, taking->snapshot->root.changes, &allowance.most, error)
+    bool is_copied = lz_snapshot_find_quota_left(taking->order, taking->snapshot, &allowance.most, error)
         && lz_layer_begin(&taking->staging, &tree_fd, error)
         && lz_tree_make_directory(taking->staging.fd, "links", &links_fd, error)
         && lz_tree_copy(order->upper_fd, tree_fd, links_fd, &allowance, error);
@@ -92,7 +71,7 @@ static bool publish(const Taking *taking, GError **error) {
     int64_t left = 0;
     /* clang-format off */
     return lz_storage_lock(taking->order->data_fd, &lock_fd, error)
-        && find_quota_left(taking, taking->snapshot->root.changes, &left, error)
+        && lz_snapshot_find_quota_left(taking->order, taking->snapshot, &left, error)
         && (left >= 0 || lz_fail(error, EDQUOT, "publish it"))
         && lz_snapshot_write(taking->order->data_fd, taking->snapshot, error);
     /* clang-format on */

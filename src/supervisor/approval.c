@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "files/files.h"
+#include "policy/apply.h"
 #include "supervisor/supervisor.h"
 
 #include <glib-unix.h>
@@ -53,6 +54,9 @@ static LzStrings list_unseen(const LzRequest *request) {
         lz_list_append(request->arena, places,
                        has_disk ? "/dev/shm, as earlier commands have left it"
                                 : "/tmp and /dev/shm, as earlier commands have left them");
+    if (request->supervisor->has_run && !has_disk
+        && !g_str_equal(request->supervisor->sandbox->root.workdir, LZ_WORKSPACE))
+        lz_list_append(request->arena, places, LZ_WORKSPACE ", as earlier commands have left it");
     return places;
 }
 

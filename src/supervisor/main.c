@@ -89,6 +89,7 @@ static void take_apart(LzSupervisor *supervisor) {
         lz_request_free(g_queue_pop_head(&supervisor->kept));
     g_clear_pointer(&supervisor->watch, lz_watch_free);
     g_clear_pointer(&supervisor->groups, lz_groups_free);
+    lz_snapshotting_clear_up(supervisor);
     if (sandbox && !lz_sandbox_remove(sandbox, &error))
         report(supervisor, &error);
 }

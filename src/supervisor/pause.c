@@ -5,10 +5,12 @@ static const LzCgroup *cgroup_of(const LzSupervisor *supervisor) {
     return &supervisor->sandbox->container->state.cgroup;
 }
 
+/* An attempt to escape that is heard of meanwhile keeps it frozen. */
 static void thaw(LzSupervisor *supervisor) {
     int64_t now = g_get_monotonic_time();
     g_autoptr(GError) ignored = NULL; /* Then its processes do not answer, which the watchdog sees to. */
-    lz_cgroup_thaw(cgroup_of(supervisor), &ignored);
+    if (!lz_watch_is_frozen(supervisor->watch))
+        lz_cgroup_thaw(cgroup_of(supervisor), &ignored);
     for (const GList *each = supervisor->requests.head; each; each = each->next) {
         LzRequest *request = each->data;
         if (request->deadline != LZ_NEVER)

@@ -58,7 +58,17 @@ static bool keep_only_own_fds(const LzSandboxRoot *root, int fd) {
     return lz_fd_close_others(STDERR_FILENO + 1, (const int *) keep->data, keep->len, NULL);
 }
 
-/* What a copier that was killed has left is garbage. */
+/* What one that was killed has left is garbage. */
+static void reap_copier(const LzSupervisor *supervisor, pid_t pid) {
+    if (pid > 0 && lz_process_reap(pid) != 0)
+        lz_layers_collect(supervisor->sandbox->root.data_fd, NULL);
+}
+
+void lz_snapshotting_clear_up(LzSupervisor *supervisor) {
+    reap_copier(supervisor, supervisor->killed_copier);
+    supervisor->killed_copier = 0;
+}
+
 static void finish(LzSupervisor *supervisor, LzMessageType type, const void *message) {
     LzSnapshotting *taking = g_steal_pointer(&supervisor->snapshotting);
     lz_pause_let_go(supervisor);
@@ -66,8 +76,7 @@ static void finish(LzSupervisor *supervisor, LzMessageType type, const void *mes
         lz_connection_send(taking->client->connection, type, taking->channel, message);
     g_clear_handle_id(&taking->watch, g_source_remove);
     lz_fd_clear(&taking->fd);
-    if (taking->copier > 0 && lz_process_reap(taking->copier) != 0)
-        lz_layers_collect(supervisor->sandbox->root.data_fd, NULL);
+    reap_copier(supervisor, taking->copier);
     g_free(taking->name);
     g_free(taking);
 }
@@ -136,6 +145,7 @@ bool lz_snapshotting_begin(LzClient *client, uint32_t channel, const char *name,
     LzSupervisor *supervisor = client->supervisor;
     if (!check(client, name, error) || !lz_pause_hold(supervisor, error))
         return false;
+    lz_snapshotting_clear_up(supervisor);
     supervisor->snapshotting = g_new(LzSnapshotting, 1);
     *supervisor->snapshotting = (LzSnapshotting){client, channel, g_strdup(name), client->snapshot_quota, .fd = -1};
     if (supervisor->pause == LZ_PAUSE_FROZEN)
@@ -149,11 +159,14 @@ void lz_snapshotting_lose_client(const LzClient *client) {
         taking->client = NULL;
 }
 
-/* Before anything is killed, since a dying workload is thawed. */
+/* Before anything is killed, since a dying workload is thawed. The copier may be slow to die, and is not waited for. */
 void lz_snapshotting_abandon(LzSupervisor *supervisor) {
     if (!supervisor->snapshotting)
         return;
-    if (supervisor->snapshotting->copier > 0)
+    if (supervisor->snapshotting->copier > 0) {
         kill(supervisor->snapshotting->copier, SIGKILL);
+        supervisor->killed_copier = supervisor->snapshotting->copier;
+        supervisor->snapshotting->copier = 0;
+    }
     finish(supervisor, LZ_FAILED, &(LzFailure){LZ_CAUSE_CONFLICT, "the sandbox's processes were killed meanwhile"});
 }

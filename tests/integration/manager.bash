@@ -3,14 +3,24 @@
 
 setup() {
     make_sandbox_scratch
+    prepare_for_manager
+}
+
+prepare_for_manager() {
     SOCKET=$ROOT.sock
     export LAZARET_SOCKET=$SOCKET PYTHONPATH=$BATS_TEST_DIRNAME/../../src/python PYTHONDONTWRITEBYTECODE=1
     # The leak checker misreads the thread-local storage of a library that was loaded late, as GnuTLS is, and crashes.
     [[ -z ${ASAN_OPTIONS-} ]] || export ASAN_OPTIONS=$ASAN_OPTIONS:intercept_tls_get_addr=0
 }
 
-# A supervisor clears up after itself, so the usual teardown must find nothing.
 teardown() {
+    local status=0
+    clear_manager || status=1
+    clear_scratch && return "$status"
+}
+
+# A supervisor clears up after itself, so the usual teardown must find nothing.
+clear_manager() {
     local status=0
     if [[ -n ${MANAGER-} ]] && ! is_dead "$MANAGER"; then
         placed sandbox ls --quiet | xargs -r "$LAZARET" sandbox rm || status=1
@@ -20,7 +30,7 @@ teardown() {
     if [[ -n ${MANAGER-} ]]; then
         awk '/CRITICAL|WARNING/ { print; found = 1 } END { exit found }' "$SCRATCH/serve.out" || status=1
     fi
-    clear_scratch && return "$status"
+    return "$status"
 }
 
 # Usage: serve [FLAG]...

@@ -6,9 +6,11 @@ setup() {
     make_sandbox_scratch
 }
 
+# Usage: make_sandbox_scratch [NAME OF THE DATA DIRECTORY]
+# shellcheck disable=SC2120
 make_sandbox_scratch() {
     make_scratch
-    DATA=$SCRATCH/data POLICIES=$SCRATCH/policies
+    DATA=$SCRATCH/${1-data} POLICIES=$SCRATCH/policies
     mkdir "$POLICIES"
     # For background and on_terminal, which cannot run a function.
     SANDBOX=("$LAZARET" --root "$ROOT" --data "$DATA" --policies "$POLICIES")

@@ -96,3 +96,32 @@ start_sleeper() {
 @test "it reaches the one port that it is allowed, and no other" {
     reaches_only_what_is_allowed
 }
+
+# Makes image.tar, as docker save would.
+make_image() {
+    tar -C "$ROOTFS" --owner 0 --group 0 -cf layer.tar .
+    jq -n --arg id "sha256:$(sha256sum <layer.tar | cut -c -64)" '{rootfs: {type: "layers", diff_ids: [$id]}}' >image.json
+    echo '[{"Config": "image.json", "Layers": ["layer.tar"]}]' >manifest.json
+    tar -cf image.tar manifest.json image.json layer.tar
+}
+
+# bats test_tags=smoke
+@test "an image runs, and under dev root changes it with every protection, while an ordinary user is told why not" {
+    make_image
+    run -0 sandbox --image docker-archive:image.tar -- sh -c 'id -u; ls /bin/busybox'
+    [[ $output == $'1000\n/bin/busybox' ]]
+    run sandbox --policy dev --disk 32M --image docker-archive:image.tar -- sh -ec 'id -u; touch /bin/new; chown 7 /bin/new'
+    if ((EUID)); then
+        [[ $status == 125 && $output == *"only to root"* ]]
+        return
+    fi
+    [[ $status == 0 && $output == 0 ]]
+    run -0 sandbox --policy dev --disk 32M -- sh -ec 'sudo useradd -m alice; sudo su alice -c "id -un"; sudo cat /proc/self/attr/current'
+    [[ $output == $'alice\nlazaret-default (enforce)' ]]
+    verdict_is '.enforced == ["userns", "cgroup", "seccomp", "landlock", "apparmor"] and .escape_attempts == [] and .denied == []'
+}
+
+@test "with readonly_root: false anybody's sandbox can add files to / and /etc" {
+    echo '{readonly_root: false, limits: {disk: 32M}}' >writable.yaml
+    sandbox --policy writable.yaml -- touch /new /etc/new
+}

@@ -7,13 +7,13 @@ static const char passwd[] =
 static const char group[] = "users:x:100:node,other\naudio:x:29:nodes\nsudo:x:27:node\nhigh:x:70000:node";
 
 static const Case users[] = {
-    {"node", "node 1000 1001 /home/node 100 27"},
-    {"1000", "node 1000 1001 /home/node 100 27"},
-    {"node:audio", "node 1000 29 /home/node"},
-    {"node:7", "node 1000 7 /home/node"},
-    {"1234", "- 1234 0 /"},
-    {"1234:users", "- 1234 100 /"},
-    {"homeless", "homeless 5 5 /"},
+    {"node", "node 1000 1001 /home/node 1001 100 27"},
+    {"1000", "node 1000 1001 /home/node 1001 100 27"},
+    {"node:audio", "node 1000 29 /home/node 29"},
+    {"node:7", "node 1000 7 /home/node 7"},
+    {"1234", "- 1234 0 / 0"},
+    {"1234:users", "- 1234 100 / 100"},
+    {"homeless", "homeless 5 5 / 5"},
     {"nobody", "there is no user 'nobody' in /etc/passwd"},
     {"node:wheel", "there is no group 'wheel' in /etc/group"},
     {"big", "user 'big' has an id above 65535, the highest of a sandbox"},
