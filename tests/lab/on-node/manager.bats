@@ -108,3 +108,18 @@ has_question() {
     wait $!
     [[ $(<out) == ran ]]
 }
+
+@test "under the unit, root's manager takes a snapshot and starts from it, and an ordinary user's says why not" {
+    echo '{readonly_root: false, limits: {disk: 32M}}' >policies/writable.yaml
+    id=$(wait_until lazaret sandbox create --policy writable)
+    lazaret sandbox exec "$id" -- sh -c 'echo kept >/etc/note' </dev/null
+    run lazaret sandbox snapshot "$id" ready
+    if ((EUID)); then
+        [[ $status != 0 && $output == *"a manager that is root"* ]]
+        return
+    fi
+    id=$(lazaret sandbox create --policy writable --from ready)
+    run -0 lazaret sandbox exec "$id" -- cat /etc/note </dev/null
+    [[ $output == kept ]]
+    lazaret snapshot rm ready
+}
