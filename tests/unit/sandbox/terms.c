@@ -25,7 +25,7 @@ static void assert_whole(void) {
                        .workspace = 1 << 30,
                        .output = 1000,
                        .upload = 10 << 20,
-.disk = INT64_C(2) << 30};
+                       .disk = INT64_C(2) << 30};
     ck_assert_str_eq(format("%s %s %s %s %s %s", policy->name, policy->root.dir, policy->mounts.items->target,
                             lz_pairs_get(policy->env, "A"), policy->syscalls, test_join(policy->namespaces)),
                      "team /srv /b 1 mine a");
