@@ -1,4 +1,5 @@
 policies = files(
+  'policies/analysis.yaml',
   'policies/browser.yaml',
   'policies/default.yaml',
   'policies/dev.yaml',

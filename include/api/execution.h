@@ -21,9 +21,10 @@ bool lz_request_read(const LzHttpRequest *request, LzRequestKind kind, const LzH
 
 /* ---- execution_answer.c. Those that return JSON leave it to be freed ---- */
 
-/* id replaces the verdict's, unless it is NULL. The first is a result without the keys for output and files. The second
- * ends the request, with null for those. */
+/* id replaces the verdict's, unless it is NULL. The first two are a result without the keys for output and files. The
+ * third ends the request, with null for those. */
 char *lz_answer_verdict(const LzVerdict *verdict, const char *id);
+char *lz_answer_head(const LzExecution *execution, const char *id);
 void lz_answer_without_output(LzHttpRequest *request, const LzVerdict *verdict, const char *id);
 
 /* Of output that is not text, so much is shown as text too. */
@@ -48,6 +49,9 @@ char *lz_answer_piece(LzExecution *execution, int stream, bool is_end);
 
 /* Ends the request, for an execution that has a fault and no verdict. */
 void lz_answer_refusal(LzHttpRequest *request, const LzExecution *execution);
+
+/* code.c. The keys that only a cell's result has. */
+void lz_answer_write_cell(const LzExecution *execution, LzWriter *writer);
 
 /* ---- result.c ---- */
 

@@ -49,6 +49,8 @@ typedef enum {
 /* If it fails, the error is the answer, as with lz_http_fail(). */
 typedef bool LzRouteFunction(LzHttpRequest *request, GError **error);
 
+#define LZ_ANY_METHOD "*"
+
 /* A table of these ends with a zeroed row. In a pattern, * is one segment that is not empty, and a last ** is the
  * rest, which may be. */
 typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in the order in which a row is read. */
@@ -66,6 +68,17 @@ extern const LzRoute lz_run_routes[], lz_sandbox_routes[], lz_admin_routes[];
 /* NULL if absent. A parameter is decoded, and "" if it has no value. */
 const char *lz_http_header(const LzHttpRequest *request, const char *name);
 const char *lz_http_query(const LzHttpRequest *request, const char *name);
+
+/* As they were sent. The target has its query. */
+const char *lz_http_method(const LzHttpRequest *request);
+const char *lz_http_target(const LzHttpRequest *request);
+LzPairs lz_http_headers(const LzHttpRequest *request);
+
+/* Whether any of a streamed body is yet to come. */
+bool lz_http_has_body(const LzHttpRequest *request);
+
+/* caller.c. NULL if there is none. */
+const char *lz_caller_find_token(const LzHttpRequest *request);
 
 /* Reads a whole body as JSON, strictly. An empty one is {}. */
 bool lz_http_parse_body(const LzHttpRequest *request, LzArena *arena, const LzType *type, void *out, GError **error);
@@ -98,7 +111,10 @@ char *lz_http_problem(LzFault fault, const char *detail);
 
 /* ---- A streamed answer. It can begin only once the request's body has ended ---- */
 
+#define LZ_UNKNOWN_SIZE UINT64_MAX
+
 void lz_http_begin(LzHttpRequest *request, unsigned status, const char *type);
+void lz_http_begin_sized(LzHttpRequest *request, unsigned status, uint64_t size);
 bool lz_http_has_begun(const LzHttpRequest *request);
 
 /* Copies the data to a queue without a bound: the route keeps that short, by on_written or lz_http_queued(). */

@@ -2,6 +2,8 @@
  *
  *   sandboxes.c         makes, shows, extends, pauses and removes lasting sandboxes
  *   exec.c              runs a command and waits for it, or leaves that to exec_upgrade.c
+ *   code.c              runs a cell
+ *   ports.c             leads to a server in the sandbox: see api/ports.h
  *   processes.c         starts, lists and removes detached commands
  *   process_control.c   their stdin, signals and terminal, and process_output.c what they print
  *   files.c             names a file operation, whose streams transfer.c carries
@@ -58,6 +60,10 @@ LzForward *lz_forward_open(LzHttpRequest *request, LzMessageType type, const voi
 /* Sends the streamed body as INPUT, as fast as credit comes. */
 void lz_forward_body(LzForward *forward, void (*on_body_sent)(LzForward *forward));
 
+/* As for a piece of the body, and for its end. */
+void lz_forward_send(LzForward *forward, const void *data, size_t size);
+void lz_forward_end(LzForward *forward);
+
 /* Cancels it unless its last frame has come, and gives back the request, which is yet to be ended. The second ends it.
  */
 LzHttpRequest *lz_forward_close(LzForward *forward);
@@ -69,8 +75,15 @@ void lz_forward_refuse(LzForward *forward, LzFault fault, const char *detail);
 
 LzRouteFunction lz_route_exec;
 
-/* Runs the execution's command, and carries its frames on the request's connection. Nothing of it is kept. */
-bool lz_exec_upgrade(LzHttpRequest *request, const LzExecution *execution, GError **error);
+/* Takes over an execution whose data is the request, starts it, and answers with its result. */
+void lz_exec_answer(LzHttpRequest *request, LzExecution *execution, bool streams);
+
+/* Sends the START, and carries its frames on the request's connection. Nothing of it is kept. */
+bool lz_exec_upgrade(LzHttpRequest *request, const LzStart *start, GError **error);
+
+/* ---- code.c ---- */
+
+LzRouteFunction lz_route_run_code, lz_route_end_context;
 
 /* ---- processes.c, process_control.c and process_output.c ---- */
 

@@ -60,6 +60,7 @@ typedef struct {
     uid_t uid;       /* If it is not remote. */
     GList *stranger; /* Its place in the listener's queue, or NULL. */
     char *caller;    /* Whose its last request was, or NULL. */
+    char *target;    /* From a request's first line, until its head has come. */
     LzCredentials *credentials;
     int64_t deadline;
     guint timer, reminder;
@@ -93,7 +94,7 @@ typedef struct {
     LzHttpRequest request;
     LzListener *listener;
     LzHttpConnection *connection; /* NULL once the library is done with it. */
-    const char *method, *url;
+    const char *method, *url, *target;
     LzAsking identity;
     const LzRoute *route;
     bool has_reached_route;
@@ -110,6 +111,7 @@ typedef struct {
 
     enum { LZ_ANSWER_NONE, LZ_ANSWER_WHOLE, LZ_ANSWER_STREAMED, LZ_ANSWER_UPGRADE } answer;
     unsigned status;
+    uint64_t size;         /* Of one that is streamed. */
     GQueue pieces;         /* Of GBytes. */
     size_t offset, queued; /* Into the first of them, and what is left of all. */
     bool is_http_1_0;      /* That has neither chunks nor upgrades. */
@@ -118,8 +120,6 @@ typedef struct {
     void (*on_upgraded)(LzHttpRequest *request, int fd);
     struct MHD_UpgradeResponseHandle *upgrade;
 } LzHttpCall;
-
-#define LZ_UNKNOWN_SIZE UINT64_MAX
 
 static inline LzHttpCall *lz_http_call_of(const LzHttpRequest *request) {
     return (LzHttpCall *) request;
@@ -149,9 +149,8 @@ void lz_bodies_retry(void);
 bool lz_dispatch_head(LzHttpCall *call, GError **error);
 bool lz_dispatch_request(LzHttpCall *call, GError **error);
 
-/* caller.c. The first gives NULL if there is none. roles are those that a route serves. */
-const char *lz_caller_find_token(const LzHttpRequest *request);
-bool lz_caller_may(const LzHttpCall *call, uint32_t roles, GError **error);
+/* caller.c */
+bool lz_caller_may(const LzHttpCall *call, const LzRoute *route, GError **error);
 
 /* router.c. Sets the call's route, and what its pattern names. */
 bool lz_router_find(LzHttpCall *call, const char *method, const char *url, GError **error);

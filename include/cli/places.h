@@ -58,3 +58,7 @@ bool lz_places_find_snapshot(const LzCall *call, const char *name, LzSnapshot *o
 #define LZ_AGENT_FLAG                                                                                                  \
     { "agent", 0, "NAME", "whom it is for; each has a circuit breaker" }
 bool lz_places_name_agent(const LzCall *call, const LzPolicy *policy, const char **out, GError **error);
+
+#define LZ_MOUNT_FLAG                                                                                                  \
+    { "mount", 0, "DIR[:TARGET][:ro|rw]", "show it a directory or file of ours, read-only unless rw; may be repeated" }
+bool lz_places_add_mounts(const LzCall *call, LzPolicy *policy, GError **error);

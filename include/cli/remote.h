@@ -7,9 +7,9 @@
 #include "client/http.h"
 
 extern const LzCommand lz_command_sandbox_cp, lz_command_sandbox_create, lz_command_sandbox_exec,
-    lz_command_sandbox_kill, lz_command_sandbox_logs, lz_command_sandbox_ls, lz_command_sandbox_ps,
-    lz_command_sandbox_pause, lz_command_sandbox_resume, lz_command_sandbox_rm, lz_command_sandbox_send,
-    lz_command_sandbox_snapshot, lz_command_sandbox_update, lz_command_sandbox_wait;
+    lz_command_sandbox_forward, lz_command_sandbox_kill, lz_command_sandbox_logs, lz_command_sandbox_ls,
+    lz_command_sandbox_ps, lz_command_sandbox_pause, lz_command_sandbox_resume, lz_command_sandbox_rm,
+    lz_command_sandbox_send, lz_command_sandbox_snapshot, lz_command_sandbox_update, lz_command_sandbox_wait;
 
 #define LZ_SOCKET_FLAG                                                                                                 \
     { "socket", 0, "PATH", "the manager's socket; also $LAZARET_SOCKET" }

@@ -2,6 +2,7 @@
  * may be killed at any moment. */
 #pragma once
 
+#include "client/ports.h"
 #include "policy/policy.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
     const char *workdir; /* NULL for /workspace. */
     bool has_terminal;
     LzStrings inputs, outputs;
+    LzPorts ports;
     int result_fd; /* Or -1. */
 } LzOneCommand;
 

@@ -5,7 +5,7 @@
 #include "client/stdio.h"
 #include "client/transfer.h"
 
-enum { LZ_CLAIM_CHANNEL = 1, LZ_INPUTS_CHANNEL, LZ_COMMAND_CHANNEL };
+enum { LZ_CLAIM_CHANNEL = 1, LZ_INPUTS_CHANNEL, LZ_COMMAND_CHANNEL, LZ_FIRST_PORT_CHANNEL };
 
 /* It only moves down this list, and may skip stages. */
 typedef enum {
@@ -29,6 +29,7 @@ typedef struct {
     /* Each gets its channel's frames, unless it is NULL. */
     LzInputs *inputs;
     LzStdio *stdio;
+    LzPublished *published;
 } LzSupervised;
 
 /* Gives a connection to it, and another unless out_second_fd is NULL. */

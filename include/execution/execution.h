@@ -43,6 +43,7 @@ struct LzExecution {
     LzWorkspaceFiles files;
     LzStart start; /* None without a command. It may be a file operation. A detached one is done once it has started. */
     bool has_command; /* Even if start names none, and so stands for the image's. */
+    LzAttach attach;  /* With an id, in place of start: to read a detached command, or to delete it. */
     LzBytes input;
     bool keeps_input_open; /* For more through an attached channel. */
     LzStrings outputs;
@@ -61,10 +62,13 @@ struct LzExecution {
     LzHandle *sandbox; /* NULL before it has one. Good until on_done returns. */
     const char *command_id;
     GByteArray *output[STDERR_FILENO + 1]; /* By STDOUT_FILENO and STDERR_FILENO. */
+    size_t output_dropped;                 /* Before that, of a command that it is attached to. */
     LzVerdict verdict;                     /* Without an id unless a command has ended. */
     GArray *fetched;                       /* Of LzWorkspaceFile. */
     LzArena *fetched_arena;                /* Has those. It may be taken over. */
     size_t fetched_bytes;
+    GByteArray *results; /* With the next two, of a cell: see execution/cell.h. */
+    bool is_fresh, has_lost_state;
 
     /* Why it was not done. Beside a verdict, why outputs are missing. */
     LzFault fault;

@@ -18,6 +18,7 @@ typedef enum {
     LZ_FAULT_ELSEWHERE = 421,
     LZ_FAULT_BUSY = 429,
     LZ_FAULT_OURS = 500,
+    LZ_FAULT_UNREACHABLE = 502,
     LZ_FAULT_CLOSING = 503,
     LZ_FAULT_FULL = 507,
 } LzFault;

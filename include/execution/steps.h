@@ -45,6 +45,8 @@ void lz_execution_conclude(LzExecution *execution);
 void lz_step_request(LzExecution *execution, const LzStart *start, LzBytes input, bool ends_input,
                      const LzStepHandlers *handlers);
 
+void lz_step_attach(LzExecution *execution, const LzStepHandlers *handlers);
+
 /* For output that has been taken. */
 void lz_step_give_credit(LzExecution *execution, size_t size);
 

@@ -6,7 +6,7 @@
 
 #include <sys/types.h>
 
-enum { LZ_PROCESS_FDS = 4, LZ_OUTPUTS = 2 };
+enum { LZ_PROCESS_FDS = 4, LZ_OUTPUTS = 3 };
 
 /* Error codes, and so exit statuses, for what is the command's fault and not ours. */
 enum { LZ_NOT_EXECUTABLE = -126, LZ_NOT_FOUND = -127 };
@@ -14,7 +14,7 @@ enum { LZ_NOT_EXECUTABLE = -126, LZ_NOT_FOUND = -127 };
 /* What all of them share. */
 typedef struct {
     LzConnection *supervisor;
-    GHashTable *processes; /* By channel. */
+    GHashTable *processes, *ports; /* By channel. */
     bool is_guest;
     const char *workdir;
     LzAccount account; /* Of a request that names no user. */
@@ -39,6 +39,7 @@ typedef struct {
     LzSink *input, *arguments;
     LzSource *outputs[LZ_OUTPUTS];
     unsigned open_outputs;
+    bool is_between_cells;
 
     guint timer;
 
@@ -68,6 +69,9 @@ void lz_init_add_credit(LzInitProcess *process, int64_t credit);
 void lz_init_await_output(LzInitProcess *process);
 void lz_init_flush_output(LzInitProcess *process);
 
+/* For an interpreter at the end of a cell. */
+void lz_init_sync_output(LzInitProcess *process);
+
 /* The letter that /proc has for a process, or 0. */
 char lz_init_read_state(pid_t pid);
 
@@ -81,6 +85,9 @@ bool lz_init_send_request(int child_fd, const LzStart *request, const int fds[LZ
 /* user.c. The first is for before the request has come. The second may add to its variables. */
 bool lz_init_limit_capabilities(const LzInit *init, GError **error);
 bool lz_init_become_user(const LzInit *init, LzStart *request, GError **error);
+
+/* ports.c. False if the frame is not for a port. */
+bool lz_init_serve_port(LzInit *init, const LzFrame *frame);
 
 /* ipc.c. Removes all of System V's objects, while the workload has no process. */
 void lz_init_remove_ipc(const LzInit *init);

@@ -35,6 +35,7 @@ typedef struct {
     uint32_t size;
     LzStrings command;    /* Started ahead, if there is one. */
     LzStrings stands_for; /* The first words of the commands that it serves too, given the rest on fd 3. */
+    LzStrings imports;    /* In place of those: the modules of a Python interpreter that is started ahead. */
 } LzPolicyPool;
 
 /* A rate is in millionths. */
@@ -93,6 +94,7 @@ bool lz_policy_parse(LzArena *arena, const char *text, size_t size, LzPolicy *ou
 bool lz_policy_set_profile(LzArena *arena, LzPolicy *policy, const char *text, GError **error);
 bool lz_policy_is_name(const char *text);
 bool lz_policy_may_connect(const LzPolicy *policy);
+bool lz_policy_check_ports(const LzPolicy *policy, GError **error); /* Whether its servers can be reached. */
 bool lz_policy_has_writable_mount(const LzPolicy *policy);
 
 /* If so, a sandbox has a root user, and a range of the host's ids. */

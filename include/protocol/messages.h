@@ -36,6 +36,7 @@ enum {
     LZ_MAX_FDS = 8,
     LZ_WINDOW = 1 << 20,
     LZ_LAST_OUTPUT = 2 << 20,
+    LZ_MAX_RESULTS = 16 << 20, /* Of one cell. */
 };
 
 typedef enum {
@@ -104,6 +105,11 @@ typedef enum {
     /* To a supervisor. */
     LZ_SNAPSHOT, /* LzText: its name, or none. The verdict of its DONE is the snapshot, as JSON. */
 
+    /* For interpreters: see supervisor/interpreter.c. */
+    LZ_RESULTS,     /* Raw bytes, from a driver's fd 3. */
+    LZ_END_CONTEXT, /* LzText, to a supervisor. Kills its interpreter. */
+    LZ_SYNC,        /* LzExit. To process 1: send what is in the pipes, without credit. Its answer has the hits. */
+
     LZ_MESSAGE_TYPES,
 } LzMessageType;
 
@@ -128,6 +134,7 @@ typedef enum {
     LZ_OP_UNPACK,
     LZ_OP_DELETE,
     LZ_OP_DESCRIBE,
+    LZ_OP_CONNECT, /* To a port. It gets STARTED, and END_INPUT goes both ways. */
     LZ_OPERATIONS,
 } LzOperation;
 
@@ -139,6 +146,10 @@ typedef struct {
     LzSize terminal;   /* None without rows. With one, all output is STDOUT. */
     uint32_t operation;
     bool merge_stderr;
+    int64_t port;
+
+    /* Only for a cell, whose command is its language and its code. Both this and the language may be "". */
+    const char *context;
 
     /* For the supervisor. A limit of 0 is the sandbox's, or none if the command is detached. */
     bool detached;       /* It does not end with its connection, and its latest output is kept. */
@@ -153,12 +164,15 @@ typedef struct {
     bool holds_output;     /* It starts with no credit. */
     bool awaits_arguments; /* Its fd 3 gets those of ARGUMENTS, each with a NUL after it. */
     bool workspace_only;   /* A file operation may change nothing outside the working directory. */
+    bool is_interpreter;   /* Its INPUT and its RESULTS go through fd 3. */
     uint32_t given_fds;    /* A bit for each of its fds 0 to 3 that comes with the frame, in place of a pipe. */
 } LzStart;
 
 typedef struct {
     const char *verdict; /* From the supervisor, for a command. */
     int64_t status;      /* From the supervisor, for a file operation: as wait() gives it. */
+    bool is_fresh;       /* For a cell: whether it was its interpreter's first. */
+    bool has_lost_state; /* Whether what earlier cells have left is gone, from before this one or after it. */
 } LzDone;
 
 typedef struct {
@@ -179,8 +193,9 @@ typedef enum {
     LZ_CAUSE_BREAKER,
     LZ_CAUSE_ENDED, /* The sandbox ended before the request began. */
     LZ_CAUSE_PAUSED,
-    LZ_CAUSE_CONFLICT, /* With a name that is taken, or with what is under way. */
-    LZ_CAUSE_FULL,     /* A quota, or the host's disk. */
+    LZ_CAUSE_CONFLICT,    /* With a name that is taken, or with what is under way. */
+    LZ_CAUSE_FULL,        /* A quota, or the host's disk. */
+    LZ_CAUSE_UNREACHABLE, /* A port. */
 } LzCause;
 
 #define LZ_IS_PAUSED "the sandbox is paused; resume it first"
@@ -312,7 +327,7 @@ typedef union {
 } LzMessage;
 
 static inline bool lz_message_is_raw(uint32_t type) {
-    return type >= LZ_INPUT && type <= LZ_STDERR;
+    return (type >= LZ_INPUT && type <= LZ_STDERR) || type == LZ_RESULTS;
 }
 
 /* messages.c. message is the struct that the type has, or NULL for one with none. */

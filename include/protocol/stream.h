@@ -41,3 +41,24 @@ void lz_sink_write(LzSink *sink, LzBytes bytes);
 
 /* Closes the fd once all is written. */
 void lz_sink_end(LzSink *sink);
+
+/* The first is for a sink that outlasts its channel. The second gives the bytes that it has yet to write. */
+void lz_sink_stop_credit(LzSink *sink);
+size_t lz_sink_waiting(const LzSink *sink);
+
+/* tunnel.c. Both directions of a stream socket, on a channel of LZ_OP_CONNECT. It sends STDOUT in the sandbox, and
+ * INPUT outside. It takes over fd, and is NULL if there are too few fds. on_end must free it. */
+typedef struct LzTunnel LzTunnel;
+LzTunnel *lz_tunnel_new(int fd, LzSender sender, LzMessageType type, void (*on_end)(void *data), void *data);
+void lz_tunnel_free(LzTunnel *tunnel);
+
+/* The second is as for DONE, after which the connection is not used. Either may call on_end. */
+void lz_tunnel_take(LzTunnel *tunnel, const LzFrame *frame);
+void lz_tunnel_finish(LzTunnel *tunnel);
+
+/* As for its source, and its sink. */
+void lz_tunnel_flush(LzTunnel *tunnel);
+size_t lz_tunnel_waiting(const LzTunnel *tunnel);
+
+/* For TCP. What is passed on has been gathered already. */
+void lz_socket_send_at_once(int fd);

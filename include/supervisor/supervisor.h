@@ -3,6 +3,7 @@
  *   main.c, life.c      the sandbox's states, from its making to its removal
  *   clients.c, serve.c  connections, and the table of all that they may ask
  *   request.c           one command or file operation: from admit.c by way of turns.c to finish.c
+ *   cell.c, ports.c     the requests that have no process of their own
  *   child.c             the same on its way to process 1, which is not trusted
  *   deadlines.c         every limit on time
  *   watchdog.c          whether process 1 still answers */
@@ -20,6 +21,7 @@ typedef struct LzSupervisor LzSupervisor;
 typedef struct LzRequest LzRequest;
 typedef struct LzChild LzChild;
 typedef struct LzModule LzModule;
+typedef struct LzInterpreter LzInterpreter;
 typedef struct LzSnapshotting LzSnapshotting;
 
 /* ---- The sandbox ---- */
@@ -60,8 +62,10 @@ struct LzSupervisor {
     LzLimits limits;
     const char *created_at;
 
-    GQueue requests; /* Those under way, oldest first. */
-    GQueue kept;     /* Detached commands that have ended. */
+    GQueue requests;    /* Those under way, oldest first. */
+    GQueue kept;        /* Detached commands that have ended. */
+    GQueue connections; /* The requests for ports. */
+    GQueue interpreters;
     uint64_t commands;
     bool has_run;     /* Whether any command has been let start. */
     bool is_clearing; /* Whether all of the workload is being killed, which nothing new may overtake. */
@@ -162,8 +166,8 @@ bool lz_spare_take(LzSupervisor *supervisor, LzSpare *out, GError **error);
 void lz_spare_refill(LzSupervisor *supervisor);
 void lz_spare_drop(LzSpare *spare);
 
-/* pool.c. Starts the policy's pool.command, and has the sandbox become ready once that is at rest. */
-bool lz_pool_program_start(LzSupervisor *supervisor, GError **error);
+/* pool.c. Starts what the policy's pool has ahead, and has the sandbox become ready once that is at rest. */
+bool lz_pool_prepare(LzSupervisor *supervisor, GError **error);
 
 /* Gives that program if it can stand for the command, and else kills it. */
 bool lz_pool_program_take(LzSupervisor *supervisor, const LzStart *start, LzSpare *out);
@@ -236,7 +240,7 @@ typedef enum {
     LZ_REQUEST_QUEUED,
     LZ_REQUEST_GATHERING, /* All of its input, for an approver to see. */
     LZ_REQUEST_ASKING,
-    LZ_REQUEST_PREPARING, /* Its module, in the tier wasm. */
+    LZ_REQUEST_PREPARING, /* Its module, in the tier wasm, or its connection. */
     LZ_REQUEST_RUNNING,
     LZ_REQUEST_EXITED, /* Its output has yet to end, or its tree to die. */
     LZ_REQUEST_ENDED,
@@ -256,6 +260,14 @@ typedef struct {
 
 /* Gets what a helper has printed, of stdout and of stderr, and how it ended. */
 typedef void LzHelperDone(LzRequest *request, const LzExit *exit, GByteArray *const printed[2]);
+
+typedef struct {
+    LzInterpreter *interpreter; /* NULL unless the request is a cell. */
+    size_t results_left;
+    unsigned interrupts;
+    uint8_t status;
+    bool is_fresh, has_lost_state;
+} LzCell;
 
 struct LzRequest {
     LzSupervisor *supervisor;
@@ -288,6 +300,7 @@ struct LzRequest {
     LzQuestion question;
     guint question_watch;
     LzModule *module; /* While it is being prepared. */
+    LzCell cell;
 };
 
 static inline bool lz_request_is_command(const LzRequest *request) {
@@ -319,7 +332,10 @@ bool lz_request_reserve(LzRequest *request);
 /* Takes over a pool's program, which is running already. */
 void lz_request_adopt(LzRequest *request, const LzSpare *program);
 
-/* Kills its whole tree, and it ends once that is dead. One that had exited by itself keeps its own reason. */
+void lz_request_note_exit(LzRequest *request, const LzExit *exit);
+
+/* Kills its whole tree, and it ends once that is dead. One that had exited by itself keeps its own reason. Given a
+ * reason, a cell is first interrupted. */
 void lz_request_kill(LzRequest *request, LzReason reason);
 
 /* finish.c. Each ends a request that has no process running, and may free it. The first gives the verdict of its
@@ -382,15 +398,67 @@ void lz_approval_close(LzRequest *request, LzAnswer otherwise);
 void lz_wasm_launch(LzRequest *request, const LzStart *start);
 void lz_wasm_close(LzRequest *request);
 
+/* ports.c */
+bool lz_port_check(const LzSupervisor *supervisor, const LzStart *start, GError **error);
+void lz_port_connect(LzRequest *request);
+
+/* ---- Interpreters ---- */
+
+typedef struct {
+    const char *name, *driver, *command[3];
+} LzLanguage;
+
+struct LzInterpreter {
+    LzSupervisor *supervisor;
+    char *context;
+    const LzLanguage *language;
+    LzChild *child; /* NULL unless it runs. */
+    LzGroup *group;
+    LzRequest *cell;   /* The one that it is running. */
+    unsigned requests; /* With those that wait. */
+    bool is_named;     /* By a caller, who has not removed it. */
+    bool has_state;    /* As far as its callers know. */
+    guint timer;
+};
+
+/* interpreter.c. The first finds the one for a cell, or adds it. */
+LzInterpreter *lz_interpreter_choose(LzSupervisor *supervisor, const char *language, const char *context,
+                                     GError **error);
+bool lz_interpreter_start(LzInterpreter *interpreter, LzStrings imports, GError **error);
+bool lz_interpreter_start_ahead(LzSupervisor *supervisor, GError **error);
+bool lz_interpreter_is_busy(const LzInterpreter *interpreter);
+void lz_interpreter_restore_credit(LzInterpreter *interpreter);
+void lz_interpreter_end(LzInterpreter *interpreter);
+bool lz_interpreter_end_context(LzSupervisor *supervisor, const char *context, GError **error);
+void lz_interpreter_forget_if_unused(LzInterpreter *interpreter);
+void lz_interpreters_free(LzSupervisor *supervisor);
+
+/* cell.c, in the order of a cell's life. The second is as lz_request_reserve(), and the last is for any request. */
+bool lz_cell_open(LzRequest *request, GError **error);
+bool lz_cell_reserve(LzRequest *request);
+void lz_cell_send(LzRequest *request);
+void lz_cell_take_output(LzRequest *request, LzMessageType type, LzBytes bytes);
+void lz_cell_finish(LzRequest *request, const LzExit *hits);
+void lz_cell_lose_interpreter(LzRequest *request, const LzExit *exit);
+void lz_cell_close(LzRequest *request);
+
+/* The first is false for a request that can only be killed. The second is for each deadline after that. */
+bool lz_cell_interrupt(LzRequest *request);
+void lz_cell_insist(LzRequest *request);
+
 /* ---- Children of process 1 ---- */
 
-/* on_exit comes once, and then on_done, after which the child is freed. All but the last may be NULL. */
+/* on_exit comes once, and then on_done, after which the child is freed. All but that may be NULL. */
 typedef struct {
     void (*on_output)(void *data, LzMessageType type, LzBytes bytes);
     void (*on_credit)(void *data, int64_t credit);
     void (*on_input_closed)(void *data);
     void (*on_exit)(void *data, const LzExit *exit);
     void (*on_done)(void *data, const LzExit *exit);
+
+    void (*on_started)(void *data); /* With the next, for a connection to a port. */
+    void (*on_output_end)(void *data);
+    void (*on_synced)(void *data, const LzExit *hits); /* For an interpreter, which alone may send RESULTS. */
 } LzChildHandlers;
 
 typedef enum {
@@ -409,13 +477,14 @@ struct LzChild {
     void *data;
     int64_t input_credit, output_credit;
     int64_t killed_at, answer_deadline; /* The first is 0 unless it has been. */
-    bool is_flushed;
+    bool is_flushed, is_syncing;
     bool is_forwarded; /* Whether its output is only passed on to a client. */
     bool has_moved;    /* Whether process 1 has said anything of it since the last look. */
     LzExit exit;
 };
 
-/* child.c */
+/* child.c. The first is for a connection, which needs no process. */
+LzChild *lz_child_new(LzSupervisor *supervisor, LzGroup *group, const LzChildHandlers *handlers, void *data);
 LzChild *lz_child_fork(LzSupervisor *supervisor, LzGroup *group, const LzChildHandlers *handlers, void *data);
 void lz_child_start(LzChild *child, const LzStart *start, const int *fds, size_t count);
 void lz_child_send(const LzChild *child, LzMessageType type, const void *message);
@@ -424,6 +493,9 @@ void lz_child_kill(LzChild *child);
 
 /* Once it has exited, its output ends with what is in its pipes. */
 void lz_child_flush(LzChild *child);
+
+/* Has on_synced called after what is in its pipes now. */
+void lz_child_sync(LzChild *child);
 
 /* The handlers of the connection to process 1, and what becomes of every child when that has gone. */
 extern const LzConnectionHandlers lz_init_handlers;

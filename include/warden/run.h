@@ -41,6 +41,7 @@ typedef struct {
     int status;             /* As wait() gives it, or -1. */
     const char *time_limit; /* For LZ_REASON_TIMEOUT: "idle" or "lifetime". NULL stands for "timeout". */
     const char *hint;       /* In place of ours, or NULL. */
+    const char *note;       /* To follow the hint, or NULL. */
     bool truncated;
     bool hit_memory, hit_pids, hit_workspace; /* Inside an engine. */
     bool lost_engine;

@@ -82,6 +82,23 @@ const char *lz_http_query(const LzHttpRequest *request, const char *name) {
     return find(lz_http_call_of(request)->parameters, name, strcmp);
 }
 
+const char *lz_http_method(const LzHttpRequest *request) {
+    return lz_http_call_of(request)->method;
+}
+
+const char *lz_http_target(const LzHttpRequest *request) {
+    return lz_http_call_of(request)->target;
+}
+
+LzPairs lz_http_headers(const LzHttpRequest *request) {
+    const GArray *headers = lz_http_call_of(request)->headers;
+    return (LzPairs){&g_array_index(headers, LzPair, 0), headers->len};
+}
+
+bool lz_http_has_body(const LzHttpRequest *request) {
+    return lz_http_call_of(request)->body_left;
+}
+
 bool lz_http_parse_body(const LzHttpRequest *request, LzArena *arena, const LzType *type, void *out, GError **error) {
     size_t size = 0;
     const char *text = g_bytes_get_data(request->body, &size);

@@ -230,6 +230,7 @@ static void close_connection(LzHttpConnection *connection) {
     g_clear_handle_id(&connection->reminder, g_source_remove);
     g_clear_pointer(&connection->credentials, lz_tls_release);
     connection->listener->connections--;
+    g_free(connection->target);
     g_free(connection);
 }
 

@@ -57,22 +57,32 @@ static bool check_plain(const LzStart *start, GError **error) {
     return true;
 }
 
-bool lz_route_exec(LzHttpRequest *request, GError **error) {
-    g_autoptr(LzExecution) execution = lz_execution_new(on_done, request);
-    LzHandle *sandbox = request->use.sandbox;
-    LzRequestOptions options = {0};
-    if (!lz_request_read(request, LZ_FOR_EXEC, sandbox, execution, &options, error))
-        return false;
-    if (wants_upgrade(request))
-        return lz_exec_upgrade(request, execution, error);
-    if (!check_plain(&execution->start, error))
-        return false;
-    if (options.streams) {
+static bool check_upgraded(const LzExecution *execution, GError **error) {
+    return !(execution->files.count || execution->outputs.count || execution->input.size)
+        || lz_fail(error, -LZ_FAULT_REQUEST, "an exec that is upgraded takes no files, outputs or stdin");
+}
+
+void lz_exec_answer(LzHttpRequest *request, LzExecution *execution, bool streams) {
+    execution->on_done = on_done;
+    if (streams) {
         execution->on_output = on_output;
         request->on_written = on_written;
         request->use.is_encoded = true;
     }
     lz_execution_attend(execution, request);
-    lz_execution_start(g_steal_pointer(&execution), sandbox);
+    lz_execution_start(execution, request->use.sandbox);
+}
+
+bool lz_route_exec(LzHttpRequest *request, GError **error) {
+    g_autoptr(LzExecution) execution = lz_execution_new(NULL, request);
+    LzHandle *sandbox = request->use.sandbox;
+    LzRequestOptions options = {0};
+    if (!lz_request_read(request, LZ_FOR_EXEC, sandbox, execution, &options, error))
+        return false;
+    if (wants_upgrade(request))
+        return check_upgraded(execution, error) && lz_exec_upgrade(request, &execution->start, error);
+    if (!check_plain(&execution->start, error))
+        return false;
+    lz_exec_answer(request, g_steal_pointer(&execution), options.streams);
     return true;
 }

@@ -1,4 +1,5 @@
-/* An exec whose connection is upgraded to carry the protocol's frames, for our own command line.
+/* An exec, or a request for a port, whose connection is upgraded to carry the protocol's frames, for our own command
+ * line.
  *
  * A supervisor is privileged, and reads no byte of a caller's. So each frame is parsed, checked and sent anew. */
 #include "api/sandboxes.h"
@@ -141,20 +142,19 @@ static void on_hangup(LzHttpRequest *request) {
     lz_http_abort(close_upgrade(request->data));
 }
 
-bool lz_exec_upgrade(LzHttpRequest *request, const LzExecution *execution, GError **error) {
+bool lz_exec_upgrade(LzHttpRequest *request, const LzStart *start, GError **error) {
     LzHandle *sandbox = request->use.sandbox;
-    if (execution->files.count || execution->outputs.count || execution->input.size)
-        return lz_fail(error, -LZ_FAULT_REQUEST, "an exec that is upgraded takes no files, outputs or stdin");
     Upgrade *upgrade = lz_arena_array(request->arena, Upgrade, 1);
     upgrade->channel = (LzChannel){.on_frame = on_sandbox_frame, .on_lost = on_lost, .data = upgrade};
-    if (!lz_channel_open(&upgrade->channel, sandbox, LZ_START, &execution->start, error))
+    if (!lz_channel_open(&upgrade->channel, sandbox, LZ_START, start, error))
         return false;
     upgrade->request = request;
     upgrade->held = g_array_new(false, false, sizeof(HeldFrame));
-    upgrade->has_terminal = execution->start.terminal.rows > 0;
+    upgrade->has_terminal = start->terminal.rows > 0;
     request->data = upgrade;
     request->on_hangup = on_hangup;
-    if (sandbox->status.needs_approval) /* A person must see the input before the command starts. */
+    if (sandbox->status.needs_approval
+        && start->operation == LZ_OP_EXEC) /* A person must see the input before the command starts. */
         begin_upgrade(upgrade);
     return true;
 }

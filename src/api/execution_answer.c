@@ -55,6 +55,14 @@ char *lz_answer_verdict(const LzVerdict *verdict, const char *id) {
     return lz_writer_finish(writer);
 }
 
+char *lz_answer_head(const LzExecution *execution, const char *id) {
+    LzWriter *writer = begin_result(&execution->verdict, id);
+    if (execution->start.context)
+        lz_answer_write_cell(execution, writer);
+    lz_writer_object_end(writer);
+    return lz_writer_finish(writer);
+}
+
 void lz_answer_without_output(LzHttpRequest *request, const LzVerdict *verdict, const char *id) {
     LzWriter *writer = begin_result(verdict, id);
     lz_writer_null(writer, "stdout");

@@ -6,6 +6,8 @@
 
 void *lz_http_on_first_line(void *unused, const char *url, struct MHD_Connection *library) {
     LzHttpConnection *connection = lz_http_connection_of(library);
+    g_free(connection->target);
+    connection->target = g_strdup(url);
     if (connection->state == LZ_HTTP_IDLE) {
         connection->state = LZ_HTTP_RECEIVING;
         lz_http_start_timer(connection);
@@ -42,6 +44,7 @@ static bool take_head(LzHttpCall *call, const char *method, const char *url, GEr
     }
     call->method = lz_arena_printf(call->request.arena, "%s", method);
     call->url = lz_arena_printf(call->request.arena, "%s", url);
+    call->target = lz_arena_keep(call->request.arena, g_steal_pointer(&call->connection->target));
     return read_body_size(call, error) && lz_dispatch_head(call, error);
 }
 

@@ -70,7 +70,8 @@ static struct MHD_Response *make_response(LzHttpCall *call) {
     if (call->answer == LZ_ANSWER_UPGRADE)
         return lz_http_make_upgrade(call);
     if (call->answer == LZ_ANSWER_STREAMED)
-        return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK, on_room, call, NULL);
+        return MHD_create_response_from_callback(call->size == LZ_UNKNOWN_SIZE ? MHD_SIZE_UNKNOWN : call->size, BLOCK,
+                                                 on_room, call, NULL);
     if (call->queued > BLOCK)
         return MHD_create_response_from_callback(call->queued, BLOCK, on_room, call, NULL);
     const void *data = call->queued ? g_bytes_get_data(call->pieces.head->data, NULL) : "";
@@ -119,13 +120,18 @@ void lz_http_answer_json(LzHttpRequest *request, unsigned status, char *text) {
     lz_http_answer(request, status, "application/json", g_bytes_new_take(text, strlen(text)));
 }
 
-void lz_http_begin(LzHttpRequest *request, unsigned status, const char *type) {
+void lz_http_begin_sized(LzHttpRequest *request, unsigned status, uint64_t size) {
     LzHttpCall *call = lz_http_call_of(request);
     call->answer = LZ_ANSWER_STREAMED;
     call->status = status;
-    lz_http_set_header(request, "Content-Type", type);
+    call->size = size;
     if (call->connection)
         lz_http_resume(call->connection);
+}
+
+void lz_http_begin(LzHttpRequest *request, unsigned status, const char *type) {
+    lz_http_set_header(request, "Content-Type", type);
+    lz_http_begin_sized(request, status, LZ_UNKNOWN_SIZE);
 }
 
 bool lz_http_has_begun(const LzHttpRequest *request) {

@@ -44,7 +44,7 @@ LzResult *lz_result_new(LzExecution *execution, const char *id, LzHolding *holdi
     LzResult *result = g_rc_box_new0(LzResult);
     result->size = lz_execution_gathered(execution);
     result->arena = g_steal_pointer(&execution->fetched_arena);
-    result->head = lz_answer_verdict(&execution->verdict, id);
+    result->head = lz_answer_head(execution, id);
     result->files_error = execution->fault ? lz_arena_printf(result->arena, "%s", execution->failure) : NULL;
     result->files = g_array_ref(execution->fetched);
     result->parts = g_array_new(false, false, sizeof(Part));

@@ -1,4 +1,4 @@
-#include "api/sandboxes.h"
+#include "api/ports.h"
 
 #define SANDBOX "/v1/sandboxes/*"
 #define PROCESS SANDBOX "/processes/*"
@@ -15,6 +15,10 @@ const LzRoute lz_sandbox_routes[] = {
     {"GET", "/v1/snapshots", LZ_CALLER, lz_route_list_snapshots, LZ_BODY_WHOLE, LZ_USE_NONE},
     {"DELETE", "/v1/snapshots/*", LZ_CALLER, lz_route_remove_snapshot, LZ_BODY_WHOLE, LZ_USE_NONE},
     {"POST", SANDBOX "/exec", LZ_CALLER, lz_route_exec, LZ_BODY_WHOLE, LZ_USE_COMMAND},
+    {"POST", SANDBOX "/code", LZ_CALLER, lz_route_run_code, LZ_BODY_WHOLE, LZ_USE_COMMAND},
+    {"DELETE", SANDBOX "/contexts/*", LZ_CALLER, lz_route_end_context, LZ_BODY_WHOLE, LZ_USE_BRIEF},
+    {LZ_ANY_METHOD, SANDBOX "/ports/*", LZ_CALLER, lz_route_port, LZ_BODY_STREAMED, LZ_USE_WATCH},
+    {LZ_ANY_METHOD, SANDBOX "/ports/*/**", LZ_CALLER, lz_route_port, LZ_BODY_STREAMED, LZ_USE_WATCH},
     {"POST", SANDBOX "/processes", LZ_CALLER, lz_route_start_process, LZ_BODY_WHOLE, LZ_USE_COMMAND},
     {"GET", SANDBOX "/processes", LZ_CALLER, lz_route_list_processes, LZ_BODY_WHOLE, LZ_USE_BRIEF},
     {"GET", PROCESS, LZ_CALLER, lz_route_show_process, LZ_BODY_WHOLE, LZ_USE_BRIEF},

@@ -12,15 +12,19 @@ static size_t count_held(const LzSandboxUse *use) {
     size_t waiting = use->execution ? lz_execution_gathered(use->execution) : (size_t) MAX(use->sandbox->uncredited, 0);
     if (use->upgraded)
         waiting = lz_connection_memory(use->upgraded);
-    return waiting * (use->is_encoded ? MOST_GROWTH_IN_JSON : 1) + lz_connection_memory(use->sandbox->connection);
+    if (use->tunnel)
+        waiting = lz_tunnel_waiting(use->tunnel);
+    size_t plain = use->execution ? use->execution->results->len : 0; /* Those are JSON already. */
+    return (waiting - plain) * (use->is_encoded ? MOST_GROWTH_IN_JSON : 1) + plain
+        + lz_connection_memory(use->sandbox->connection);
 }
 
 static bool has_room(LzSandboxUse *use, size_t size) {
     size_t growth = size * (use->is_encoded ? MOST_GROWTH_IN_JSON : 1);
     lz_holding_set(&use->holding, count_held(use));
-    return lz_holding_may_grow(&use->holding, growth,
-                               use->execution && !use->is_encoded ? lz_execution_yet_to_gather(use->execution)
-                                                                  : growth);
+    bool gathers = use->execution && (!use->is_encoded || use->execution->start.context);
+    size_t rest = gathers ? lz_execution_yet_to_gather(use->execution) : 0;
+    return lz_holding_may_grow(&use->holding, growth, gathers && !use->is_encoded ? rest : rest + growth);
 }
 
 static bool may_read(LzHandle *sandbox, size_t size, bool is_due) {

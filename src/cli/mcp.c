@@ -26,7 +26,7 @@ static bool serve_as_own_agent(const LzCall *call, const LzPolicy *policy, GErro
 static bool run(LzCall *call, GError **error) {
     LzPolicy policy;
     const char *agent = NULL;
-    if (!lz_places_open_policy(call, NULL, &policy, error)
+    if (!lz_places_open_policy(call, NULL, &policy, error) || !lz_places_add_mounts(call, &policy, error)
         || (lz_pairs_get(call->flags, "agent") && !lz_places_name_agent(call, &policy, &agent, error)))
         return false;
     if (policy.tier == LZ_TIER_WASM)
@@ -43,7 +43,7 @@ const LzCommand lz_command_mcp = {
     .usage = "[FLAGS]",
     .example = "--allow pypi.org:443",
     .summary = LZ_MCP_SUMMARY,
-    .flags = (const LzFlag[]){LZ_AGENT_FLAG, LZ_POLICY_FLAGS, {0}},
+    .flags = (const LzFlag[]){LZ_MOUNT_FLAG, LZ_AGENT_FLAG, LZ_POLICY_FLAGS, {0}},
     .shared_flags = lz_place_flags,
     .run = run,
 };

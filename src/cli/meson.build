@@ -25,6 +25,7 @@ sources = files(
   'sandbox.c',
   'sandbox_cp.c',
   'sandbox_exec.c',
+  'sandbox_forward.c',
   'sandbox_lasting.c',
   'sandbox_logs.c',
   'sandbox_processes.c',

@@ -122,3 +122,28 @@ bool lz_places_name_agent(const LzCall *call, const LzPolicy *policy, const char
         *out = lz_arena_printf(call->arena, "uid:%u%s%s", geteuid(), name ? "/" : "", name ? name : "");
     return true;
 }
+
+/* Links in the source stay as they are, for the sandbox to check. */
+static bool add_mount(LzArena *arena, LzPolicy *policy, const char *text, GError **error) {
+    g_auto(GStrv) parts = g_strsplit(text, ":", -1);
+    guint count = g_strv_length(parts);
+    bool is_writable = count > 1 && g_str_equal(parts[count - 1], "rw");
+    if (is_writable || (count > 1 && g_str_equal(parts[count - 1], "ro")))
+        count--;
+    if (count < 1 || count > 2 || !*parts[0])
+        return lz_fail(error, 0, "expected SOURCE[:TARGET][:ro|rw], not '%s'", text);
+    g_autofree char *here = g_path_is_absolute(parts[0]) ? g_strdup("/") : getcwd(NULL, 0);
+    if (!here)
+        return lz_fail(error, errno, "find the current directory");
+    g_autofree char *source = g_canonicalize_filename(parts[0], here);
+    return lz_policy_add_mount(arena, policy, (LzPolicyMount){source, count == 2 ? parts[1] : source, is_writable},
+                               error);
+}
+
+bool lz_places_add_mounts(const LzCall *call, LzPolicy *policy, GError **error) {
+    LzStrings mounts = lz_flag_all(call, "mount");
+    LZ_EACH (mount, mounts)
+        if (!add_mount(call->arena, policy, *mount, error))
+            return lz_wrap(error, "--mount");
+    return true;
+}

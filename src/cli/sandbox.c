@@ -52,6 +52,7 @@ const LzCommand lz_command_sandbox = {
             &lz_command_sandbox_wait,
             &lz_command_sandbox_kill,
             &lz_command_sandbox_cp,
+            &lz_command_sandbox_forward,
             &lz_command_sandbox_ls,
             &lz_command_sandbox_update,
             &lz_command_sandbox_pause,

@@ -1,15 +1,17 @@
 #include "base/fd.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "cli/places.h"
 #include "client/one_command.h"
 #include "sandbox/reach.h"
 
-#include <stdlib.h>
+#include <string.h>
 
 static const LzFlag flags[] = {
     {"in", 'i', "PATH", "copy a file or directory into its working directory; may be repeated"},
     {"out", 'o', "NAME", "copy one from there to here afterwards; may be repeated"},
-    {"mount", 0, "DIR[:TARGET][:ro|rw]", "show it a directory or file of ours, read-only unless rw; may be repeated"},
+    LZ_MOUNT_FLAG,
+    {"publish", 0, "[ADDRESS:]PORT:PORT", "let a port of ours lead to one of its own; may be repeated"},
     LZ_WORKDIR_FLAG,
     LZ_RESULT_FLAG,
     {"tty", 't', NULL, "give it a terminal of its own; the default on a terminal"},
@@ -18,30 +20,9 @@ static const LzFlag flags[] = {
     {0},
 };
 
-/* Links in the source stay as they are, for the sandbox to check. */
-static bool add_mount(LzArena *arena, LzPolicy *policy, const char *text, GError **error) {
-    g_auto(GStrv) parts = g_strsplit(text, ":", -1);
-    guint count = g_strv_length(parts);
-    bool is_writable = count > 1 && g_str_equal(parts[count - 1], "rw");
-    if (is_writable || (count > 1 && g_str_equal(parts[count - 1], "ro")))
-        count--;
-    if (count < 1 || count > 2 || !*parts[0])
-        return lz_fail(error, 0, "expected SOURCE[:TARGET][:ro|rw], not '%s'", text);
-    g_autofree char *here = g_path_is_absolute(parts[0]) ? g_strdup("/") : getcwd(NULL, 0);
-    if (!here)
-        return lz_fail(error, errno, "find the current directory");
-    g_autofree char *source = g_canonicalize_filename(parts[0], here);
-    return lz_policy_add_mount(arena, policy, (LzPolicyMount){source, count == 2 ? parts[1] : source, is_writable},
-                               error);
-}
-
 static bool read_policy(const LzCall *call, LzPolicy *out, GError **error) {
-    LzStrings mounts = lz_flag_all(call, "mount");
-    if (!lz_places_open_policy(call, NULL, out, error))
+    if (!lz_places_open_policy(call, NULL, out, error) || !lz_places_add_mounts(call, out, error))
         return false;
-    LZ_EACH (mount, mounts)
-        if (!add_mount(call->arena, out, *mount, error))
-            return lz_wrap(error, "--mount");
     /* Who asks for a terminal means to work in it. One that is only there says nothing of the kind. */
     if (lz_flag_is_on(call, "tty") && !lz_pairs_get(call->flags, "timeout"))
         out->limits.timeout = MAX(out->limits.timeout, out->limits.lifetime);
@@ -51,6 +32,19 @@ static bool read_policy(const LzCall *call, LzPolicy *out, GError **error) {
 static bool check_command(const LzOneCommand *command, GError **error) {
     return command->command.count || command->policy.root.image || command->policy.root.snapshot
         || lz_fail(error, 0, "sandbox run takes a command, unless it has an image; see 'lazaret sandbox run --help'");
+}
+
+static bool publish(const LzCall *call, LzOneCommand *command, GError **error) {
+    LzStrings texts = lz_flag_all(call, "publish");
+    LZ_EACH (text, texts) {
+        LzPort port;
+        if (!lz_policy_check_ports(&command->policy, error) || !lz_port_listen(call->arena, *text, &port, error))
+            return lz_wrap(error, "--publish");
+        lz_list_append(call->arena, command->ports, port);
+        if (g_str_has_prefix(*text, "0:") || strstr(*text, ":0:"))
+            lz_log_notice("%s leads to port %u", port.address, port.inner);
+    }
+    return true;
 }
 
 static bool wants_terminal(const LzCall *call, const LzPolicy *policy) {
@@ -82,7 +76,8 @@ static bool run(LzCall *call, GError **error) {
         .inputs = lz_flag_all(call, "in"),
         .outputs = lz_flag_all(call, "out"),
     };
-    if (read_policy(call, &command.policy, &mistake) && check_command(&command, &mistake))
+    if (read_policy(call, &command.policy, &mistake) && check_command(&command, &mistake)
+        && publish(call, &command, &mistake))
         lz_places_name_agent(call, &command.policy, &command.agent, &mistake);
     else if (!command.policy.name)
         command.policy = (LzPolicy){0};

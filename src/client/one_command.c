@@ -93,6 +93,10 @@ static void run_command(Run *run) {
     /* Until there is a command to get it, Ctrl-C must cancel. */
     if (!is_input_refused && (!run->command->has_terminal || await_setup(run, LZ_STAGE_STARTED)))
         lz_stdio_begin(supervised->stdio);
+    while (supervised->stage < LZ_STAGE_STARTED)
+        g_main_context_iteration(NULL, true);
+    if (run->command->ports.count)
+        supervised->published = lz_published_new(run->command->ports, supervised->connection, LZ_FIRST_PORT_CHANNEL);
     while (supervised->stage < LZ_STAGE_DONE)
         g_main_context_iteration(NULL, true);
 }
@@ -147,6 +151,7 @@ static bool attend(Run *run, int fd, int collector_fd, int *out_status, GError *
     LzVerdict verdict = finish(run);
     *out_status = supervised->stdio ? lz_stdio_status(supervised->stdio, &verdict) : lz_outcome_status(&verdict);
     g_clear_pointer(&supervised->stdio, lz_stdio_free);
+    g_clear_pointer(&supervised->published, lz_published_free);
     lz_connection_free(supervised->connection);
     lz_report_print(run->report);
     if (lz_report_limit(run->report))

@@ -45,7 +45,9 @@ static bool on_frame(void *data, LzFrame *frame, GError **error) {
                                                      [LZ_DONE] = LZ_STAGE_DONE,
                                                      [LZ_ENDED] = LZ_STAGE_DONE};
     LzSupervised *supervised = data;
-    if (frame->type == LZ_FAILED)
+    if (frame->channel >= LZ_FIRST_PORT_CHANNEL)
+        lz_published_take(supervised->published, frame);
+    else if (frame->type == LZ_FAILED)
         take_refusal(supervised, &frame->message.failure);
     else if (frame->channel == LZ_INPUTS_CHANNEL)
         take_for_inputs(supervised, frame);

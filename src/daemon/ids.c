@@ -56,7 +56,7 @@ static bool answer_from_store(LzApiRequest *request, const char *sandbox, GError
     if (!sandbox && !(is_stored && lz_caller_reaches_agent(&request->caller, verdict.agent)))
         return lz_fail(error, -LZ_FAULT_ABSENT, "there is no run '%.200s'", id);
     g_autofree char *text = lz_verdict_format(&verdict);
-    lz_monitor_end(request, LZ_DONE, &(LzDone){text, LZ_MADE_BEFORE});
+    lz_monitor_end(request, LZ_DONE, &(LzDone){text, .status = LZ_MADE_BEFORE});
     return true;
 }
 

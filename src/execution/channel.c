@@ -95,11 +95,17 @@ void lz_handle_cancel_work(LzHandle *handle) {
 
 LzFault lz_fault_of_cause(uint32_t cause) {
     static const LzFault faults[] = {
-        [LZ_CAUSE_OURS] = LZ_FAULT_OURS,           [LZ_CAUSE_REQUEST] = LZ_FAULT_REQUEST,
-        [LZ_CAUSE_FORBIDDEN] = LZ_FAULT_FORBIDDEN, [LZ_CAUSE_ABSENT] = LZ_FAULT_ABSENT,
-        [LZ_CAUSE_BUSY] = LZ_FAULT_BUSY,           [LZ_CAUSE_BREAKER] = LZ_FAULT_CLOSING,
-        [LZ_CAUSE_ENDED] = LZ_FAULT_ABSENT,        [LZ_CAUSE_PAUSED] = LZ_FAULT_CONFLICT,
-        [LZ_CAUSE_CONFLICT] = LZ_FAULT_CONFLICT,   [LZ_CAUSE_FULL] = LZ_FAULT_FULL,
+        [LZ_CAUSE_OURS] = LZ_FAULT_OURS,
+        [LZ_CAUSE_REQUEST] = LZ_FAULT_REQUEST,
+        [LZ_CAUSE_FORBIDDEN] = LZ_FAULT_FORBIDDEN,
+        [LZ_CAUSE_ABSENT] = LZ_FAULT_ABSENT,
+        [LZ_CAUSE_BUSY] = LZ_FAULT_BUSY,
+        [LZ_CAUSE_BREAKER] = LZ_FAULT_CLOSING,
+        [LZ_CAUSE_ENDED] = LZ_FAULT_ABSENT,
+        [LZ_CAUSE_PAUSED] = LZ_FAULT_CONFLICT,
+        [LZ_CAUSE_CONFLICT] = LZ_FAULT_CONFLICT,
+        [LZ_CAUSE_FULL] = LZ_FAULT_FULL,
+        [LZ_CAUSE_UNREACHABLE] = LZ_FAULT_UNREACHABLE,
     };
     return cause < G_N_ELEMENTS(faults) ? faults[cause] : LZ_FAULT_OURS;
 }

@@ -39,6 +39,7 @@ void lz_execution_conclude(LzExecution *execution) {
     const LzHandle *sandbox = execution->sandbox;
     const char *why = NULL;
     LzFault fault = lz_handle_explain_end(sandbox, execution->arena, &why);
+    execution->has_lost_state = true;
     if (may_have_run(execution)) {
         if (execution->outputs.count && execution->step != LZ_STEP_REMOVING)
             lz_execution_blame(execution, fault, "the sandbox ended before its outputs could be fetched");

@@ -17,6 +17,7 @@ LzExecution *lz_execution_new(void (*on_done)(LzExecution *execution), void *dat
         .on_done = on_done,
         .data = data,
         .output = {[STDOUT_FILENO] = g_byte_array_new(), [STDERR_FILENO] = g_byte_array_new()},
+        .results = g_byte_array_new(),
         .fetched = g_array_new(false, false, sizeof(LzWorkspaceFile)),
         .fetched_arena = lz_arena_new(),
         .progress = g_new0(LzExecutionProgress, 1),
@@ -32,6 +33,7 @@ void lz_execution_free(LzExecution *execution) {
     g_free(execution->progress);
     g_byte_array_unref(execution->output[STDOUT_FILENO]);
     g_byte_array_unref(execution->output[STDERR_FILENO]);
+    g_byte_array_unref(execution->results);
     g_array_unref(execution->fetched);
     g_clear_pointer(&execution->fetched_arena, lz_arena_free);
     lz_arena_free(execution->arena);
@@ -51,7 +53,8 @@ bool lz_execution_name_file(LzExecution *execution, const char *path, bool is_ou
 }
 
 size_t lz_execution_gathered(const LzExecution *execution) {
-    return execution->output[STDOUT_FILENO]->len + execution->output[STDERR_FILENO]->len + execution->fetched_bytes;
+    return execution->output[STDOUT_FILENO]->len + execution->output[STDERR_FILENO]->len + execution->fetched_bytes
+        + execution->results->len;
 }
 
 void lz_execution_blame(LzExecution *execution, LzFault fault, const char *failure) {

@@ -1,4 +1,5 @@
 sources = files(
+  'cell.c',
   'channel.c',
   'conclusion.c',
   'execution.c',

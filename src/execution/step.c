@@ -78,6 +78,13 @@ static void on_frame(LzChannel *channel, const LzFrame *frame) {
     case LZ_STDERR:
         handlers->on_data(execution, STDERR_FILENO, frame->message.bytes);
         break;
+    case LZ_RESULTS:
+        g_byte_array_append(execution->results, frame->message.bytes.data, (guint) frame->message.bytes.size);
+        lz_step_give_credit(execution, frame->message.bytes.size);
+        break;
+    case LZ_PROCESS:
+        execution->output_dropped += (size_t) frame->message.process.output_dropped;
+        break;
     case LZ_DONE:
         handlers->on_done(execution, &frame->message.done);
         break;
@@ -90,18 +97,27 @@ static void on_frame(LzChannel *channel, const LzFrame *frame) {
     lz_execution_advance(execution);
 }
 
-void lz_step_request(LzExecution *execution, const LzStart *start, LzBytes input, bool ends_input,
-                     const LzStepHandlers *handlers) {
+static void open_channel(LzExecution *execution, LzMessageType type, const void *message,
+                         const LzStepHandlers *handlers) {
     g_autoptr(GError) error = NULL;
     LzExecutionProgress *progress = execution->progress;
     progress->channel = (LzChannel){.on_frame = on_frame, .data = execution};
     progress->handlers = handlers;
-    progress->unsent = input;
-    progress->ends_input = ends_input;
     progress->uncredited = 0;
     g_byte_array_set_size(progress->report, 0);
-    if (lz_channel_open(&progress->channel, execution->sandbox, LZ_START, start, &error))
+    if (lz_channel_open(&progress->channel, execution->sandbox, type, message, &error))
         send_input(progress);
     else
         lz_execution_blame(execution, lz_fault_of(error), error->message);
+}
+
+void lz_step_request(LzExecution *execution, const LzStart *start, LzBytes input, bool ends_input,
+                     const LzStepHandlers *handlers) {
+    execution->progress->unsent = input;
+    execution->progress->ends_input = ends_input;
+    open_channel(execution, LZ_START, start, handlers);
+}
+
+void lz_step_attach(LzExecution *execution, const LzStepHandlers *handlers) {
+    open_channel(execution, LZ_ATTACH, &execution->attach, handlers);
 }

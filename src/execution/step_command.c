@@ -56,6 +56,8 @@ static void on_done(LzExecution *execution, const LzDone *done) {
         lz_step_read_report(execution, done, report);
     } else if (lz_verdict_parse(execution->arena, done->verdict ? done->verdict : "", &verdict, &error)) {
         execution->verdict = verdict;
+        execution->is_fresh = done->is_fresh;
+        execution->has_lost_state = done->has_lost_state;
     } else {
         lz_execution_blame(execution, LZ_FAULT_OURS, error->message);
     }
@@ -70,15 +72,18 @@ static int64_t find_output_limit(const LzExecution *execution) {
 }
 
 size_t lz_execution_yet_to_gather(const LzExecution *execution) {
-    size_t most = execution->step > LZ_STEP_RUNNING ? 0 : (size_t) find_output_limit(execution);
+    size_t most = execution->step > LZ_STEP_RUNNING || execution->on_output ? 0 : (size_t) find_output_limit(execution);
     size_t output = execution->output[STDOUT_FILENO]->len + execution->output[STDERR_FILENO]->len;
     size_t files = execution->outputs.count ? LZ_MAX_GATHERED + LZ_MAX_GATHERED_NAMES : 0;
-    return most - MIN(output, most) + files - MIN(execution->fetched_bytes, files);
+    size_t results = execution->start.context ? LZ_MAX_RESULTS - execution->results->len : 0;
+    return most - MIN(output, most) + results + files - MIN(execution->fetched_bytes, files);
 }
 
 void lz_step_run_command(LzExecution *execution) {
     static const LzStepHandlers handlers = {on_started, on_data, on_done};
     LzStart start = execution->start;
+    if (execution->attach.id)
+        return lz_step_attach(execution, &handlers);
     if (start.operation == LZ_OP_EXEC && !start.command.count && !execution->has_command)
         return;
     start.output = find_output_limit(execution);

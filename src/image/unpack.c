@@ -1,4 +1,5 @@
 /* One layer. We sit between its two jails, so that neither can make the store keep it under another layer's name. */
+#include "files/tar.h"
 #include "image/image.h"
 #include "storage/tree.h"
 
@@ -77,6 +78,9 @@ static bool finish(LzJail *decompressor, LzJail *extractor, GError **error) {
     return lz_jail_finish(extractor, error) && (is_whole || lz_fail(error, 0, "it was not read to its end"));
 }
 
+/* Some tools, umoci among them, end a stream right after its last file's data. */
+static const char padding[3 * LZ_TAR_BLOCK];
+
 static bool extract(const LzPull *pull, int blob_fd, int list_fd, LzDigest *digest, LzAllowance *allowance,
                     GError **error) {
     lz_autofd int plain_reader = -1, tar_reader = -1, tar_writer = -1;
@@ -88,6 +92,7 @@ static bool extract(const LzPull *pull, int blob_fd, int list_fd, LzDigest *dige
         extractor = {LZ_LAYER_DRAFT "/" LZ_LAYER_TREE, .fds = {tar_reader, list_fd}, lz_archive_extract, allowance};
     if (!start(pull, &extractor, &tar_reader, error) || !pass_on(plain_reader, tar_writer, digest, allowance, error))
         return false;
+    (void) lz_fd_write_all(tar_writer, padding, sizeof padding); /* It may have seen the end already, and have gone. */
     lz_fd_clear(&plain_reader);
     lz_fd_clear(&tar_writer);
     return finish(&decompressor, &extractor, error);

@@ -67,7 +67,8 @@ static void on_close(void *init, const GError *error) {
 
 int main(int argc, char **argv) {
     GError *error = NULL;
-    LzInit init = {.processes = g_hash_table_new(NULL, NULL), .workdir = LZ_WORKSPACE};
+    LzInit init = {
+        .processes = g_hash_table_new(NULL, NULL), .ports = g_hash_table_new(NULL, NULL), .workdir = LZ_WORKSPACE};
     if (argc > 2 && g_str_equal(argv[1], LZ_INIT_ENGINE))
         return lz_init_run_engine(argv + 2);
     if (!choose_user(&init, argv + 1, &error) || !protect_self(&error) || !watch_children(&init, &error)) {

@@ -1,4 +1,5 @@
 init_sources = files(
+  '../linux/account.c',
   'cgroups.c',
   'child.c',
   'engine.c',
@@ -8,9 +9,9 @@ init_sources = files(
   'ipc.c',
   'main.c',
   'output.c',
+  'ports.c',
   'process.c',
   'requests.c',
   'streams.c',
   'user.c',
-  '../linux/account.c',
 ) + base_sources + protocol_sources + files_sources

@@ -18,7 +18,8 @@ static void on_output_end(void *data) {
 }
 
 void lz_init_open_output(LzInitProcess *process, int fd, LzMessageType type) {
-    process->outputs[type - LZ_STDOUT] = lz_source_new(fd, &process->sender, type, on_output_end, process);
+    process->outputs[type == LZ_RESULTS ? LZ_OUTPUTS - 1 : type - LZ_STDOUT] =
+        lz_source_new(fd, &process->sender, type, on_output_end, process);
     process->open_outputs++;
 }
 
@@ -44,11 +45,25 @@ void lz_init_add_credit(LzInitProcess *process, int64_t credit) {
             lz_source_resume(process->outputs[i]);
 }
 
-void lz_init_flush_output(LzInitProcess *process) {
-    for (size_t i = 0; i < LZ_OUTPUTS; i++)
+/* Without an interpreter's results, which are of no use after their end, or without one. */
+static void flush_pipes(LzInitProcess *process) {
+    for (size_t i = 0; i < LZ_OUTPUTS - 1; i++)
         if (process->outputs[i])
             lz_source_flush(process->outputs[i]);
+}
+
+void lz_init_flush_output(LzInitProcess *process) {
+    flush_pipes(process);
     lz_init_finish(process);
+}
+
+void lz_init_sync_output(LzInitProcess *process) {
+    LzExit hits = {0};
+    flush_pipes(process);
+    if (process->init->is_guest)
+        lz_guest_read_hits(process->sender.channel, &hits);
+    process->is_between_cells = true;
+    lz_connection_send(process->init->supervisor, LZ_SYNC, process->sender.channel, &hits);
 }
 
 static size_t count_pending(const LzInitProcess *process) {

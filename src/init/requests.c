@@ -64,6 +64,9 @@ static void start(LzInitProcess *process, const LzFrame *frame) {
 }
 
 static void write_input(LzInitProcess *process, const LzFrame *frame) {
+    if (process->is_between_cells && process->init->is_guest)
+        lz_guest_watch_hits(frame->channel);
+    process->is_between_cells = false;
     if (process->input)
         lz_sink_write(process->input, frame->message.bytes);
 }
@@ -112,6 +115,10 @@ static void flush(LzInitProcess *process, const LzFrame *frame) {
     lz_init_flush_output(process);
 }
 
+static void sync_output(LzInitProcess *process, const LzFrame *frame) {
+    lz_init_sync_output(process);
+}
+
 enum { WAITING = 1 << LZ_PROCESS_WAITING, RUNNING = 1 << LZ_PROCESS_RUNNING, EXITED = 1 << LZ_PROCESS_EXITED };
 
 /* In any other state the frame has crossed one of ours, and is dropped. */
@@ -129,6 +136,7 @@ static const struct {
     [LZ_CLOSE] = {close_output, RUNNING | EXITED},
     [LZ_CANCEL] = {cancel, WAITING | RUNNING | EXITED},
     [LZ_FLUSH] = {flush, EXITED},
+    [LZ_SYNC] = {sync_output, RUNNING},
 };
 
 bool lz_init_serve(void *data, LzFrame *frame, GError **error) {
@@ -136,6 +144,8 @@ bool lz_init_serve(void *data, LzFrame *frame, GError **error) {
     LzInitProcess *process = g_hash_table_lookup(init->processes, GUINT_TO_POINTER(frame->channel));
     if (!frame->channel)
         return serve_sandbox(init, frame, error);
+    if (!process && lz_init_serve_port(init, frame))
+        return true;
     if (frame->type == LZ_FORK && !process)
         lz_init_fork(init, frame->channel, frame->fds, frame->fd_count);
     else if (!handlers[frame->type].handle)

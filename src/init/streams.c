@@ -53,8 +53,20 @@ static bool duplicate(int fd, int *out_fd, GError **error) {
     return *out_fd >= 0 || lz_fail(error, errno, "duplicate an fd");
 }
 
+static bool open_driver_socket(LzInitProcess *process, int fds[LZ_PROCESS_FDS], GError **error) {
+    lz_autofd int input_fd = -1, output_fd = -1;
+    if ((fds[STDIN_FILENO] = open("/dev/null", O_RDONLY | O_CLOEXEC)) < 0)
+        return lz_fail(error, errno, "open '/dev/null'");
+    if (!lz_fd_stream_pair(&input_fd, &fds[LZ_ARGUMENTS_FD], error) || !duplicate(input_fd, &output_fd, error))
+        return false;
+    process->input = lz_sink_new(g_steal_fd(&input_fd), process->init->supervisor, process->sender.channel, NULL, NULL);
+    lz_init_open_output(process, g_steal_fd(&output_fd), LZ_RESULTS);
+    return true;
+}
+
 static bool open_pipes(LzInitProcess *process, const LzStart *request, int fds[LZ_PROCESS_FDS], GError **error) {
-    return pipe_in(process, &fds[STDIN_FILENO], process->init->supervisor, &process->input, error)
+    return (!request->is_interpreter || open_driver_socket(process, fds, error))
+        && pipe_in(process, &fds[STDIN_FILENO], process->init->supervisor, &process->input, error)
         && pipe_out(process, &fds[STDOUT_FILENO], LZ_STDOUT, error)
         && (!request->merge_stderr || duplicate(fds[STDOUT_FILENO], &fds[STDERR_FILENO], error))
         && pipe_out(process, &fds[STDERR_FILENO], LZ_STDERR, error)

@@ -1,6 +1,11 @@
 sources = files(
+  'calls.c',
   'results.c',
   'server.c',
   'session.c',
+  'stdio.c',
+  'tool_code.c',
+  'tool_files.c',
+  'tool_processes.c',
   'tools.c',
 )

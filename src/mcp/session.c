@@ -10,6 +10,7 @@ static char *untold_end;    /* Why the last one has ended, until the model has b
 static GQueue waiting;      /* Of LzExecution. */
 static LzExecution *active; /* One of those, or the claim of a new sandbox. */
 static guint turn_source;
+static bool is_closing;
 
 void lz_mcp_session_open(const LzPolicy *given_policy, const char *given_agent) {
     policy = given_policy;
@@ -65,6 +66,8 @@ static void tell_of_end(LzExecution *execution) {
 
 static void take_turns(void *unused) {
     turn_source = 0;
+    while (is_closing && waiting.length)
+        lz_execution_refuse(g_queue_peek_head(&waiting), LZ_FAULT_CLOSING, "the session has ended");
     while (!active && waiting.length) {
         g_autoptr(GError) error = NULL;
         LzExecution *first = g_queue_peek_head(&waiting);
@@ -79,8 +82,8 @@ static void take_turns(void *unused) {
     }
 }
 
-void lz_mcp_session_submit(LzExecution *execution) {
-    g_queue_push_tail(&waiting, execution);
+void lz_mcp_session_submit(LzExecution *execution, bool is_next) {
+    (is_next ? g_queue_push_head : g_queue_push_tail)(&waiting, execution);
     take_turns_soon();
 }
 
@@ -105,9 +108,11 @@ void lz_mcp_session_note_done(LzExecution *execution) {
 }
 
 void lz_mcp_session_close(void) {
+    is_closing = true;
+    take_turns(NULL);
     if (sandbox)
         lz_handle_remove(sandbox, NULL);
-    while (sandboxes)
+    while (sandboxes || waiting.length)
         g_main_context_iteration(NULL, true);
     g_clear_pointer(&untold_end, g_free);
 }

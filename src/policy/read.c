@@ -203,6 +203,7 @@ static const LzField pool_fields[] = {
     {"size", &lz_u32, offsetof(LzPolicyPool, size), LZ_NEVER_NULL},
     {"command", SHORT(&lz_strings, NULL), offsetof(LzPolicyPool, command), LZ_NEVER_NULL},
     {"stands_for", SHORT(&lz_strings, NULL), offsetof(LzPolicyPool, stands_for), LZ_NEVER_NULL},
+    {"imports", SHORT(&lz_strings, NULL), offsetof(LzPolicyPool, imports), LZ_NEVER_NULL},
     {0},
 };
 
@@ -210,6 +211,8 @@ static bool finish_pool(LzArena *arena, void *out, GError **error) {
     const LzPolicyPool *pool = out;
     if (pool->size > MAX_POOL)
         return lz_fail(error, 0, "size is more than the limit of %d", MAX_POOL);
+    if (pool->command.count && pool->imports.count)
+        return lz_fail(error, 0, "it has either a command or imports");
     return pool->command.count || !pool->stands_for.count || lz_fail(error, 0, "stands_for needs a command");
 }
 

@@ -53,6 +53,7 @@ bool lz_tier_check(const LzPolicy *policy, GError **error) {
         {is_wasm && policy->mounts.count, "mounts", "a module has only /workspace"},
         {has_mount_in_writable(policy), "mounts", "one lies in /workspace, /tmp or a writable mount"},
         {is_wasm && policy->pool.command.count, "pool.command", "a module comes with its run"},
+        {is_wasm && policy->pool.imports.count, "pool.imports", "it has no interpreter"},
     };
     for (size_t i = 0; policy->tier && i < G_N_ELEMENTS(lacks); i++)
         if (lacks[i].is_asked)

@@ -9,6 +9,13 @@ bool lz_policy_may_connect(const LzPolicy *policy) {
     return policy->egress.allow.count || policy->egress.asks;
 }
 
+bool lz_policy_check_ports(const LzPolicy *policy, GError **error) {
+    if (policy->approval)
+        return lz_fail(error, 0,
+                       "a port is refused: the policy needs approval, and what is sent could not be shown first");
+    return policy->tier != LZ_TIER_WASM || lz_fail(error, 0, "tier 'wasm' has no ports");
+}
+
 bool lz_policy_has_writable_mount(const LzPolicy *policy) {
     LZ_EACH (mount, policy->mounts)
         if (mount->writable)
@@ -41,6 +48,9 @@ bool lz_policy_check_user(const char *text, GError **error) {
 bool lz_policy_check(const LzPolicy *policy, GError **error) {
     if (policy->root.snapshot && policy->readonly_root)
         return lz_fail(error, 0, "a snapshot needs 'readonly_root: false', as in the policy 'dev'");
+    if (policy->pool.imports.count && policy->approval)
+        return lz_fail(error, 0,
+                       "'pool.imports' cannot go with approval, under which each call gets a fresh interpreter");
     /* Each command loads the profile, and without that flag the kernel would not let it. */
     if (policy->sudo && lz_calls_profile(policy) == LZ_CALLS_INSTALLED)
         return lz_fail(error, 0, "'sudo: true' cannot go with an installed seccomp profile, which needs no_new_privs");

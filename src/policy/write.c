@@ -145,10 +145,13 @@ char *lz_policy_format(const LzPolicy *policy) {
     put(out, "on_escape: ", lz_name_of(lz_reaction_names, policy->on_escape), "\n");
     put_egress(out, policy);
     put_oversight(out, policy);
-    if (policy->pool.size || policy->pool.command.count) { /* Or a lazaret from before pools could not read it. */
+    if (policy->pool.size || policy->pool.command.count
+        || policy->pool.imports.count) { /* Or a lazaret from before pools could not read it. */
         g_string_append_printf(out, "pool:\n  size: %u\n", policy->pool.size);
         put_list(out, "command", policy->pool.command);
         put_list(out, "stands_for", policy->pool.stands_for);
+        if (policy->pool.imports.count)
+            put_list(out, "imports", policy->pool.imports);
     }
     g_string_append(out, "kubernetes:\n");
     put_list(out, "namespaces", policy->namespaces);

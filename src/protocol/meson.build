@@ -5,6 +5,7 @@ sources = files(
   'sink.c',
   'source.c',
   'staging.c',
+  'tunnel.c',
   'writer.c',
 )
 protocol_sources = sources

@@ -30,14 +30,14 @@ static const Member *const members_of[LZ_MESSAGE_TYPES] = {
                          M(start.detached), M(start.interactive), M(start.input_is_typed), M(start.ends_sandbox),
                          M(start.asked_at),
                          M(start.holds_output), M(start.awaits_arguments), M(start.workspace_only), M(start.given_fds),
-                         M(start.outputs), M(start.user)),
+                         M(start.outputs), M(start.user), M(start.port), M(start.context), M(start.is_interpreter)),
     [LZ_END_INPUT] = NONE,
     [LZ_CREDIT] = MEMBERS(M(number.value)),
     [LZ_SIGNAL] = MEMBERS(M(number.value)),
     [LZ_RESIZE] = MEMBERS(M(size.rows), M(size.columns)),
     [LZ_CLOSE] = MEMBERS(M(number.value)),
     [LZ_CANCEL] = NONE,
-    [LZ_DONE] = MEMBERS(M(done.verdict), M(done.status)),
+    [LZ_DONE] = MEMBERS(M(done.verdict), M(done.status), M(done.is_fresh), M(done.has_lost_state)),
 
     [LZ_STATUS] = MEMBERS(M(status.version), M(status.id), M(status.policy), M(status.tier), M(status.needs_approval),
                           M(status.agent), M(status.created_at), LIMITS(status.limits), M(status.memory),
@@ -88,6 +88,8 @@ static const Member *const members_of[LZ_MESSAGE_TYPES] = {
     [LZ_REFUSED] = MEMBERS(M(refusal.fault), M(refusal.text), M(refusal.retry_after)),
 
     [LZ_SNAPSHOT] = MEMBERS(M(text.text)),
+    [LZ_END_CONTEXT] = MEMBERS(M(text.text)),
+    [LZ_SYNC] = MEMBERS(M(exit.hit_memory), M(exit.hit_pids), M(exit.hit_workspace)),
 };
 /* clang-format on */
 

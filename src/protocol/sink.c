@@ -113,3 +113,12 @@ void lz_sink_end(LzSink *sink) {
         lz_fd_clear(&sink->fd);
     await_room(sink);
 }
+
+void lz_sink_stop_credit(LzSink *sink) {
+    sink->connection = NULL;
+    sink->owed = 0;
+}
+
+size_t lz_sink_waiting(const LzSink *sink) {
+    return sink->waiting->len;
+}

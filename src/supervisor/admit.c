@@ -10,6 +10,8 @@ enum { MAX_REQUESTS = 128, MAX_WORDS = 512 << 10 };
 static bool check_kind(const LzSupervisor *supervisor, const LzStart *start, GError **error) {
     const LzPolicy *policy = &supervisor->options.policy;
     bool is_command = start->operation == LZ_OP_EXEC, is_lasting = lz_supervisor_is_lasting(supervisor);
+    bool is_sound_cell = is_command && is_lasting && start->command.count == 2 && !start->detached
+        && !start->terminal.rows && !start->user && !start->cwd && !start->env.count;
     const struct {
         bool holds;
         LzCause cause;
@@ -24,6 +26,8 @@ static bool check_kind(const LzSupervisor *supervisor, const LzStart *start, GEr
         {is_command && !is_lasting && supervisor->commands, LZ_CAUSE_REQUEST, "the sandbox is for one command"},
         {start->detached && !(is_command && is_lasting), LZ_CAUSE_REQUEST,
          "only a command of a lasting sandbox can be detached"},
+        {start->context && policy->tier == LZ_TIER_WASM, LZ_CAUSE_REQUEST, "tier 'wasm' has no interpreter"},
+        {start->context && !is_sound_cell, LZ_CAUSE_REQUEST, "a cell is a language and code, in a lasting sandbox"},
         {start->terminal.rows && policy->tier == LZ_TIER_WASM, LZ_CAUSE_REQUEST, "tier 'wasm' has no terminals"},
         {is_command && start->cwd && policy->tier == LZ_TIER_WASM, LZ_CAUSE_REQUEST,
          "tier 'wasm' has no working directory"},
@@ -31,13 +35,13 @@ static bool check_kind(const LzSupervisor *supervisor, const LzStart *start, GEr
          "a terminal is refused: the policy needs approval, and what is typed could not be shown first"},
         {start->detached && policy->approval, LZ_CAUSE_FORBIDDEN,
          "a detached process is refused: the policy needs approval, so nothing may outlive its command"},
-        {supervisor->requests.length >= MAX_REQUESTS, LZ_CAUSE_BUSY,
+        {supervisor->requests.length >= MAX_REQUESTS && start->operation != LZ_OP_CONNECT, LZ_CAUSE_BUSY,
          "the sandbox has 128 commands and file operations under way already"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(refusals); i++)
         if (refusals[i].holds)
             return lz_fail(error, -(int) refusals[i].cause, "%s", refusals[i].why);
-    return true;
+    return start->operation != LZ_OP_CONNECT || lz_port_check(supervisor, start, error);
 }
 
 static bool check_user(const LzSupervisor *supervisor, const char *user, GError **error) {
@@ -53,7 +57,7 @@ static bool check_user(const LzSupervisor *supervisor, const char *user, GError 
 /* With no command the image's runs, as in Docker. To name the sandbox's own user is to name none. */
 static LzStart complete(const LzSupervisor *supervisor, LzArena *arena, LzStart start) {
     const LzSandboxRoot *root = &supervisor->sandbox->root;
-    if (start.operation == LZ_OP_EXEC && !start.command.count)
+    if (start.operation == LZ_OP_EXEC && !start.command.count && !start.context)
         start.command = lz_strings_join(arena, root->recipe.config.entrypoint, root->recipe.config.cmd);
     if (g_strcmp0(start.user, root->account.name) == 0)
         start.user = NULL;
@@ -98,7 +102,7 @@ static bool choose_limits(const LzSupervisor *supervisor, const LzStart *start, 
 
 /* Whatever a client has sent there. */
 static void set_own_members(const LzSupervisor *supervisor, LzStart *start) {
-    start->holds_output = start->awaits_arguments = false;
+    start->holds_output = start->awaits_arguments = start->is_interpreter = false;
     start->given_fds = 0;
     start->workspace_only = supervisor->options.policy.approval;
 }
@@ -133,8 +137,15 @@ LzRequest *lz_request_admit(LzSupervisor *supervisor, const LzStart *asked, GErr
     if (start->input_is_typed && supervisor->options.policy.approval)
         request->input_state = LZ_STDIN_ENDING;
     set_own_members(supervisor, &request->start);
+    if (start->context && !lz_cell_open(request, error)) {
+        lz_request_free(request);
+        return NULL;
+    }
     if (lz_request_is_command(request))
         give_run(supervisor, request);
-    g_queue_push_tail(&supervisor->requests, request);
+    if (start->operation == LZ_OP_CONNECT)
+        lz_port_connect(request);
+    else
+        g_queue_push_tail(&supervisor->requests, request);
     return request;
 }

@@ -13,12 +13,17 @@ void lz_child_send(const LzChild *child, LzMessageType type, const void *message
         lz_connection_send(child->supervisor->init, type, child->channel, message);
 }
 
-LzChild *lz_child_fork(LzSupervisor *supervisor, LzGroup *group, const LzChildHandlers *handlers, void *data) {
-    int fds[LZ_MAX_GROUP_FDS];
+LzChild *lz_child_new(LzSupervisor *supervisor, LzGroup *group, const LzChildHandlers *handlers, void *data) {
     LzChild *child = g_new(LzChild, 1);
     *child = (LzChild){supervisor,   ++supervisor->last_channel, .group = group, .handlers = handlers,
                        .data = data, .answer_deadline = LZ_NEVER};
     g_hash_table_insert(supervisor->children, GUINT_TO_POINTER(child->channel), child);
+    return child;
+}
+
+LzChild *lz_child_fork(LzSupervisor *supervisor, LzGroup *group, const LzChildHandlers *handlers, void *data) {
+    int fds[LZ_MAX_GROUP_FDS];
+    LzChild *child = lz_child_new(supervisor, group, handlers, data);
     lz_connection_send_fds(supervisor->init, LZ_FORK, child->channel, NULL, fds,
                            group ? lz_group_entry_fds(group, fds) : 0);
     return child;
@@ -38,6 +43,7 @@ void lz_child_start(LzChild *child, const LzStart *start, const int *fds, size_t
 }
 
 void lz_child_grant(LzChild *child, int64_t credit) {
+    credit = MIN(credit, LZ_WINDOW - child->output_credit);
     child->output_credit += credit;
     lz_child_send(child, LZ_CREDIT, &(LzNumber){credit});
 }
@@ -47,6 +53,11 @@ void lz_child_flush(LzChild *child) {
         lz_child_send(child, LZ_FLUSH, NULL);
     child->is_flushed = true;
     lz_watchdog_expect(&child->answer_deadline);
+}
+
+void lz_child_sync(LzChild *child) {
+    child->is_syncing = true;
+    lz_child_send(child, LZ_SYNC, &(LzExit){0});
 }
 
 void lz_child_kill(LzChild *child) {
@@ -70,7 +81,9 @@ static void finish(void *data) {
 
 static bool take_output(LzChild *child, const LzFrame *frame) {
     child->output_credit -= (int64_t) frame->message.bytes.size;
-    if (child->output_credit < (child->state == LZ_CHILD_EXITED ? -LZ_LAST_OUTPUT : 0))
+    int64_t most_debt = (int64_t) LZ_LAST_OUTPUT * (child->state == LZ_CHILD_EXITED || child->is_syncing);
+    if (child->output_credit < -most_debt
+        || (frame->type == LZ_RESULTS && !(child->handlers && child->handlers->on_synced)))
         return false;
     if (child->handlers && child->handlers->on_output)
         child->handlers->on_output(child->data, frame->type, frame->message.bytes);
@@ -91,6 +104,21 @@ static bool take_credit(LzChild *child, const LzFrame *frame) {
 static bool take_close(LzChild *child, const LzFrame *frame) {
     if (child->handlers && child->handlers->on_input_closed)
         child->handlers->on_input_closed(child->data);
+    return true;
+}
+
+static bool take_news_of_port(LzChild *child, const LzFrame *frame) {
+    if (!child->handlers || !child->handlers->on_started)
+        return false;
+    (frame->type == LZ_STARTED ? child->handlers->on_started : child->handlers->on_output_end)(child->data);
+    return true;
+}
+
+static bool take_sync(LzChild *child, const LzFrame *frame) {
+    if (!child->is_syncing)
+        return false;
+    child->is_syncing = false;
+    child->handlers->on_synced(child->data, &frame->message.exit);
     return true;
 }
 
@@ -130,9 +158,11 @@ static const struct {
     bool (*take)(LzChild *child, const LzFrame *frame);
     unsigned states;
 } reports[LZ_MESSAGE_TYPES] = {
-    [LZ_STDOUT] = {take_output, RUNNING | EXITED}, [LZ_STDERR] = {take_output, RUNNING | EXITED},
-    [LZ_CREDIT] = {take_credit, RUNNING | EXITED}, [LZ_EXITED] = {take_exit, WAITING | RUNNING},
-    [LZ_CLOSE] = {take_close, RUNNING | EXITED},   [LZ_DONE] = {take_done, EXITED},
+    [LZ_STDOUT] = {take_output, RUNNING | EXITED},  [LZ_STDERR] = {take_output, RUNNING | EXITED},
+    [LZ_CREDIT] = {take_credit, RUNNING | EXITED},  [LZ_EXITED] = {take_exit, WAITING | RUNNING},
+    [LZ_CLOSE] = {take_close, RUNNING | EXITED},    [LZ_DONE] = {take_done, EXITED},
+    [LZ_RESULTS] = {take_output, RUNNING | EXITED}, [LZ_SYNC] = {take_sync, RUNNING},
+    [LZ_STARTED] = {take_news_of_port, RUNNING},    [LZ_END_INPUT] = {take_news_of_port, RUNNING},
 };
 
 static bool on_frame(void *data, LzFrame *frame, GError **error) {

@@ -29,6 +29,8 @@ bool lz_supervisor_claim(LzSupervisor *supervisor, const LzClaim *claim, GError 
     supervisor->claimed_at = g_get_monotonic_time();
     supervisor->wants_spare = true;
     bool is_lasting = lz_supervisor_is_lasting(supervisor);
+    if (supervisor->interpreters.head && (!is_lasting || claim->env.count)) /* A pool's, which lacks those variables. */
+        lz_interpreter_end(supervisor->interpreters.head->data);
     supervisor->verdict.agent = kept->agent;
     if (is_lasting)
         supervisor->created_at = lz_arena_keep(supervisor->arena, lz_log_timestamp());

@@ -53,6 +53,8 @@ static void expire_request(LzRequest *request) {
         look_at_file_operation(request);
     else if (request->state == LZ_REQUEST_EXITED)
         lz_child_flush(request->child);
+    else if (request->cell.interrupts)
+        lz_cell_insist(request);
     else
         lz_request_kill(request, LZ_REASON_TIMEOUT);
 }

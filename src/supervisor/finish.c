@@ -29,7 +29,9 @@ static void retire(LzRequest *request) {
     request->deadline = LZ_NEVER;
     lz_wasm_close(request);
     g_clear_handle_id(&request->pace_timer, g_source_remove);
+    lz_cell_close(request);
     g_queue_remove(&supervisor->requests, request);
+    g_queue_remove(&supervisor->connections, request);
     supervisor->wants_spare = true;
 }
 
@@ -65,7 +67,9 @@ static void finish_command(LzRequest *request) {
     if (request->is_kept)
         return lz_detached_keep(request);
     g_autofree char *verdict = lz_request_format_verdict(request);
-    close_channels(request, LZ_DONE, &(LzDone){.verdict = verdict});
+    close_channels(
+        request, LZ_DONE,
+        &(LzDone){verdict, .is_fresh = request->cell.is_fresh, .has_lost_state = request->cell.has_lost_state});
     lz_request_free(request);
 }
 

@@ -106,8 +106,8 @@ static bool greet(LzSupervisor *supervisor, int64_t version, GError **error) {
     supervisor->has_init = true;
     if (supervisor->state != LZ_SANDBOX_BOOTING)
         return true;
-    if (supervisor->options.pooled && policy->pool.command.count)
-        return lz_pool_program_start(supervisor, error);
+    if (supervisor->options.pooled && (policy->pool.command.count || policy->pool.imports.count))
+        return lz_pool_prepare(supervisor, error);
     supervisor->wants_spare = supervisor->options.pooled || supervisor->claim;
     lz_supervisor_become_ready(supervisor);
     return true;
@@ -209,7 +209,8 @@ void lz_supervisor_lose_init(LzSupervisor *supervisor, const GError *error) {
 }
 
 static void end_requests(LzSupervisor *supervisor) {
-    g_autoptr(GList) requests = g_list_copy(supervisor->requests.head);
+    g_autoptr(GList) requests =
+        g_list_concat(g_list_copy(supervisor->requests.head), g_list_copy(supervisor->connections.head));
     for (const GList *each = requests; each; each = each->next) {
         LzRequest *request = each->data;
         if (request->state == LZ_REQUEST_QUEUED)
@@ -244,7 +245,8 @@ void lz_supervisor_advance(LzSupervisor *supervisor) {
     lz_idle_report(supervisor);
     if (supervisor->state == LZ_SANDBOX_ENDING)
         end_requests(supervisor);
-    if (supervisor->state == LZ_SANDBOX_ENDING && !supervisor->requests.length && !awaits_deaths(supervisor))
+    if (supervisor->state == LZ_SANDBOX_ENDING && !supervisor->requests.length && !supervisor->connections.length
+        && !awaits_deaths(supervisor))
         supervisor->state = LZ_SANDBOX_ENDED;
     else
         lz_deadlines_update(supervisor);

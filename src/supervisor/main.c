@@ -87,6 +87,7 @@ static void take_apart(LzSupervisor *supervisor) {
     remove_groups(supervisor);
     while (supervisor->kept.length)
         lz_request_free(g_queue_pop_head(&supervisor->kept));
+    lz_interpreters_free(supervisor);
     g_clear_pointer(&supervisor->watch, lz_watch_free);
     g_clear_pointer(&supervisor->groups, lz_groups_free);
     lz_snapshotting_clear_up(supervisor);

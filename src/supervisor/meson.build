@@ -1,6 +1,7 @@
 sources = files(
   'admit.c',
   'approval.c',
+  'cell.c',
   'child.c',
   'claim.c',
   'clients.c',
@@ -8,12 +9,14 @@ sources = files(
   'detached.c',
   'finish.c',
   'idle.c',
+  'interpreter.c',
   'kept_output.c',
   'launcher.c',
   'life.c',
   'main.c',
   'pause.c',
   'pool.c',
+  'ports.c',
   'pull.c',
   'request.c',
   'serve.c',
@@ -23,4 +26,10 @@ sources = files(
   'turns.c',
   'wasm.c',
   'watchdog.c',
+)
+sources += custom_target(
+  input: files('../interpreter/driver.bash', '../interpreter/driver.js', '../interpreter/driver.py'),
+  output: 'drivers.c',
+  command: [embed, 'lz_driver_files', '@INPUT@'],
+  capture: true,
 )

@@ -1,4 +1,5 @@
-/* A pool's program: the policy's pool.command, which is started ahead and then stands for a run's command. */
+/* A pool's program: the policy's pool.command, which is started ahead and then stands for a run's command. With
+ * pool.imports it is the Python interpreter that is started ahead. */
 #include "base/process.h"
 #include "supervisor/supervisor.h"
 
@@ -29,7 +30,7 @@ static gboolean look_for_rest(void *data) {
     return G_SOURCE_CONTINUE;
 }
 
-bool lz_pool_program_start(LzSupervisor *supervisor, GError **error) {
+static bool start_program(LzSupervisor *supervisor, GError **error) {
     const LzPolicy *policy = &supervisor->options.policy;
     LzSpare *program = &supervisor->pool_program;
     LzStart start = {.command = policy->pool.command,
@@ -42,6 +43,14 @@ bool lz_pool_program_start(LzSupervisor *supervisor, GError **error) {
     program->child->handlers = &handlers;
     program->child->data = supervisor;
     lz_child_start(program->child, &start, NULL, 0);
+    return true;
+}
+
+bool lz_pool_prepare(LzSupervisor *supervisor, GError **error) {
+    const LzPolicy *policy = &supervisor->options.policy;
+    if (!(policy->pool.command.count ? start_program(supervisor, error)
+                                     : lz_interpreter_start_ahead(supervisor, error)))
+        return false;
     supervisor->state = LZ_SANDBOX_PREPARING;
     supervisor->ready_deadline = g_get_monotonic_time() + policy->limits.timeout;
     supervisor->pool_cpu_ms = -SETTLE_MS;

@@ -34,12 +34,15 @@ static void on_input_closed(void *request) {
     lz_request_drop_input(request);
 }
 
-static void on_own_exit(void *data, const LzExit *exit) {
-    LzRequest *request = data;
+void lz_request_note_exit(LzRequest *request, const LzExit *exit) {
     request->state = LZ_REQUEST_EXITED;
     take_exit(request, exit);
     if (request->run)
         lz_run_stop(request->run);
+}
+
+static void on_own_exit(void *request, const LzExit *exit) {
+    lz_request_note_exit(request, exit);
 }
 
 static void on_own_done(void *data, const LzExit *exit) {
@@ -66,7 +69,8 @@ static void on_helper_done(void *data, const LzExit *exit) {
     lz_request_finish(request);
 }
 
-static const LzChildHandlers own_handlers = {on_output, on_credit, on_input_closed, on_own_exit, on_own_done};
+static const LzChildHandlers own_handlers = {on_output, on_credit, on_input_closed, on_own_exit,
+                                             .on_done = on_own_done};
 static const LzChildHandlers helper_handlers = {.on_output = on_helper_output, .on_done = on_helper_done};
 
 static void hold(LzRequest *request, LzChild *child, const LzChildHandlers *handlers) {
@@ -131,6 +135,8 @@ void lz_request_kill(LzRequest *request, LzReason reason) {
         return lz_detached_kill_rest(request);
     if (!request->ending.reason && request->state < LZ_REQUEST_EXITED)
         request->ending.reason = is_frozen && reason == LZ_REASON_TIMEOUT ? LZ_REASON_ESCAPE : reason;
+    if (reason && !is_frozen && lz_cell_interrupt(request))
+        return;
     request->deadline = LZ_NEVER;
     if (request->question_watch)
         return lz_approval_close(request, LZ_WITHDRAWN);

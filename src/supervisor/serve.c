@@ -55,6 +55,15 @@ static bool take_snapshot(LzClient *client, const LzFrame *frame, GError **error
     return lz_snapshotting_begin(client, frame->channel, frame->message.text.text, error);
 }
 
+static bool end_context(LzClient *client, const LzFrame *frame, GError **error) {
+    if (lz_pause_is_callers(client->supervisor)) /* It might not die. */
+        return lz_fail(error, -LZ_CAUSE_PAUSED, LZ_IS_PAUSED);
+    if (!lz_interpreter_end_context(client->supervisor, frame->message.text.text, error))
+        return false;
+    lz_connection_send(client->connection, LZ_DONE, frame->channel, &(LzDone){0});
+    return true;
+}
+
 static bool connect_client(LzClient *client, const LzFrame *frame, GError **error) {
     client->grants += frame->message.connect.may_work;
     int fd = frame->fd_count && client->supervisor->clients.length < MAX_CLIENTS
@@ -129,6 +138,7 @@ static const struct {
     [LZ_PAUSE] = {pause_sandbox, CLAIMED, LZ_MAY_READ, true},
     [LZ_RESUME] = {resume, CLAIMED, LZ_MAY_WORK, true},
     [LZ_SNAPSHOT] = {take_snapshot, CLAIMED, LZ_MAY_READ, true},
+    [LZ_END_CONTEXT] = {end_context, CLAIMED, LZ_MAY_READ, true},
     [LZ_REMOVE] = {remove_sandbox, ALWAYS, LZ_MAY_READ, false},
 };
 

@@ -1,6 +1,8 @@
 /* A request's bytes, between its clients and its process. Credit is passed on from end to end, so little waits here. */
 #include "supervisor/supervisor.h"
 
+#include <string.h>
+
 enum { MAX_WAITING_INPUT = 8 * LZ_WINDOW };
 
 static size_t send_input(LzRequest *request, LzBytes bytes) {
@@ -15,6 +17,10 @@ static size_t send_input(LzRequest *request, LzBytes bytes) {
 
 void lz_request_feed(LzRequest *request) {
     GByteArray *input = request->input;
+    if (request->cell.interpreter && request->input_state == LZ_STDIN_ENDING && request->state == LZ_REQUEST_RUNNING) {
+        g_byte_array_append(input, (const guint8 *) "", 1); /* Its interpreter reads on. */
+        request->input_state = LZ_STDIN_ENDED;
+    }
     request->input_sent +=
         send_input(request, (LzBytes){input->data + request->input_sent, input->len - request->input_sent});
     if (request->input_sent >= input->len / 2 && request->input_sent) {
@@ -29,7 +35,8 @@ void lz_request_feed(LzRequest *request) {
 }
 
 bool lz_request_passes_input_at_once(const LzRequest *request) {
-    return request->state == LZ_REQUEST_RUNNING && !request->input->len && request->child->input_credit >= LZ_MAX_DATA;
+    return request->state == LZ_REQUEST_RUNNING && !request->cell.interpreter && !request->input->len
+        && request->child->input_credit >= LZ_MAX_DATA;
 }
 
 bool lz_request_take_input(LzClientChannel *channel, LzBytes bytes, GError **error) {
@@ -37,6 +44,8 @@ bool lz_request_take_input(LzClientChannel *channel, LzBytes bytes, GError **err
     channel->owed += (int64_t) bytes.size;
     if (channel->owed > LZ_WINDOW)
         return lz_fail(error, 0, "a client sent more input than it had credit for");
+    if (request->cell.interpreter && bytes.size && memchr(bytes.data, '\0', bytes.size))
+        return lz_fail(error, 0, "a client sent a NUL, which would end its cell's input");
     if (request->input_state != LZ_STDIN_OPEN || request->state > LZ_REQUEST_RUNNING)
         return true;
     /* Each channel comes with credit of its own, and a detached command may see any number of them. */

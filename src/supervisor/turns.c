@@ -6,10 +6,10 @@ bool lz_supervisor_takes_turns(const LzSupervisor *supervisor) {
     return supervisor->options.policy.approval || !lz_supervisor_is_lasting(supervisor);
 }
 
-static void start_clock(LzRequest *request) {
+static void start_clock(LzRequest *request, LzGroup *group) {
     request->supervisor->has_run = true;
     request->deadline = lz_deadline_after(request->limits.timeout);
-    lz_run_start(request->run, request->group, request->start.asked_at);
+    lz_run_start(request->run, group, request->start.asked_at);
 }
 
 static void tell_started(LzRequest *request) {
@@ -21,7 +21,17 @@ static void tell_started(LzRequest *request) {
         lz_client_channel_send(maker, LZ_STARTED, &(LzText){request->id});
 }
 
+static void proceed_with_cell(LzRequest *request) {
+    if (!lz_cell_reserve(request))
+        return;
+    start_clock(request, request->cell.interpreter->group);
+    tell_started(request);
+    lz_cell_send(request);
+}
+
 void lz_request_proceed(LzRequest *request) {
+    if (request->cell.interpreter)
+        return proceed_with_cell(request);
     LzSupervisor *supervisor = request->supervisor;
     LzSpare program;
     LzStart start = request->start;
@@ -30,7 +40,7 @@ void lz_request_proceed(LzRequest *request) {
         lz_request_adopt(request, &program);
     else if (!lz_request_reserve(request))
         return;
-    start_clock(request);
+    start_clock(request, request->group);
     tell_started(request);
     start.env = lz_supervisor_environment(supervisor, request->arena, &start);
     if (is_pooled) {
@@ -70,7 +80,9 @@ static LzRequest *find_next(const LzSupervisor *supervisor) {
     if (supervisor->state != LZ_SANDBOX_READY || supervisor->is_clearing || supervisor->pause)
         return NULL;
     for (const GList *each = supervisor->requests.head; each; each = each->next) {
-        if (((LzRequest *) each->data)->state == LZ_REQUEST_QUEUED)
+        const LzRequest *request = each->data;
+        if (request->state == LZ_REQUEST_QUEUED
+            && !(request->cell.interpreter && lz_interpreter_is_busy(request->cell.interpreter)))
             return each->data;
         if (lz_supervisor_takes_turns(supervisor))
             break;

@@ -79,7 +79,8 @@ def serving(lazaret: Runtime, size: int, policy: Mapping[str, object] | None = N
             flags: Sequence[str] = (), data: Path | None = None) -> Iterator[Caller]:
     """Once the default policy's pool is full."""
     scratch = Path(tempfile.mkdtemp())
-    (scratch / "default.yaml").write_text(json.dumps({**(policy or {}), "pool": {"size": size}}))
+    keys: dict[str, Any] = dict(policy or {})
+    (scratch / "default.yaml").write_text(json.dumps({**keys, "pool": {**keys.get("pool", {}), "size": size}}))
     data = data or scratch / "data"
     command = [str(lazaret.path), "--root", f"{scratch}/root", "--data", str(data), "--policies", str(scratch)]
     with subprocess.Popen([*command, "serve", *flags], stderr=subprocess.PIPE) as manager:

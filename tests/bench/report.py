@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 from egress import print_egress
+from interpreter import print_interpreter
 from manager import print_manager
 from measurements import ROWS, Race, Row
 from observer import print_observer
@@ -23,7 +24,7 @@ DECIMALS = {"ms": 2, "KiB": 0}
 TABLES = {"start": ROWS, "scale": SCALE_ROWS}
 REPORTS = {
     "sandbox": print_sandbox, "egress": print_egress, "manager": print_manager, "observer": print_observer,
-    "tiers": print_tiers, "targets": print_targets, "roots": print_roots,
+    "tiers": print_tiers, "targets": print_targets, "roots": print_roots, "interpreter": print_interpreter,
 }
 FIGURE_WIDTH = 12
 

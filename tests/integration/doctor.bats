@@ -36,7 +36,7 @@ doctor_after() {
 @test "what a sandbox can do without is absent, with a fix, and no failure" {
     run -0 env PATH=/absent "$LAZARET" --root "$ROOT" --data "$DATA" doctor
     finds apparmor absent "not enabled" "lsm="
-    finds images absent "skopeo is not in PATH" "install the packages skopeo and umoci"
+    finds images absent "skopeo is not in PATH" "install the package skopeo"
 }
 
 @test "doctor shows the range of host ids, and fails on a wrong one" {

@@ -56,7 +56,7 @@ pids_of() {
     mistake 'version: 1\nlimits:\n  memory: lots' "line 3" memory "'lots' is not a size"
     mistake '\non_escape: panic' "line 2" on_escape panic
     mistake '\nreadonly_root: maybe' "line 2" readonly_root
-    mistake '\nroot: /srv/rootfs' "line 2" "expected host, {dir: PATH} or {image: REFERENCE}"
+    mistake '\nroot: /srv/rootfs' "line 2" "expected host, {dir: PATH}, {image: REFERENCE} or {snapshot: NAME}"
     mistake 'mounts:\n  - source: /opt\n  - source: relative' "line 3" "must be an absolute path"
     mistake 'mounts:\n  - {source: /opt, target: /proc/sys}' "line 2" "is the sandbox's own"
     mistake '\nsyscalls: stricter' "line 2" "'stricter' is not default, strict or browser"

@@ -1,8 +1,13 @@
-"""Run code in lazaret's sandboxes, through `lazaret serve`. The manual is lazaret-api(7)."""
+"""Run code in lazaret's sandboxes, through `lazaret serve`. lazaret.aio is the same for asyncio."""
+from .admin import Admin
+from .cell import CodeError, CodeResult
 from .client import Client, Error
+from .ports import Response
 from .process import Process
 from .result import Copied, Result
-from .sandbox import Entry, Sandbox, run
+from .runs import cancel_run, get_run, run
+from .sandbox import Entry, Sandbox, sandboxes
 from .snapshot import Snapshot, snapshots
 
-__all__ = ["Client", "Copied", "Entry", "Error", "Process", "Result", "Sandbox", "Snapshot", "run", "snapshots"]
+__all__ = ["Admin", "Client", "CodeError", "CodeResult", "Copied", "Entry", "Error", "Process", "Response", "Result",
+           "Sandbox", "Snapshot", "cancel_run", "get_run", "run", "sandboxes", "snapshots"]

@@ -12,7 +12,9 @@ import socket
 import ssl
 import time
 import urllib.parse
-from typing import Any, Callable, Iterable, Iterator, Union
+from typing import Any, Callable, Iterable, Iterator, Mapping, Union
+
+from . import pool
 
 _CONNECT_SECONDS = 30
 # A node that is taken away says nothing. These notice that in a minute, however long a run is silent.
@@ -73,7 +75,7 @@ class _TlsConnection(http.client.HTTPConnection):
                     raise
 
 
-def _read_error(response: http.client.HTTPResponse) -> Error:
+def read_error(response: http.client.HTTPResponse) -> Error:
     problem = json.load(response) if response.headers.get_content_type() == "application/problem+json" else {}
     wait = response.headers.get("Retry-After", "")
     return Error(response.status, problem.get("detail", response.reason), float(wait) if wait.isdigit() else None,
@@ -100,6 +102,10 @@ def _send(connection: http.client.HTTPConnection, method: str, target: str, body
         # The manager has refused the body, and said why.
         connection.sock.settimeout(_CONNECT_SECONDS)
     return connection.getresponse()
+
+
+def quote(text: str) -> str:
+    return urllib.parse.quote(text, safe="", errors="surrogateescape")
 
 
 def _default_address() -> str:
@@ -129,33 +135,55 @@ class Client:
             other.address = url[:url.rindex("/v1/")]
         return other
 
+    def connect(self) -> http.client.HTTPConnection:
+        connection = (_TlsConnection(urllib.parse.urlsplit(self.address).netloc, self._names, self._tls) if self._tls
+                      else _UnixConnection(self.address))
+        try:
+            connection.connect()
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def target(self, route: str) -> str:
+        return urllib.parse.urlsplit(self.address).path.rstrip("/") + route if self._tls else route
+
+    def headers(self, **others: str) -> dict[str, str]:
+        return {**others, "Authorization": f"Bearer {self.token.strip()}"} if self._tls and self.token else others
+
     @contextlib.contextmanager
     def open(self, method: str, route: str, body: Body = None, *, is_repeatable: bool = True,
-             timeout: float | None = None) -> Iterator[http.client.HTTPResponse]:
-        """One request, on a connection of its own. To leave early cancels it.
+             timeout: float | None = None,
+             headers: Mapping[str, str] | None = None) -> Iterator[http.client.HTTPResponse]:
+        """One request. To leave early cancels it.
 
         It is sent again only if it is known to have started nothing. A connection that breaks later says no such thing.
         """
-        url = urllib.parse.urlsplit(self.address if self._tls else "")
-        headers = {"Content-Type": "application/json" if isinstance(body, dict) else "application/octet-stream"}
-        if self._tls and self.token:
-            headers["Authorization"] = f"Bearer {self.token.strip()}"
+        key = (self.address, self.ca_file, *self._names)
+        kind = "application/json" if isinstance(body, dict) else "application/octet-stream"
+        has_kind = body is None or any(name.lower() == "content-type" for name in headers or {})
+        sent = self.headers(**({} if has_kind else {"Content-Type": kind}), **(headers or {}))
         for tries_left in range(self.retries, -1, -1):
-            connection = (_TlsConnection(url.netloc, self._names, self._tls) if self._tls
-                          else _UnixConnection(self.address))
-            with contextlib.closing(connection):
-                try:
-                    connection.connect()
-                except OSError as failure:
-                    if not tries_left or isinstance(failure, ssl.SSLCertVerificationError):
-                        raise
-                else:
-                    connection.sock.settimeout(timeout)
-                    response = _send(connection, method, url.path.rstrip("/") + route, body, headers)
-                    if response.status < 300:
-                        yield response
+            try:  # Another try takes a new one, which may lead to another node.
+                connection = (tries_left == self.retries and pool.take(key)) or self.connect()
+            except OSError as failure:
+                if not tries_left or isinstance(failure, ssl.SSLCertVerificationError):
+                    raise
+            else:
+                with contextlib.ExitStack() as cleanup:
+                    cleanup.callback(connection.close)
+                    with pool.cancellation.get().watch(connection.sock):
+                        connection.sock.settimeout(timeout)
+                        response = _send(connection, method, self.target(route), body, sent)
+                        is_answer = response.status < 300 or "Lazaret-Port" in response.headers
+                        error = None if is_answer else read_error(response)
+                        if not error:
+                            yield response
+                    if not error:
+                        if response.isclosed() and not response.length and connection.sock:
+                            cleanup.pop_all()
+                            pool.keep(key, connection)
                         return
-                    error = _read_error(response)
                     if not tries_left or not error.is_passing or not is_repeatable:
                         raise error
             time.sleep(random.uniform(0.5, 1.5))

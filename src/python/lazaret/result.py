@@ -24,6 +24,7 @@ def read_pieces(response: http.client.HTTPResponse, on_dropped: Callable[[int], 
                 break
             line: dict[str, Any] = json.loads(text)
             if "reason" in line:
+                response.read()  # Its end, so that the connection can be used again.
                 return line
             for stream in line.keys() & {"stdout", "stderr"}:
                 yield stream, bytes_of(line, stream)
@@ -47,7 +48,8 @@ class Result:
     @classmethod
     def of(cls, answer: dict[str, Any]) -> Result:
         files = {name: base64.b64decode(data) for name, data in (answer.get("files") or {}).items()}
-        verdict = {key: value for key, value in answer.items() if key != "files" and not key.startswith("std")}
+        verdict = {key: value for key, value in answer.items()
+                   if key not in ("files", "results") and not key.startswith("std")}
         return cls(answer["reason"], answer["exit_code"], answer["hint"], bytes_of(answer, "stdout"),
                    bytes_of(answer, "stderr"), files, verdict)
 

@@ -1,4 +1,4 @@
-"""One-shot runs, and lasting sandboxes."""
+"""Lasting sandboxes."""
 from __future__ import annotations
 
 import builtins
@@ -6,12 +6,14 @@ import dataclasses
 import json
 import os
 import posixpath
+import socket
 import stat
-import urllib.parse
-from typing import IO, Any, Callable, Iterator, Mapping, Sequence, Union, overload
+from typing import IO, Any, Callable, Iterator, Mapping, Sequence, TypeVar, Union, overload
 
-from .client import Client, Error
-from .data import Data, Limits, read_body, request_body, send
+from . import ports
+from .cell import CodeResult
+from .client import Client, Error, quote
+from .data import Data, Limits, as_bytes, read_body, request_body, send
 from .pack import pack
 from .process import Process
 from .result import Copied, Result, read_pieces
@@ -19,29 +21,12 @@ from .snapshot import Snapshot, locate
 from .unpack import unpack
 
 LocalPath = Union[str, "os.PathLike[str]"]
-
-
-def run(command: Sequence[str] | None = None, *, stdin: Data | None = None, files: Mapping[str, Data] | None = None,
-        outputs: Sequence[str] | None = None, env: Mapping[str, str] | None = None, limits: Limits | None = None,
-        policy: str | None = None, agent: str | None = None, id: str | None = None, image: str | None = None,
-        snapshot: Snapshot | str | None = None, user: str | None = None, cwd: str | None = None,
-        client: Client | None = None) -> Result:
-    """Runs a command, or else the image's, in a sandbox of its own.
-
-    With an id, the same node does not run a repeated call again.
-    """
-    snapshot, client = locate(snapshot, client)
-    body = request_body(stdin, files, command=command, outputs=outputs, env=env, limits=limits, policy=policy,
-                        agent=agent, id=id, image=image, snapshot=snapshot, user=user, cwd=cwd)
-    return Result.of(client.call("POST", "/v1/runs", body))
+OnOutput = Callable[[str, bytes], object]
+AnyResult = TypeVar("AnyResult", bound=Result)
 
 
 def _limits(**given: str | float | None) -> Limits:
     return {key: value for key, value in given.items() if value is not None}
-
-
-def _quote(text: str) -> str:
-    return urllib.parse.quote(text, safe="", errors="surrogateescape")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,8 +61,12 @@ class Sandbox:
         """One that exists, by its id. Where there are several nodes, give its url instead."""
         client = client or Client()
         node = client.at(id) if "://" in id else client
+        return cls._of(client, node.call("GET", f"/v1/sandboxes/{quote(id.rpartition('/')[2])}"))
+
+    @classmethod
+    def _of(cls, client: Client, described: dict[str, Any]) -> Sandbox:
         sandbox = cls.__new__(cls)
-        sandbox._bind(client, node.call("GET", f"/v1/sandboxes/{_quote(id.rpartition('/')[2])}"))
+        sandbox._bind(client, described)
         return sandbox
 
     def describe(self) -> dict[str, Any]:
@@ -100,32 +89,61 @@ class Sandbox:
         """Keeps its files as they are now, for other sandboxes to start from. Processes are not kept."""
         return Snapshot.of(self._client.call("POST", f"{self._route}/snapshots", request_body(name=name)), self._client)
 
-    def exec(self, command: Sequence[str], *, stdin: Data | None = None, env: Mapping[str, str] | None = None,
-             timeout: str | float | None = None, on_output: Callable[[str, bytes], object] | None = None,
-             cwd: str | None = None, merge_stderr: bool = False, user: str | None = None) -> Result:
-        """Runs a command. on_output gets "stdout" or "stderr", and the bytes, as they come."""
-        body = request_body(stdin, command=command, env=env, limits=_limits(timeout=timeout) or None, cwd=cwd,
-                            merge_stderr=merge_stderr or None, user=user, stream=True)
+    def _stream(self, route: str, body: dict[str, Any], make: Callable[[dict[str, Any]], AnyResult],
+                on_output: OnOutput | None) -> AnyResult:
         output = {"stdout": bytearray(), "stderr": bytearray()}
-        with self._client.open("POST", f"{self._route}/exec", body) as response:
+        with self._client.open("POST", f"{self._route}/{route}", {**body, "stream": True}) as response:
             pieces = read_pieces(response)
             while True:
                 try:
                     stream, piece = next(pieces)
                 except StopIteration as end:
-                    return dataclasses.replace(Result.of(end.value), stdout_bytes=bytes(output["stdout"]),
+                    return dataclasses.replace(make(end.value), stdout_bytes=bytes(output["stdout"]),
                                                stderr_bytes=bytes(output["stderr"]))
                 output[stream] += piece
                 if on_output:
                     on_output(stream, piece)
 
+    def exec(self, command: Sequence[str], *, stdin: Data | None = None, env: Mapping[str, str] | None = None,
+             timeout: str | float | None = None, on_output: OnOutput | None = None, cwd: str | None = None,
+             merge_stderr: bool = False, user: str | None = None, files: Mapping[str, Data] | None = None,
+             outputs: Sequence[str] | None = None, output_limit: str | int | None = None) -> Result:
+        """Runs a command. on_output gets "stdout" or "stderr", and the bytes, as they come."""
+        body = request_body(stdin, files, command=command, env=env, cwd=cwd, merge_stderr=merge_stderr or None,
+                            limits=_limits(timeout=timeout, output=output_limit) or None, user=user, outputs=outputs)
+        return self._stream("exec", body, Result.of, on_output)
+
+    def run_code(self, code: str, *, language: str | None = None, context: str | None = None,
+                 timeout: str | float | None = None, on_output: OnOutput | None = None) -> CodeResult:
+        """Runs a cell of "python", "bash" or "javascript". Its variables last for the next of the same context."""
+        body = request_body(code=code, language=language, context=context, timeout=timeout)
+        if on_output:
+            return self._stream("code", body, CodeResult.of, on_output)
+        return CodeResult.of(self._client.call("POST", f"{self._route}/code", body))
+
+    def remove_context(self, context: str = "python") -> None:
+        """Kills its interpreter. A context that was given no name has that of its language."""
+        self._client.call("DELETE", f"{self._route}/contexts/{quote(context)}")
+
+    def request(self, port: int, path: str = "/", *, method: str = "GET", body: Data | None = None,
+                headers: Mapping[str, str] | None = None) -> ports.Response:
+        """One HTTP request to a server on its loopback. The path is sent as it is."""
+        with self._client.open(method, f"{self._route}/ports/{port}/{path.removeprefix('/')}",
+                               None if body is None else as_bytes(body), headers=headers) as response:
+            return ports.Response(response.status, response.headers, b"".join(read_body(response)))
+
+    def connect(self, port: int) -> socket.socket:
+        """A connection to a server on its loopback, for any protocol."""
+        return ports.connect(self._client, f"{self._route}/ports/{port}")
+
     def start(self, command: Sequence[str], *, stdin: Data | None = None, env: Mapping[str, str] | None = None,
               timeout: str | float | None = None, cwd: str | None = None, merge_stderr: bool = False,
-              terminal: tuple[int, int] | None = None, user: str | None = None) -> Process:
+              terminal: tuple[int, int] | None = None, user: str | None = None, files: Mapping[str, Data] | None = None,
+              output_limit: str | int | None = None) -> Process:
         """Starts a detached process. Its stdin stays open unless it is given here. terminal is (rows, columns)."""
         size = {"rows": terminal[0], "columns": terminal[1]} if terminal else None
-        body = request_body(stdin, command=command, env=env, limits=_limits(timeout=timeout) or None, cwd=cwd,
-                            merge_stderr=merge_stderr or None, terminal=size, user=user)
+        body = request_body(stdin, files, command=command, env=env, cwd=cwd, merge_stderr=merge_stderr or None,
+                            limits=_limits(timeout=timeout, output=output_limit) or None, terminal=size, user=user)
         return Process(self._client, self._route, self._client.call("POST", f"{self._route}/processes", body))
 
     def processes(self) -> builtins.list[Process]:
@@ -134,7 +152,7 @@ class Sandbox:
                 for each in self._client.call("GET", f"{self._route}/processes")]
 
     def _file(self, path: str) -> str:
-        return f"{self._route}/files/{_quote(path)}"
+        return f"{self._route}/files/{quote(path)}"
 
     def write(self, path: str, data: Data | IO[bytes]) -> None:
         """If it fails, what was there stays."""
@@ -168,7 +186,7 @@ class Sandbox:
                 page = json.loads(b"".join(read_body(response)))
             for each in page["entries"]:
                 yield Entry(each["name"], each["type"], each["size"], each["mode"])
-            query = f"depth=1&after={_quote(page['next'])}" if page["next"] else ""
+            query = f"depth=1&after={quote(page['next'])}" if page["next"] else ""
 
     def remove(self, path: str) -> None:
         """A file, a link or a whole tree."""
@@ -184,7 +202,7 @@ class Sandbox:
             directory, name = posixpath.split(remote)
             name = name or os.path.basename(os.path.abspath(source)) or "."
         copied = Copied()
-        answer = self._client.call("PUT", f"{self._route}/archive/{_quote(directory)}",
+        answer = self._client.call("PUT", f"{self._route}/archive/{quote(directory)}",
                                    lambda: pack(source, name, copied))
         for each in answer["files_left_out"]:
             copied.leave(each["path"], each["why"])
@@ -193,7 +211,7 @@ class Sandbox:
 
     def download(self, remote: str, local: LocalPath) -> Copied:
         """Makes local a copy of a tree or a file, or puts that into a local that ends in a slash."""
-        with self._client.open("GET", f"{self._route}/archive/{_quote(remote)}") as response:
+        with self._client.open("GET", f"{self._route}/archive/{quote(remote)}") as response:
             return unpack(read_body(response), posixpath.basename(remote.rstrip("/")), os.fspath(local),
                           int(response.headers["Lazaret-Max-Bytes"]))
 
@@ -209,3 +227,9 @@ class Sandbox:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def sandboxes(client: Client | None = None) -> list[Sandbox]:
+    """The caller's, oldest first."""
+    node = client or Client()
+    return [Sandbox._of(node, each) for each in node.call("GET", "/v1/sandboxes")]

@@ -1,0 +1,83 @@
+#include "base/fd.h"
+#include "base/log.h"
+#include "cli/remote.h"
+#include "client/ports.h"
+
+#include <signal.h>
+
+enum { LOOK_EVERY_MS = 1000, ABSENT = -404, UNREACHABLE = -502 };
+
+typedef struct {
+    const LzCall *call;
+    const char *route; /* The sandbox's. */
+    GError *end;
+} Forwarding;
+
+static LzExchange *ask(const Forwarding *forwarding, const char *route, bool upgrades, GError **error) {
+    g_autoptr(LzExchange) exchange = lz_remote_open(
+        forwarding->call, (LzExchangeRequest){.method = "GET", .route = route, .upgrades = upgrades}, error);
+    return exchange && lz_exchange_await(exchange, error) ? g_steal_pointer(&exchange) : NULL;
+}
+
+static LzExchange *connect_to(const Forwarding *forwarding, unsigned port, GError **error) {
+    g_autofree char *route = g_strdup_printf("%s/ports/%u", forwarding->route, port);
+    return ask(forwarding, route, true, error);
+}
+
+static void on_connection(const LzPort *port, int given_fd, void *forwarding) {
+    g_autoptr(GError) error = NULL;
+    lz_autofd int fd = given_fd;
+    g_autoptr(LzExchange) exchange = connect_to(forwarding, port->inner, &error);
+    if (exchange)
+        lz_forwarded_start(g_steal_fd(&fd), lz_exchange_steal_fd(exchange));
+    else
+        lz_log_warning("%s", error->message);
+}
+
+/* To ask does not keep the sandbox from idling. A manager that is away may come back. */
+static gboolean look_for_end(void *data) {
+    Forwarding *forwarding = data;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(LzExchange) exchange = ask(forwarding, forwarding->route, false, &error);
+    if (!exchange && error->code == ABSENT)
+        forwarding->end = g_steal_pointer(&error);
+    return !forwarding->end;
+}
+
+/* Port 1 stands for any, so that no server sees a connection that nobody has made. */
+static bool check_sandbox(const Forwarding *forwarding, GError **error) {
+    g_autoptr(LzExchange) exchange = connect_to(forwarding, 1, error);
+    return exchange || lz_forgive(error, UNREACHABLE);
+}
+
+static bool run(LzCall *call, GError **error) {
+    Forwarding forwarding = {call, .route = lz_remote_route(call, *call->args.items, NULL, NULL)};
+    LzPort *ports = lz_arena_array(call->arena, LzPort, call->args.count);
+    if (!check_sandbox(&forwarding, error))
+        return false;
+    for (size_t i = 1; i < call->args.count; i++)
+        if (!lz_port_listen(call->arena, call->args.items[i], &ports[i], error))
+            return false;
+    (void) signal(SIGPIPE, SIG_IGN);
+    for (size_t i = 1; i < call->args.count; i++) {
+        lz_port_accept(&ports[i], on_connection, &forwarding);
+        lz_print(g_strdup_printf("%s leads to port %u\n", ports[i].address, ports[i].inner), NULL);
+    }
+    g_timeout_add(LOOK_EVERY_MS, look_for_end, &forwarding);
+    while (!forwarding.end)
+        g_main_context_iteration(NULL, true);
+    g_propagate_error(error, forwarding.end);
+    return false;
+}
+
+const LzCommand lz_command_sandbox_forward = {
+    .name = "sandbox forward",
+    .usage = "[FLAGS] ID [ADDRESS:]PORT:PORT...",
+    .example = "5c5fcd7e1bbb07ae 8080:5173",
+    .summary = "Let whoever reaches a port of this machine reach one in a lasting sandbox",
+    .flags = (const LzFlag[]){LZ_SOCKET_FLAG, {0}},
+    .shared_flags = lz_place_flags,
+    .min_args = 2,
+    .max_args = SIZE_MAX,
+    .run = run,
+};
