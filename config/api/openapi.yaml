@@ -129,6 +129,47 @@ paths:
             application/x-ndjson:
               schema: {oneOf: [{$ref: "#/components/schemas/Piece"}, {$ref: "#/components/schemas/Result"}]}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/sandboxes/{id}/code:
+    parameters: [{$ref: "#/components/parameters/Id"}]
+    post:
+      operationId: runCode
+      summary: Run a cell in an interpreter that keeps its variables. To hang up interrupts it.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Code"}}}}
+      responses:
+        "200":
+          description: The result. With stream, a line for each piece of output, and then the result without that.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/CodeResult"}}
+            application/x-ndjson:
+              schema: {oneOf: [{$ref: "#/components/schemas/Piece"}, {$ref: "#/components/schemas/CodeResult"}]}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sandboxes/{id}/contexts/{context}:
+    parameters:
+      - {$ref: "#/components/parameters/Id"}
+      - {name: context, in: path, required: true, schema: {type: string}}
+    delete:
+      operationId: removeContext
+      summary: Kill a context's interpreter, and forget it.
+      responses:
+        "204": {description: The next cell gets a fresh one.}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sandboxes/{id}/ports/{port}/{path}:
+    parameters:
+      - {$ref: "#/components/parameters/Id"}
+      - {name: port, in: path, required: true, schema: {type: integer, minimum: 1, maximum: 65535}}
+      - {name: path, in: path, required: true, schema: {type: string}, description: It may hold slashes.}
+    get: &port
+      summary: Any request to a server on the sandbox's loopback, an upgrade too. An upgrade to tcp gives a plain connection.
+      responses:
+        "200":
+          description: Whatever the server answers, with any status.
+          headers: {Lazaret-Port: {schema: {type: integer}, description: Only the server's own answers have it.}}
+          content: {"*/*": {schema: {type: string, format: binary}}}
+        default: {$ref: "#/components/responses/Problem"}
+    post: *port
+    put: *port
+    patch: *port
+    delete: *port
   /v1/sandboxes/{id}/processes:
     parameters: [{$ref: "#/components/parameters/Id"}]
     post:
@@ -521,6 +562,31 @@ components:
         files: {$ref: "#/components/schemas/Files"}
         outputs: {$ref: "#/components/schemas/Words"}
         stream: {type: boolean, default: false}
+    Code:
+      type: object
+      required: [code]
+      additionalProperties: false
+      properties:
+        code: {type: string, description: Up to 256 KiB.}
+        language: {type: string, enum: [python, bash, javascript], description: "By default the context's, or python."}
+        context: {type: string, maxLength: 63, description: By default the name of the language.}
+        timeout: {$ref: "#/components/schemas/Quantity"}
+        stream: {type: boolean, default: false}
+    CodeResult:
+      allOf:
+        - $ref: "#/components/schemas/Result"
+        - type: object
+          required: [results, value, error, fresh, state_lost]
+          properties:
+            results: {type: array, items: {type: object, description: From a media type to data. Images are in base64.}}
+            value: {type: string, nullable: true, description: "That of the last expression, as text."}
+            error:
+              type: object
+              nullable: true
+              required: [name, value, traceback]
+              properties: {name: {type: string}, value: {type: string}, traceback: {type: string}}
+            fresh: {type: boolean, description: Whether it was its interpreter's first cell.}
+            state_lost: {type: boolean, description: Whether the variables of earlier cells are gone.}
     NewProcess:
       description: Its stdin stays open unless it is given here. It has no limit on time or output but those here.
       type: object

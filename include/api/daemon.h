@@ -3,7 +3,6 @@
 
 #include "api/buffers.h"
 #include "execution/execution.h"
-#include "protocol/stream.h"
 
 typedef struct LzHttpRequest LzHttpRequest;
 
@@ -65,7 +64,6 @@ typedef struct {
     /* Its user's. What it reads of the sandbox waits in one of these, and else in the answer's queue. */
     const LzExecution *execution;
     const LzConnection *upgraded;
-    const LzTunnel *tunnel;
     bool is_encoded; /* Whether it is streamed as JSON, and so may grow. */
     LzHolding holding;
 } LzSandboxUse;

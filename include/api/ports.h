@@ -1,11 +1,14 @@
 /* The route ports/PORT/PATH, which leads to a server in a sandbox. That server is hostile.
  *
- *   ports.c          one request and its answer
- *   port_headers.c   which headers pass. These rules make no system call
- *   port_tunnel.c    the connection after an upgrade */
+ *   ports.c          gets a socket that leads there, and after an upgrade passes its bytes on
+ *   port_request.c   writes the request anew, and port_answer.c the answer
+ *   port_headers.c   which headers pass. These rules make no system call */
 #pragma once
 
 #include "api/sandboxes.h"
+#include "protocol/stream.h"
+
+#include <llhttp.h>
 
 LzRouteFunction lz_route_port;
 
@@ -25,6 +28,41 @@ void lz_port_write_headers(const LzPortRequest *request, GString *head);
 /* The headers that the caller gets, for those that the server has sent. */
 LzPairs lz_port_filter_answer(LzArena *arena, const LzPortRequest *request, LzPairs headers);
 
-/* ---- port_tunnel.c. Answers 101, and then passes bytes both ways. early has come from the server already ---- */
+/* ---- One request, with a connection of its own. It lives in the request's arena, and is the request's data ---- */
 
-void lz_port_open_tunnel(LzForward *forward, const char *protocol, LzBytes early);
+typedef struct {
+    LzHttpRequest *request;
+    LzPortRequest asked;
+    LzChannel channel;
+    int fd; /* -1 until it is connected, and once the pump has it. */
+
+    /* port_request.c's. */
+    GByteArray *unsent;
+    guint write_watch;
+    bool is_chunked, has_body_ended;
+
+    /* port_answer.c's. */
+    llhttp_t parser;
+    enum { LZ_PORT_IN_HEAD, LZ_PORT_IN_BODY, LZ_PORT_AT_END } state;
+    size_t head_size;
+    const char *name, *value; /* Of the header that is being read. */
+    LzPairs headers;
+    uint64_t length;
+    GByteArray *held; /* Of its body until our answer has begun, or what follows a 101. */
+    guint read_watch;
+
+    LzPump *pump;
+} LzPortCall;
+
+/* ports.c. The first gives back the request, which is yet to be ended. The other two end it, now or later. */
+LzHttpRequest *lz_port_call_close(LzPortCall *call);
+void lz_port_call_refuse(LzPortCall *call, const char *detail);
+void lz_port_call_upgrade(LzPortCall *call, const char *protocol);
+
+/* The second is for a server that has answered already. */
+void lz_port_send_request(LzPortCall *call);
+void lz_port_drop_request(LzPortCall *call);
+
+/* The second is for when the request's body has ended, before which no answer can begin. It may end the request. */
+void lz_port_read_answer(LzPortCall *call);
+void lz_port_pass_answer(LzPortCall *call);

@@ -60,18 +60,12 @@ LzForward *lz_forward_open(LzHttpRequest *request, LzMessageType type, const voi
 /* Sends the streamed body as INPUT, as fast as credit comes. */
 void lz_forward_body(LzForward *forward, void (*on_body_sent)(LzForward *forward));
 
-/* As for a piece of the body, and for its end. */
-void lz_forward_send(LzForward *forward, const void *data, size_t size);
-void lz_forward_end(LzForward *forward);
-
 /* Cancels it unless its last frame has come, and gives back the request, which is yet to be ended. The second ends it.
  */
 LzHttpRequest *lz_forward_close(LzForward *forward);
 void lz_forward_refuse(LzForward *forward, LzFault fault, const char *detail);
 
 /* ---- exec.c and exec_upgrade.c ---- */
-
-#define LZ_UPGRADE_PROTOCOL "lazaret"
 
 LzRouteFunction lz_route_exec;
 

@@ -10,7 +10,7 @@ typedef struct {
     const char *method, *route; /* The route is escaped already. */
     const char *json;           /* The whole body, or NULL. */
     const char *stream_type;    /* In place of that: the Content-Type of a body that lz_exchange_write() sends. */
-    bool upgrades;              /* To the frames of protocol/messages.h. */
+    const char *upgrade;        /* The protocol to go on in, or NULL. */
 } LzExchangeRequest;
 
 /* A request and its answer. */

@@ -16,13 +16,10 @@ bool lz_port_listen(LzArena *arena, const char *text, LzPort *out, GError **erro
 /* Calls on_connection from the main loop, which takes over the fd. Returns the source. */
 guint lz_port_accept(const LzPort *port, void (*on_connection)(const LzPort *port, int fd, void *data), void *data);
 
-/* published.c. Carries the connections to these ports on one connection to a supervisor, from this channel up. */
+/* published.c. Asks a supervisor for a socket for each connection to these ports, from this channel up. */
 typedef struct LzPublished LzPublished;
 LzPublished *lz_published_new(LzPorts ports, LzConnection *connection, uint32_t first_channel);
-void lz_published_take(LzPublished *published, const LzFrame *frame);
+void lz_published_take(LzPublished *published, LzFrame *frame);
 
 /* Once the sandbox has ended. Gives its last bytes a moment to be read. */
 void lz_published_free(LzPublished *published);
-
-/* forwarded.c. Carries fd on a connection to the manager that has been upgraded for it. Takes over both. */
-void lz_forwarded_start(int fd, int upgraded_fd);

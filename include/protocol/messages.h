@@ -29,6 +29,7 @@
 /* A lasting sandbox outlives an upgrade. So a new type goes last, as does a new member of a message, which reads as
  * zero from an older sender. Raise the version for any other change. */
 enum { LZ_PROTOCOL_VERSION = 1 };
+#define LZ_UPGRADE_PROTOCOL "lazaret" /* Its name in HTTP. */
 
 enum {
     LZ_MAX_FRAME = 1 << 20, /* Without its header. */
@@ -134,7 +135,7 @@ typedef enum {
     LZ_OP_UNPACK,
     LZ_OP_DELETE,
     LZ_OP_DESCRIBE,
-    LZ_OP_CONNECT, /* To a port. It gets STARTED, and END_INPUT goes both ways. */
+    LZ_OP_CONNECT, /* To a port: see supervisor/ports.c. Its STARTED comes with a socket. */
     LZ_OPERATIONS,
 } LzOperation;
 

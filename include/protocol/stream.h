@@ -46,8 +46,8 @@ void lz_sink_end(LzSink *sink);
 void lz_sink_stop_credit(LzSink *sink);
 size_t lz_sink_waiting(const LzSink *sink);
 
-/* tunnel.c. Both directions of a stream socket, on a channel of LZ_OP_CONNECT. It sends STDOUT in the sandbox, and
- * INPUT outside. It takes over fd, and is NULL if there are too few fds. on_end must free it. */
+/* tunnel.c. Both directions of a stream socket, on a channel to a guest. It sends STDOUT in there, INPUT outside, and
+ * END_INPUT in both. It takes over fd, and is NULL if there are too few fds. on_end must free it. */
 typedef struct LzTunnel LzTunnel;
 LzTunnel *lz_tunnel_new(int fd, LzSender sender, LzMessageType type, void (*on_end)(void *data), void *data);
 void lz_tunnel_free(LzTunnel *tunnel);
@@ -59,6 +59,21 @@ void lz_tunnel_finish(LzTunnel *tunnel);
 /* As for its source, and its sink. */
 void lz_tunnel_flush(LzTunnel *tunnel);
 size_t lz_tunnel_waiting(const LzTunnel *tunnel);
+
+/* pump.c. Both directions between a caller's socket and one that leads into a sandbox, with no frames. early, of up to
+ * a page, goes to the caller first. It takes the sockets over, and the rest is as for a tunnel. */
+typedef struct LzPump LzPump;
+LzPump *lz_pump_new(int outer_fd, int inner_fd, LzBytes early, void (*on_end)(void *data), void *data);
+void lz_pump_free(LzPump *pump);
+
+/* For a caller who cannot be told that only one direction has ended. */
+void lz_pump_end_with_output(LzPump *pump);
+
+/* Once the sandbox has ended. It may call on_end. */
+void lz_pump_stop_input(LzPump *pump);
+
+/* The protocol of an upgrade that leaves just such bytes. */
+#define LZ_PLAIN_TCP "tcp"
 
 /* For TCP. What is passed on has been gathered already. */
 void lz_socket_send_at_once(int fd);

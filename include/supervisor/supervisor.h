@@ -22,6 +22,7 @@ typedef struct LzRequest LzRequest;
 typedef struct LzChild LzChild;
 typedef struct LzModule LzModule;
 typedef struct LzInterpreter LzInterpreter;
+typedef struct LzPortLink LzPortLink;
 typedef struct LzSnapshotting LzSnapshotting;
 
 /* ---- The sandbox ---- */
@@ -62,9 +63,9 @@ struct LzSupervisor {
     LzLimits limits;
     const char *created_at;
 
-    GQueue requests;    /* Those under way, oldest first. */
-    GQueue kept;        /* Detached commands that have ended. */
-    GQueue connections; /* The requests for ports. */
+    GQueue requests; /* Those under way, oldest first. */
+    GQueue kept;     /* Detached commands that have ended. */
+    GQueue links;    /* To ports. Their requests are in no queue. */
     GQueue interpreters;
     uint64_t commands;
     bool has_run;     /* Whether any command has been let start. */
@@ -240,7 +241,7 @@ typedef enum {
     LZ_REQUEST_QUEUED,
     LZ_REQUEST_GATHERING, /* All of its input, for an approver to see. */
     LZ_REQUEST_ASKING,
-    LZ_REQUEST_PREPARING, /* Its module, in the tier wasm, or its connection. */
+    LZ_REQUEST_PREPARING, /* Its module, in the tier wasm. One for a port stays so. */
     LZ_REQUEST_RUNNING,
     LZ_REQUEST_EXITED, /* Its output has yet to end, or its tree to die. */
     LZ_REQUEST_ENDED,
@@ -301,6 +302,7 @@ struct LzRequest {
     guint question_watch;
     LzModule *module; /* While it is being prepared. */
     LzCell cell;
+    LzPortLink *link;
 };
 
 static inline bool lz_request_is_command(const LzRequest *request) {
@@ -398,9 +400,12 @@ void lz_approval_close(LzRequest *request, LzAnswer otherwise);
 void lz_wasm_launch(LzRequest *request, const LzStart *start);
 void lz_wasm_close(LzRequest *request);
 
-/* ports.c */
+/* ports.c. The third is for the end of any request. The last comes before the connection to process 1 is freed. */
 bool lz_port_check(const LzSupervisor *supervisor, const LzStart *start, GError **error);
 void lz_port_connect(LzRequest *request);
+void lz_port_release(LzRequest *request);
+void lz_ports_end(LzSupervisor *supervisor);
+void lz_ports_lose_init(LzSupervisor *supervisor);
 
 /* ---- Interpreters ---- */
 
@@ -456,9 +461,8 @@ typedef struct {
     void (*on_exit)(void *data, const LzExit *exit);
     void (*on_done)(void *data, const LzExit *exit);
 
-    void (*on_started)(void *data); /* With the next, for a connection to a port. */
-    void (*on_output_end)(void *data);
-    void (*on_synced)(void *data, const LzExit *hits); /* For an interpreter, which alone may send RESULTS. */
+    void (*on_port_frame)(void *data, const LzFrame *frame); /* For a port, in place of the first three. */
+    void (*on_synced)(void *data, const LzExit *hits);       /* For an interpreter, which alone may send RESULTS. */
 } LzChildHandlers;
 
 typedef enum {

@@ -1,5 +1,4 @@
-/* An exec, or a request for a port, whose connection is upgraded to carry the protocol's frames, for our own command
- * line.
+/* An exec whose connection is upgraded to carry the protocol's frames, for our own command line.
  *
  * A supervisor is privileged, and reads no byte of a caller's. So each frame is parsed, checked and sent anew. */
 #include "api/sandboxes.h"
@@ -153,8 +152,7 @@ bool lz_exec_upgrade(LzHttpRequest *request, const LzStart *start, GError **erro
     upgrade->has_terminal = start->terminal.rows > 0;
     request->data = upgrade;
     request->on_hangup = on_hangup;
-    if (sandbox->status.needs_approval
-        && start->operation == LZ_OP_EXEC) /* A person must see the input before the command starts. */
+    if (sandbox->status.needs_approval) /* A person must see the input before the command starts. */
         begin_upgrade(upgrade);
     return true;
 }

@@ -27,25 +27,19 @@ static void send_unsent(LzForward *forward) {
     }
 }
 
-void lz_forward_send(LzForward *forward, const void *data, size_t size) {
-    size_t sent = forward->unsent->len ? 0 : lz_channel_write(&forward->channel, data, size);
+static void on_body(LzHttpRequest *request, const void *data, size_t size) {
+    LzForward *forward = request->data;
+    size_t sent = lz_channel_write(&forward->channel, data, size);
     if (sent == size)
         return;
     g_byte_array_append(forward->unsent, (const guint8 *) data + sent, (guint) (size - sent));
-    lz_http_pause_body(forward->request);
-}
-
-void lz_forward_end(LzForward *forward) {
-    forward->upload = LZ_UPLOAD_RECEIVED;
-    send_unsent(forward);
-}
-
-static void on_body(LzHttpRequest *request, const void *data, size_t size) {
-    lz_forward_send(request->data, data, size);
+    lz_http_pause_body(request);
 }
 
 static void on_body_end(LzHttpRequest *request) {
-    lz_forward_end(request->data);
+    LzForward *forward = request->data;
+    forward->upload = LZ_UPLOAD_RECEIVED;
+    send_unsent(forward);
 }
 
 void lz_forward_body(LzForward *forward, void (*on_body_sent)(LzForward *forward)) {

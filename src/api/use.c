@@ -12,8 +12,6 @@ static size_t count_held(const LzSandboxUse *use) {
     size_t waiting = use->execution ? lz_execution_gathered(use->execution) : (size_t) MAX(use->sandbox->uncredited, 0);
     if (use->upgraded)
         waiting = lz_connection_memory(use->upgraded);
-    if (use->tunnel)
-        waiting = lz_tunnel_waiting(use->tunnel);
     size_t plain = use->execution ? use->execution->results->len : 0; /* Those are JSON already. */
     return (waiting - plain) * (use->is_encoded ? MOST_GROWTH_IN_JSON : 1) + plain
         + lz_connection_memory(use->sandbox->connection);

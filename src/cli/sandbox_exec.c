@@ -1,6 +1,7 @@
 #include "base/fd.h"
 #include "cli/remote.h"
 #include "client/upgraded.h"
+#include "protocol/messages.h"
 
 static const char *make_request(const LzCall *call, const LzStart *start, GError **error) {
     LzWriter *writer = lz_writer_new(LZ_COMPACT);
@@ -34,8 +35,10 @@ static bool run_attached(LzCall *call, const char *id, const char *body, GError 
     lz_autofd int result_fd = -1;
     if (result && !lz_outcome_open_result(result, 0, &result_fd, error))
         return lz_wrap(error, "--result");
-    LzExchangeRequest request = {
-        .method = "POST", .route = lz_remote_route(call, id, "exec", NULL), .json = body, .upgrades = true};
+    LzExchangeRequest request = {.method = "POST",
+                                 .route = lz_remote_route(call, id, "exec", NULL),
+                                 .json = body,
+                                 .upgrade = LZ_UPGRADE_PROTOCOL};
     g_autoptr(LzExchange) exchange = lz_remote_open(call, request, error);
     return exchange && lz_exchange_await(exchange, error)
         && lz_upgraded_attend(lz_exchange_steal_fd(exchange), lz_flag_is_on(call, "tty"), result_fd, &call->exit_status,

@@ -3,8 +3,6 @@
 #include "cli/remote.h"
 #include "client/ports.h"
 
-#include <signal.h>
-
 enum { LOOK_EVERY_MS = 1000, ABSENT = -404, UNREACHABLE = -502 };
 
 typedef struct {
@@ -13,15 +11,27 @@ typedef struct {
     GError *end;
 } Forwarding;
 
-static LzExchange *ask(const Forwarding *forwarding, const char *route, bool upgrades, GError **error) {
+static LzExchange *ask(const Forwarding *forwarding, const char *route, const char *upgrade, GError **error) {
     g_autoptr(LzExchange) exchange = lz_remote_open(
-        forwarding->call, (LzExchangeRequest){.method = "GET", .route = route, .upgrades = upgrades}, error);
+        forwarding->call, (LzExchangeRequest){.method = "GET", .route = route, .upgrade = upgrade}, error);
     return exchange && lz_exchange_await(exchange, error) ? g_steal_pointer(&exchange) : NULL;
 }
 
 static LzExchange *connect_to(const Forwarding *forwarding, unsigned port, GError **error) {
     g_autofree char *route = g_strdup_printf("%s/ports/%u", forwarding->route, port);
-    return ask(forwarding, route, true, error);
+    return ask(forwarding, route, LZ_PLAIN_TCP, error);
+}
+
+static void on_end(void *data) {
+    g_autofree LzPump **pump = data;
+    g_clear_pointer(pump, lz_pump_free);
+}
+
+static void pass_on(int fd, int upgraded_fd) {
+    LzPump **pump = g_new(LzPump *, 1);
+    *pump = lz_pump_new(fd, upgraded_fd, (LzBytes){0}, on_end, pump);
+    if (!*pump)
+        on_end(pump);
 }
 
 static void on_connection(const LzPort *port, int given_fd, void *forwarding) {
@@ -29,7 +39,7 @@ static void on_connection(const LzPort *port, int given_fd, void *forwarding) {
     lz_autofd int fd = given_fd;
     g_autoptr(LzExchange) exchange = connect_to(forwarding, port->inner, &error);
     if (exchange)
-        lz_forwarded_start(g_steal_fd(&fd), lz_exchange_steal_fd(exchange));
+        pass_on(g_steal_fd(&fd), lz_exchange_steal_fd(exchange));
     else
         lz_log_warning("%s", error->message);
 }
@@ -38,7 +48,7 @@ static void on_connection(const LzPort *port, int given_fd, void *forwarding) {
 static gboolean look_for_end(void *data) {
     Forwarding *forwarding = data;
     g_autoptr(GError) error = NULL;
-    g_autoptr(LzExchange) exchange = ask(forwarding, forwarding->route, false, &error);
+    g_autoptr(LzExchange) exchange = ask(forwarding, forwarding->route, NULL, &error);
     if (!exchange && error->code == ABSENT)
         forwarding->end = g_steal_pointer(&error);
     return !forwarding->end;
@@ -58,7 +68,6 @@ static bool run(LzCall *call, GError **error) {
     for (size_t i = 1; i < call->args.count; i++)
         if (!lz_port_listen(call->arena, call->args.items[i], &ports[i], error))
             return false;
-    (void) signal(SIGPIPE, SIG_IGN);
     for (size_t i = 1; i < call->args.count; i++) {
         lz_port_accept(&ports[i], on_connection, &forwarding);
         lz_print(g_strdup_printf("%s leads to port %u\n", ports[i].address, ports[i].inner), NULL);

@@ -120,8 +120,8 @@ static bool send_all(LzExchange *exchange, const char *data, size_t size, GError
 static bool send_request(LzExchange *exchange, const LzExchangeRequest *request, GError **error) {
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%s %s HTTP/1.1\r\nHost: localhost\r\n", request->method, request->route);
-    if (request->upgrades)
-        g_string_append(text, "Connection: Upgrade\r\nUpgrade: lazaret\r\n");
+    if (request->upgrade)
+        g_string_append_printf(text, "Connection: Upgrade\r\nUpgrade: %s\r\n", request->upgrade);
     if (request->stream_type)
         g_string_append_printf(text, "Content-Type: %s\r\nTransfer-Encoding: chunked\r\n", request->stream_type);
     if (request->json)
@@ -136,7 +136,7 @@ LzExchange *lz_exchange_open(const LzExchangeRequest *request, GError **error) {
     *exchange = (LzExchange){.arena = lz_arena_new(),
                              .fd = -1,
                              .streams_body = request->stream_type != NULL,
-                             .upgrades = request->upgrades,
+                             .upgrades = request->upgrade != NULL,
                              .name = g_string_new(NULL),
                              .value = g_string_new(NULL)};
     llhttp_init(&exchange->parser, HTTP_RESPONSE, &settings);

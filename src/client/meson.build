@@ -1,7 +1,6 @@
 sources = files(
   'brief_io.c',
   'collector.c',
-  'forwarded.c',
   'http.c',
   'inputs.c',
   'one_command.c',

@@ -4,6 +4,7 @@
 
 #include <arpa/inet.h>
 #include <glib-unix.h>
+#include <signal.h>
 #include <string.h>
 
 typedef union {
@@ -67,6 +68,7 @@ static gboolean on_readable(int listener, GIOCondition condition, void *data) {
 
 guint lz_port_accept(const LzPort *port, void (*on_connection)(const LzPort *port, int fd, void *data), void *data) {
     lz_fd_raise_limit(NULL, NULL);
+    (void) signal(SIGPIPE, SIG_IGN);
     return g_unix_fd_add_full(G_PRIORITY_DEFAULT, port->fd, G_IO_IN, on_readable,
                               g_memdup2(&(Acceptor){port, on_connection, data}, sizeof(Acceptor)), g_free);
 }

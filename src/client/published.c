@@ -1,3 +1,4 @@
+#include "base/fd.h"
 #include "client/ports.h"
 
 enum { LAST_BYTES_MS = 2000 };
@@ -12,13 +13,15 @@ struct LzPublished {
 typedef struct {
     LzPublished *published;
     uint32_t channel;
-    LzTunnel *tunnel;
+    int fd; /* Until the pump has it. */
+    LzPump *pump;
 } Link;
 
 static void free_link(void *data) {
     Link *link = data;
     lz_connection_send(link->published->connection, LZ_CANCEL, link->channel, NULL);
-    g_clear_pointer(&link->tunnel, lz_tunnel_free);
+    g_clear_pointer(&link->pump, lz_pump_free);
+    lz_fd_clear(&link->fd);
     g_free(link);
 }
 
@@ -30,14 +33,10 @@ static void on_end(void *data) {
 static void on_connection(const LzPort *port, int fd, void *data) {
     LzPublished *published = data;
     Link *link = g_new(Link, 1);
-    *link = (Link){published, .channel = published->next_channel++};
+    *link = (Link){published, published->next_channel++, .fd = fd};
     lz_connection_send(published->connection, LZ_START, link->channel,
                        &(LzStart){.operation = LZ_OP_CONNECT, .port = port->inner});
     g_hash_table_insert(published->links, GUINT_TO_POINTER(link->channel), link);
-    link->tunnel = lz_tunnel_new(fd, (LzSender){published->connection, link->channel, .credit = LZ_WINDOW}, LZ_INPUT,
-                                 on_end, link);
-    if (!link->tunnel)
-        on_end(link);
 }
 
 LzPublished *lz_published_new(LzPorts ports, LzConnection *connection, uint32_t first_channel) {
@@ -49,10 +48,14 @@ LzPublished *lz_published_new(LzPorts ports, LzConnection *connection, uint32_t 
     return published;
 }
 
-void lz_published_take(LzPublished *published, const LzFrame *frame) {
-    const Link *link = g_hash_table_lookup(published->links, GUINT_TO_POINTER(frame->channel));
-    if (link)
-        lz_tunnel_take(link->tunnel, frame);
+void lz_published_take(LzPublished *published, LzFrame *frame) {
+    Link *link = g_hash_table_lookup(published->links, GUINT_TO_POINTER(frame->channel));
+    if (link && frame->type == LZ_STARTED && frame->fd_count)
+        link->pump = lz_pump_new(g_steal_fd(&link->fd), g_steal_fd(frame->fds), (LzBytes){0}, on_end, link);
+    if (link && !link->pump)
+        on_end(link);
+    else if (link && frame->type == LZ_DONE)
+        lz_pump_stop_input(link->pump);
 }
 
 static void note_time_is_up(void *timer) {

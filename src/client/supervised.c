@@ -88,7 +88,8 @@ bool lz_supervised_fork(LzSupervised *supervised, const LzOneCommand *command, i
 }
 
 void lz_supervised_claim(LzSupervised *supervised, const LzOneCommand *command, int fd) {
-    supervised->connection = lz_connection_new(fd, &(LzConnectionHandlers){on_frame, .on_close = on_close}, supervised);
+    supervised->connection =
+        lz_connection_new(fd, &(LzConnectionHandlers){on_frame, on_close, .takes_fds = true}, supervised);
     lz_connection_send(supervised->connection, LZ_CLAIM, LZ_CLAIM_CHANNEL,
                        &(LzClaim){.life = LZ_LIFE_ONE_COMMAND, .agent = command->agent});
 }

@@ -132,7 +132,7 @@ static bool may_read(void *data, size_t size, bool is_due) {
 }
 
 void lz_handle_connect(LzHandle *handle, int fd) {
-    LzConnectionHandlers handlers = {on_frame, on_close, false, only_forwards, may_read};
+    LzConnectionHandlers handlers = {on_frame, on_close, true, only_forwards, may_read};
     handle->connection = lz_connection_new(fd, &handlers, handle);
 }
 

@@ -34,6 +34,20 @@ static void on_end(void *port) {
     finish(port, NULL);
 }
 
+/* No fd can leave a guest. */
+static void start(Port *port) {
+    LzSender sender = {port->init->supervisor, port->channel, .credit = LZ_WINDOW};
+    if (!port->init->is_guest) {
+        lz_connection_send_fds(sender.connection, LZ_STARTED, port->channel, &(LzText){0}, &port->fd, 1);
+        return finish(port, NULL);
+    }
+    port->tunnel = lz_tunnel_new(g_steal_fd(&port->fd), sender, LZ_STDOUT, on_end, port);
+    if (port->tunnel)
+        lz_connection_send(sender.connection, LZ_STARTED, port->channel, &(LzText){0});
+    else
+        finish(port, "the sandbox has too many connections");
+}
+
 static void try_family(Port *port, int family);
 
 /* A server that listens on "localhost" may have taken either address. */
@@ -53,13 +67,8 @@ static gboolean on_connected(int fd, GIOCondition condition, void *data) {
         try_next(port);
         return G_SOURCE_REMOVE;
     }
-    LzSender sender = {port->init->supervisor, port->channel, LZ_WINDOW, .may_splice = !port->init->is_guest};
     lz_socket_send_at_once(fd);
-    port->tunnel = lz_tunnel_new(g_steal_fd(&port->fd), sender, LZ_STDOUT, on_end, port);
-    if (port->tunnel)
-        lz_connection_send(sender.connection, LZ_STARTED, port->channel, &(LzText){0});
-    else
-        finish(port, "the sandbox has too many connections");
+    start(port);
     return G_SOURCE_REMOVE;
 }
 

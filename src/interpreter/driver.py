@@ -277,6 +277,7 @@ def start() -> Callable[[str], None]:
         run = start_ipython()
     except Exception:
         run = run_plainly
+        sys.modules.pop("IPython", None)  # Or matplotlib would use what there is of it.
         vars(main)["display"] = display
     for name in sys.argv[1:]:
         with contextlib.suppress(ImportError):

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MAX_IMAGE = 4 << 20, PAGE = 300 };
+enum { MAX_IMAGE = 4 << 20, MAX_DEEP_LISTING = 16 << 10, PAGE = 300 };
 
 /* Of a READ that has succeeded. A worker that sends too little has sent an empty file. */
 static LzBytes content_of(const LzExecution *execution, bool *out_is_directory) {
@@ -102,8 +102,8 @@ static bool prepare_list(const LzToolArguments *given, LzExecution *execution, G
 static bool list_if_too_many(const LzToolArguments *given, const LzExecution *first, LzExecution *second,
                              GError **error) {
     bool is_directory = false;
-    content_of(first, &is_directory);
-    return first->fault && is_directory && prepare_list(given, second, error);
+    LzBytes listing = content_of(first, &is_directory);
+    return is_directory && (first->fault || listing.size > MAX_DEEP_LISTING) && prepare_list(given, second, error);
 }
 
 static void present_list(const LzToolArguments *given, const LzExecution *execution, LzToolResult *result) {

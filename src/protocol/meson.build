@@ -1,6 +1,7 @@
 sources = files(
   'connection.c',
   'messages.c',
+  'pump.c',
   'reader.c',
   'sink.c',
   'source.c',

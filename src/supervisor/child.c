@@ -79,6 +79,13 @@ static void finish(void *data) {
     g_free(child);
 }
 
+static bool take_for_port(LzChild *child, const LzFrame *frame) {
+    if (!child->handlers || !child->handlers->on_port_frame)
+        return false;
+    child->handlers->on_port_frame(child->data, frame);
+    return true;
+}
+
 static bool take_output(LzChild *child, const LzFrame *frame) {
     child->output_credit -= (int64_t) frame->message.bytes.size;
     int64_t most_debt = (int64_t) LZ_LAST_OUTPUT * (child->state == LZ_CHILD_EXITED || child->is_syncing);
@@ -87,6 +94,7 @@ static bool take_output(LzChild *child, const LzFrame *frame) {
         return false;
     if (child->handlers && child->handlers->on_output)
         child->handlers->on_output(child->data, frame->type, frame->message.bytes);
+    take_for_port(child, frame);
     return true;
 }
 
@@ -95,6 +103,8 @@ static bool take_credit(LzChild *child, const LzFrame *frame) {
     int64_t credit = MIN(frame->message.number.value, LZ_WINDOW - child->input_credit);
     if (credit < 0)
         return false;
+    if (frame->message.number.value <= LZ_WINDOW && take_for_port(child, frame))
+        return true;
     child->input_credit += credit;
     if (child->handlers && child->handlers->on_credit)
         child->handlers->on_credit(child->data, credit);
@@ -104,13 +114,6 @@ static bool take_credit(LzChild *child, const LzFrame *frame) {
 static bool take_close(LzChild *child, const LzFrame *frame) {
     if (child->handlers && child->handlers->on_input_closed)
         child->handlers->on_input_closed(child->data);
-    return true;
-}
-
-static bool take_news_of_port(LzChild *child, const LzFrame *frame) {
-    if (!child->handlers || !child->handlers->on_started)
-        return false;
-    (frame->type == LZ_STARTED ? child->handlers->on_started : child->handlers->on_output_end)(child->data);
     return true;
 }
 
@@ -162,7 +165,7 @@ static const struct {
     [LZ_CREDIT] = {take_credit, RUNNING | EXITED},  [LZ_EXITED] = {take_exit, WAITING | RUNNING},
     [LZ_CLOSE] = {take_close, RUNNING | EXITED},    [LZ_DONE] = {take_done, EXITED},
     [LZ_RESULTS] = {take_output, RUNNING | EXITED}, [LZ_SYNC] = {take_sync, RUNNING},
-    [LZ_STARTED] = {take_news_of_port, RUNNING},    [LZ_END_INPUT] = {take_news_of_port, RUNNING},
+    [LZ_STARTED] = {take_for_port, RUNNING},        [LZ_END_INPUT] = {take_for_port, RUNNING},
 };
 
 static bool on_frame(void *data, LzFrame *frame, GError **error) {

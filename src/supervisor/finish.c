@@ -30,8 +30,8 @@ static void retire(LzRequest *request) {
     lz_wasm_close(request);
     g_clear_handle_id(&request->pace_timer, g_source_remove);
     lz_cell_close(request);
+    lz_port_release(request);
     g_queue_remove(&supervisor->requests, request);
-    g_queue_remove(&supervisor->connections, request);
     supervisor->wants_spare = true;
 }
 

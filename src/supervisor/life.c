@@ -54,7 +54,9 @@ static void configure_init(const LzSupervisor *supervisor) {
 }
 
 static bool connect_init(LzSupervisor *supervisor) {
-    supervisor->init = lz_connection_new(g_steal_fd(&supervisor->sandbox->init_fd), &lz_init_handlers, supervisor);
+    LzConnectionHandlers handlers = lz_init_handlers;
+    handlers.takes_fds = !lz_supervisor_has_guest(supervisor); /* Sockets, for ports. */
+    supervisor->init = lz_connection_new(g_steal_fd(&supervisor->sandbox->init_fd), &handlers, supervisor);
     supervisor->ready_deadline = g_get_monotonic_time() + BOOT_SECONDS * G_TIME_SPAN_SECOND;
     configure_init(supervisor);
     if (supervisor->sandbox->proxy && !lz_supervisor_has_guest(supervisor)) { /* While that is still starting. */
@@ -172,6 +174,7 @@ void lz_supervisor_end(LzSupervisor *supervisor, LzReason reason, const char *ti
     }
     lz_snapshotting_abandon(supervisor);
     lz_pause_abandon(supervisor);
+    lz_ports_end(supervisor);
     if (!supervisor->is_clearing)
         lz_supervisor_clear(supervisor);
 }
@@ -202,6 +205,7 @@ void lz_supervisor_lose_init(LzSupervisor *supervisor, const GError *error) {
                                         .hint = error ? lz_arena_printf(supervisor->arena, "%s", error->message) : NULL,
                                         .lost_engine = lz_supervisor_has_guest(supervisor)};
     lz_supervisor_end(supervisor, LZ_REASON_NONE, NULL);
+    lz_ports_lose_init(supervisor);
     g_clear_pointer(&supervisor->init, lz_connection_free);
     g_autoptr(GError) ignored = NULL; /* Its removal tries again, and reports. */
     lz_sandbox_kill(supervisor->sandbox, &ignored);
@@ -209,8 +213,7 @@ void lz_supervisor_lose_init(LzSupervisor *supervisor, const GError *error) {
 }
 
 static void end_requests(LzSupervisor *supervisor) {
-    g_autoptr(GList) requests =
-        g_list_concat(g_list_copy(supervisor->requests.head), g_list_copy(supervisor->connections.head));
+    g_autoptr(GList) requests = g_list_copy(supervisor->requests.head);
     for (const GList *each = requests; each; each = each->next) {
         LzRequest *request = each->data;
         if (request->state == LZ_REQUEST_QUEUED)
@@ -245,7 +248,7 @@ void lz_supervisor_advance(LzSupervisor *supervisor) {
     lz_idle_report(supervisor);
     if (supervisor->state == LZ_SANDBOX_ENDING)
         end_requests(supervisor);
-    if (supervisor->state == LZ_SANDBOX_ENDING && !supervisor->requests.length && !supervisor->connections.length
+    if (supervisor->state == LZ_SANDBOX_ENDING && !supervisor->requests.length && !supervisor->links.length
         && !awaits_deaths(supervisor))
         supervisor->state = LZ_SANDBOX_ENDED;
     else

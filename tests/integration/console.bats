@@ -6,35 +6,10 @@ load helpers
 load sandbox
 load egress
 load manager
+load browser
 
 CONSOLE=http://127.0.0.1:9470 TOKEN=operator-0123456789abcdef
 WAITING='//article[not(contains(@class, "settled"))]'
-
-# Usage: browser ROUTE [JQ_OPTION]... JQ_BODY. Sets $output to the value of the answer.
-browser() {
-    output=$(jq -n "${@:2}" | "${CURL[@]}" --fail-with-body --max-time "$LAZARET_PATIENCE" --data-binary @- \
-        "http://127.0.0.1:9515/session${SESSION-}$1") || return
-    output=${output#'{"value":'} output=${output%'}'}
-}
-
-visit() {
-    browser /url --arg url "$1" '{$url}'
-}
-
-# Usage: evaluate JAVASCRIPT. $(SELECTOR) is an element.
-evaluate() {
-    browser /execute/sync --arg code "$1" '{args: [], script: "const $ = s => document.querySelector(s); return \($code)"}'
-}
-
-holds() {
-    evaluate "$1" && [[ $output == true ]]
-}
-
-# Usage: shows SELECTOR TEXT
-shows() {
-    browser /execute/sync --arg selector "$1" '{args: [$selector], script: "return document.querySelector(arguments[0]).innerText"}' &&
-        [[ $(jq -r . <<<"$output") == *"$2"* ]]
-}
 
 # Usage: find_element XPATH. Waits for it, and sets $ELEMENT to its route.
 find_element() {
@@ -55,15 +30,7 @@ sign_in() {
 open_console() {
     printf -- '- {name: %s, token: %s}\n' operator $TOKEN scraper "$TOKEN-2, role: metrics" >admins.yaml
     serve --admin-listen "${CONSOLE#*//}" --admin-tokens admins.yaml --socket-group nogroup
-    # In a pid namespace, so that all of the browser's processes end with the job.
-    HOME=$SCRATCH TMPDIR=$SCRATCH background unshare --pid --fork --kill-child --mount-proc chromedriver --port=9515 \
-        </dev/null &>chromedriver.out
-    wait_until "${CURL[@]}" --output /dev/null http://127.0.0.1:9515/status
-    # Chromium's own sandbox does not run as root.
-    browser '' '{capabilities: {alwaysMatch: {"goog:loggingPrefs": {browser: "ALL"}, "goog:chromeOptions": {args: [
-        "--headless", "--no-sandbox", "--disable-gpu", "--no-proxy-server", "--disable-component-update",
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--window-size=1400,1000"]}}}}' || fail "$output"
-    SESSION=/$(jq -r .sessionId <<<"$output")
+    open_browser
     visit $CONSOLE
 }
 

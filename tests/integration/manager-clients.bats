@@ -174,6 +174,7 @@ print(box.id)' $BASE "$ALICE" cert.pem >id
 
 @test "the server is as its OpenAPI description says" {
     write_policy asking <<<'approval: always'
+    write_policy writable <<<'{readonly_root: false, limits: {disk: 16M}}'
     serve
     run -0 /usr/bin/python3 "$BATS_TEST_DIRNAME/tools/api.py"
     output_is holds

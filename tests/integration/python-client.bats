@@ -161,3 +161,92 @@ END
     output_is later linked new secret self there untouched
     [[ $(stat -c %a place/{secret,new,new/file}) == $'700\n755\n755' ]]
 }
+
+@test "connections are used again, but not after a fork or a restart" {
+    serve
+    create
+    with_python "$MANAGER" <<'END'
+import signal, time
+made, connect = [], lazaret.Client.connect
+lazaret.Client.connect = lambda self: made.append(os.getpid()) or connect(self)
+def work():
+    box.exec(["true"]), box.write("a", "b"), box.read("a"), box.run_code("", language="bash"), lazaret.run(["true"])
+work()
+assert made == []
+if os.fork() == 0:
+    work()
+    os._exit(made != [os.getpid()])
+assert os.wait()[1] == 0
+for pid in open(f"/proc/{sys.argv[1]}/task/{sys.argv[1]}/children").read().split():
+    if b"callers" in open(f"/proc/{pid}/cmdline", "rb").read():
+        os.kill(int(pid), signal.SIGKILL)
+        while os.path.exists(f"/proc/{pid}"):
+            time.sleep(0.01)
+while os.system(f"curl -s --unix-socket {lazaret.Client().address} localhost/healthz"):
+    time.sleep(0.05)
+work()
+assert len(made) == 1
+END
+}
+
+@test "lazaret.aio has the same names, runs calls side by side, and cancels a request with its task" {
+    serve
+    create
+    with_python <<'END'
+import asyncio, inspect
+from lazaret import aio
+for name in lazaret.__all__:
+    own = getattr(lazaret, name)
+    assert hasattr(aio, name), name
+    for member, _ in inspect.getmembers(own, inspect.isroutine) if getattr(aio, name) is not own else []:
+        assert member.startswith("_") or member == "of" or hasattr(getattr(aio, name), member), (name, member)
+
+async def main():
+    async with aio.Sandbox(limits={"pids": 100}) as other:
+        waits = [other.exec(["sh", "-c", f"touch {n}; until [ $(ls | wc -l) = 20 ]; do sleep 0.1; done"]) for n in range(20)]
+        assert all(result.ok for result in await asyncio.gather(*waits))
+        assert len([entry async for entry in other.list()]) == 20
+        assert [each.id for each in await aio.sandboxes()] == [box.id, other.id]
+    same, began = await aio.Sandbox.attach(box.id), asyncio.Event()
+    cell = asyncio.create_task(same.run_code("x = 1; print()\nwhile True: pass", on_output=lambda *_: began.set()))
+    await began.wait()
+    cell.cancel()
+    assert (await same.run_code("x")).value == "1"
+    process = await same.start(["echo", "hello"])
+    assert [piece async for piece in process.output()] == [("stdout", b"hello\n")] and (await process.wait()).ok
+    await aio.run(["true"], id="one")
+    assert (await aio.get_run("one")).ok and (await aio.cancel_run("one")).ok
+    admin = aio.Admin()
+    assert await admin.approvals() == [] and "sandbox_" in await admin.metrics()
+    async for event in admin.events():
+        assert "event" in event
+        break
+asyncio.run(main())
+END
+}
+
+@test "a result shows its chart in a notebook, but none of the sandbox's HTML" {
+    serve
+    create
+    HOME=$SCRATCH with_python <<'END'
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.utils.capture import capture_output
+shell = InteractiveShell.instance()
+shell.user_ns["result"] = box.run_code("import pandas; table = pandas.DataFrame([1]); table.plot(); table")
+with capture_output() as shown:
+    shell.run_cell("result")
+assert [sorted(each.data) for each in shown.outputs] == [["text/plain"], ["image/png", "text/plain"]], shown.outputs
+END
+}
+
+@test "the example of an analysis draws its chart" {
+    serve
+    run -0 /usr/bin/python3 "$BATS_TEST_DIRNAME/../../deploy/example/analysis.py"
+    [[ ${#lines[@]} == 5 && $(head -c 4 chart.png) == ?PNG ]]
+}
+
+@test "the example of 200 attempts runs them all from one snapshot" {
+    serve
+    run -0 /usr/bin/python3 "$BATS_TEST_DIRNAME/../../deploy/example/attempts.py"
+    output_is "29 of 200 attempts passed"
+}

@@ -237,3 +237,29 @@ os.splice(idle.fileno(), os.dup2(1, int(sys.argv[1])), 1)'
     (($(cpu_time) > before))
     expect 200 POST "$BOX/pause"
 }
+
+@test "an interpreter keeps its variables through a timeout, and says when they are gone" {
+    open_sandbox
+    expect 200 POST "$BOX/code" '{"code": "kept=5; echo out; echo err >&2", "language": "bash"}'
+    answer_is '.stdout == "out\n" and .stderr == "err\n" and .fresh'
+    expect 200 POST "$BOX/code" '{"code": "sleep 1000", "language": "bash", "timeout": "1s"}'
+    answer_is '.reason == "timeout" and (.state_lost | not)'
+    expect 200 POST "$BOX/code" '{"code": "echo $kept; kill -9 $$", "language": "bash"}'
+    answer_is '.stdout == "5\n" and .state_lost'
+}
+
+@test "a port carries megabytes each way, and each end of sending" {
+    open_sandbox
+    start_process "$(request 'exec busybox nc -ll -p 7000 -e sh -c "cksum; head -c 3000000 /dev/zero"')"
+    background "$LAZARET" sandbox forward "$ID" 7000 &>forward.out
+    head -c 3000000 /dev/urandom >sent
+    answered() {
+        /usr/bin/python3 -c 'import socket, sys
+peer = socket.create_connection(("127.0.0.1", 7000))
+peer.sendall(sys.stdin.buffer.read())
+peer.shutdown(socket.SHUT_WR)
+sys.stdout.buffer.write(peer.makefile("rb").read())' <sent >answer 2>/dev/null && [[ -s answer ]]
+    }
+    wait_until answered
+    cmp answer <(cksum <sent && head -c 3000000 /dev/zero)
+}

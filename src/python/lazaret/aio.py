@@ -12,7 +12,14 @@ import sys
 from typing import TYPE_CHECKING, Any, AsyncIterator, Callable, Coroutine, Generator, Iterator, TypeVar
 
 from . import admin, pool, process, runs, sandbox, snapshot
-from .client import Client
+from .cell import CodeError, CodeResult
+from .client import Client, Error
+from .ports import Response
+from .result import Copied, Result
+from .sandbox import Entry
+
+__all__ = ["Admin", "Client", "CodeError", "CodeResult", "Copied", "Entry", "Error", "Process", "Response", "Result",
+           "Sandbox", "Snapshot", "cancel_run", "get_run", "run", "sandboxes", "snapshots"]
 
 T = TypeVar("T")
 if TYPE_CHECKING:

@@ -1,6 +1,7 @@
 """Holds the manager on $LAZARET_SOCKET to the OpenAPI description that it serves."""
 import importlib
 import json
+import re
 import threading
 from typing import Any
 
@@ -13,6 +14,8 @@ with client.open("GET", "/openapi.yaml") as served:
     SPEC = yaml.safe_load(served)
 METHODS = ["get", "post", "put", "delete", "patch"]
 called: set[tuple[str, str]] = set()
+fields_sent: dict[tuple[str, str], set[str]] = {}
+fields_described: dict[tuple[str, str], set[str]] = {}
 
 
 def strictly(node: Any) -> Any:
@@ -44,7 +47,8 @@ def call(method: str, route: str, body: Any = None, status: int = 200, query: st
     if isinstance(body, dict) and status < 300:
         schema = operation["requestBody"]["content"]["application/json"]["schema"]
         jsonschema.Draft4Validator(schema).validate(body)
-        assert body.keys() == schema["properties"].keys() - {"stdin_base64" if "stdin" in body else "stdin"}, body
+        fields_sent.setdefault((method, route), set()).update(body)
+        fields_described[method, route] = set(schema["properties"])
     connection = lazaret.client._UnixConnection(side_of(route).address)
     target = route.format(**parameters) + query
     connection.request(method.upper(), target, json.dumps(body) if isinstance(body, dict) else body)
@@ -56,7 +60,7 @@ def call(method: str, route: str, body: Any = None, status: int = 200, query: st
     if not text:
         assert "content" not in described
         return None
-    schema = described["content"][kind]["schema"]
+    schema = (described["content"].get(kind) or described["content"]["*/*"])["schema"]
     values = [json.loads(line) for line in text.splitlines()] if "json" in kind else []
     for value in values:
         jsonschema.Draft4Validator(schema).validate(value)
@@ -64,11 +68,13 @@ def call(method: str, route: str, body: Any = None, status: int = 200, query: st
 
 
 LIMITS = {"timeout": 9, "output": "1M"}
-ALL_LIMITS = {**LIMITS, "lifetime": "1m", "idle": "1m", "memory": "64Mi", "cpus": 0.5, "pids": 9, "workspace": "1M"}
-SANDBOX = {"policy": "default", "agent": "a", "env": {"A": "b"}, "files": {"in": "eA=="}, "limits": ALL_LIMITS}
+ALL_LIMITS = {**LIMITS, "lifetime": "1m", "idle": "1m", "memory": "128Mi", "cpus": 1.0, "pids": 30, "workspace": "1M",
+              "disk": "8M"}
+SANDBOX = {"policy": "default", "agent": "a", "user": "agent", "cwd": ".",
+           "env": {"A": "b"}, "files": {"in": "eA=="}, "limits": ALL_LIMITS}
 SCRIPT = "cat; printf '\\377' >&2; unshare -U true; pivot_root . .; truncate -s 1T big"
 COMMAND = {"command": ["sh", "-c", SCRIPT], "cwd": ".", "merge_stderr": False, "outputs": ["in", "big"]}
-EXEC = {**COMMAND, "env": {}, "files": {}, "limits": LIMITS}
+EXEC = {**COMMAND, "user": "agent", "env": {}, "files": {}, "limits": LIMITS}
 
 result = call("post", "/v1/runs", {**SANDBOX, **COMMAND, "id": "one", "stdin_base64": "/w=="})
 assert result.keys() | {"process"} == strictly(SPEC["components"]["schemas"]["Result"])["properties"].keys(), result
@@ -92,6 +98,7 @@ for change in "pause", "resume":
     call("post", "/v1/sandboxes/{id}/" + change, id=box)
 PROCESS = "/v1/sandboxes/{id}/processes/{process}"
 NEW_PROCESS = {"command": ["sh", "-c", "head -c 3000000 /dev/zero; echo ready; exec sleep 9"], "stdin": "", "cwd": "/",
+               "user": "agent",
                "merge_stderr": False, "env": {}, "limits": {}, "files": {}, "terminal": {"rows": 5, "columns": 9}}
 process = call("post", "/v1/sandboxes/{id}/processes", NEW_PROCESS, 201, id=box)["id"]
 call("get", "/v1/sandboxes/{id}/processes", id=box)
@@ -104,6 +111,24 @@ for method in "get", "delete":
     call(method, PROCESS, id=box, process=process)
 call("post", "/v1/sandboxes/{id}/exec", {**EXEC, "stdin": "text", "stream": False}, id=box)
 call("post", "/v1/sandboxes/{id}/exec", {**EXEC, "stdin_base64": "/w==", "stream": True}, id=box)
+for streams in False, True:
+    call("post", "/v1/sandboxes/{id}/code", {"code": "print(display(1)); 1 / 0", "language": "python", "context": "a",
+                                             "timeout": 30, "stream": streams}, id=box)
+lazaret.Sandbox.attach(box).run_code("""import socket, threading
+def serve(server):
+    while peer := server.accept()[0]:
+        peer.recv(9999), peer.sendall(b"HTTP/1.0 200 OK\\r\\n\\r\\nhello"), peer.close()
+threading.Thread(target=serve, args=[socket.create_server(("", 8000))]).start()""", context="a")
+for method in METHODS:
+    call(method, "/v1/sandboxes/{id}/ports/{port}/{path}", id=box, port="8000", path="a/b")
+call("delete", "/v1/sandboxes/{id}/contexts/{context}", status=204, id=box, context="a")
+call("post", "/v1/sandboxes/{id}/processes", {"command": ["true"], "stdin_base64": ""}, 201, id=box)
+writable = call("post", "/v1/sandboxes", {"policy": "writable"}, 201)["id"]
+snapshot = call("post", "/v1/sandboxes/{id}/snapshots", {"name": "a"}, 201, id=writable)["id"]
+call("post", "/v1/runs", {"policy": "writable", "snapshot": "a", "command": ["true"]})
+call("post", "/v1/sandboxes", {"policy": "writable", "snapshot": "a"}, 201)
+call("get", "/v1/snapshots")
+call("delete", "/v1/snapshots/{id}", status=204, id=snapshot)
 call("get", "/v1/overview")
 call("delete", "/v1/sandboxes/{id}", status=204, id=box)
 for route in "/healthz", "/readyz", "/openapi.yaml", "/v1/breakers", "/v1/events", "/metrics", "/":
@@ -119,12 +144,14 @@ call("get", "/v1/approvals/{id}", id=questions[0]["id"])
 call("post", "/v1/approvals/{id}", {"decision": "deny", "scope": "once"}, id=questions[0]["id"])
 held.join()
 
+for operation, described in fields_described.items():
+    assert fields_sent[operation] >= described - {"image"}, operation  # images.bats has a registry for that.
 for route, item in SPEC["paths"].items():
     for method in METHODS:
         assert ((method, route) in called) == (method in item), f"{method} {route} was not tried"
         if method not in item:
             try:
-                with side_of(route).open(method.upper(), route.format(id="x", path="x", process="x", agent="x")):
+                with side_of(route).open(method.upper(), re.sub("{.*?}", "x", route)):
                     raise AssertionError(f"{method} {route} is served and not described")
             except lazaret.Error as error:
                 assert error.status == 405, (method, route, error)
