@@ -113,7 +113,7 @@ call("post", "/v1/sandboxes/{id}/exec", {**EXEC, "stdin": "text", "stream": Fals
 call("post", "/v1/sandboxes/{id}/exec", {**EXEC, "stdin_base64": "/w==", "stream": True}, id=box)
 for streams in False, True:
     call("post", "/v1/sandboxes/{id}/code", {"code": "print(display(1)); 1 / 0", "language": "python", "context": "a",
-                                             "timeout": 30, "stream": streams}, id=box)
+                                             "timeout": 9, "stream": streams}, id=box)
 lazaret.Sandbox.attach(box).run_code("""import socket, threading
 def serve(server):
     while peer := server.accept()[0]:
