@@ -76,8 +76,10 @@ static gboolean on_ready(int fd, GIOCondition condition, void *data) {
 
 LzPump *lz_pump_new(int outer_fd, int inner_fd, LzBytes early, void (*on_end)(void *data), void *data) {
     LzPump *pump = g_new(LzPump, 1);
-    *pump = (LzPump){
-        {pump, outer_fd, inner_fd, .pipe = {-1, -1}}, {pump, inner_fd, outer_fd, .pipe = {-1, -1}}, on_end, .data = data};
+    *pump = (LzPump){{pump, outer_fd, inner_fd, .pipe = {-1, -1}},
+                     {pump, inner_fd, outer_fd, .pipe = {-1, -1}},
+                     on_end,
+                     .data = data};
     for (Flow **flow = (Flow *[]){&pump->in, &pump->out, NULL}; *flow; flow++) {
         (*flow)->waiting = *flow == &pump->out ? early.size : 0;
         if (pipe2((*flow)->pipe, O_CLOEXEC | O_NONBLOCK) < 0 || fcntl((*flow)->from_fd, F_SETFL, O_NONBLOCK) < 0
