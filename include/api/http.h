@@ -120,6 +120,7 @@ bool lz_http_has_begun(const LzHttpRequest *request);
 /* Copies the data to a queue without a bound: the route keeps that short, by on_written or lz_http_queued(). */
 void lz_http_write(LzHttpRequest *request, const void *data, size_t size);
 size_t lz_http_queued(const LzHttpRequest *request);
+bool lz_http_has_room(LzHttpRequest *request, size_t size); /* For so much more, within the caller's share. */
 
 /* The reader's time runs from now, as it otherwise does once the answer has ended. */
 void lz_http_await_reader(LzHttpRequest *request);

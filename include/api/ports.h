@@ -44,11 +44,11 @@ typedef struct {
     /* port_answer.c's. */
     llhttp_t parser;
     enum { LZ_PORT_IN_HEAD, LZ_PORT_IN_BODY, LZ_PORT_AT_END } state;
-    size_t head_size;
+    size_t head_size, bytes_without_body;
     const char *name, *value; /* Of the header that is being read. */
     LzPairs headers;
     uint64_t length;
-    GByteArray *held; /* Of its body until our answer has begun, or what follows a 101. */
+    GByteArray *held; /* Of its body, until it can be passed on, or what follows a 101. */
     guint read_watch;
 
     LzPump *pump;

@@ -149,8 +149,8 @@ void lz_bodies_retry(void);
 bool lz_dispatch_head(LzHttpCall *call, GError **error);
 bool lz_dispatch_request(LzHttpCall *call, GError **error);
 
-/* caller.c */
-bool lz_caller_may(const LzHttpCall *call, const LzRoute *route, GError **error);
+/* caller.c. roles are those that a route serves. */
+bool lz_caller_may(const LzHttpCall *call, uint32_t roles, GError **error);
 
 /* router.c. Sets the call's route, and what its pattern names. */
 bool lz_router_find(LzHttpCall *call, const char *method, const char *url, GError **error);

@@ -42,5 +42,8 @@ ssize_t lz_exchange_read(LzExchange *exchange, void *buffer, size_t size, GError
 bool lz_exchange_read_to(LzExchange *exchange, int fd, GError **error);
 char *lz_exchange_read_text(LzExchange *exchange, GError **error); /* To be freed. */
 
+/* To watch, for whoever must not wait for the answer to begin. */
+int lz_exchange_fd(const LzExchange *exchange);
+
 /* After an upgrade: the connection, of which nothing beyond the head has been read. */
 int lz_exchange_steal_fd(LzExchange *exchange);

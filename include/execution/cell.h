@@ -10,18 +10,15 @@
 #include "execution/execution.h"
 
 typedef struct {
-    const char *text; /* As it came. */
-    const LzJson *json;
-} LzBundle;
-
-typedef struct {
-    LZ_LIST(LzBundle) bundles;
-    const char *value;   /* As text, or NULL. */
-    const LzJson *error; /* Or NULL. */
+    LzStrings bundles; /* Each is sound JSON, as it came. */
+    const char *value; /* As text, or NULL. */
+    LzPairs error;     /* Its three members, or none. */
 } LzCellResults;
 
 /* Makes the execution that of a cell. language and context may be NULL. A fault of the request's if it is too long. */
 bool lz_cell_prepare(LzExecution *execution, const char *code, const char *language, const char *context,
                      GError **error);
 
+/* The first says so in the verdict, if there are more lines than the second takes. */
+void lz_cell_note_excess(LzExecution *execution);
 LzCellResults lz_cell_read(LzArena *arena, const LzExecution *execution);

@@ -139,7 +139,7 @@ typedef enum {
     LZ_OPERATIONS,
 } LzOperation;
 
-typedef struct {
+typedef struct {       /* NOLINT(clang-analyzer-optin.performance.Padding): grouped by whom they are for. */
     LzStrings command; /* For a file operation, its arguments. */
     LzStrings env;     /* NAME=VALUE. A client's are added to the sandbox's. */
     const char *cwd;   /* NULL for the sandbox's working directory, below which a relative one lies. */

@@ -75,5 +75,15 @@ void lz_pump_stop_input(LzPump *pump);
 /* The protocol of an upgrade that leaves just such bytes. */
 #define LZ_PLAIN_TCP "tcp"
 
+/* loopback.c. Connects to a port. The first handler gives a non-blocking TCP socket, or -1. The second comes from the
+ * main loop, takes over fd unless there is a failure, and must free the LzConnecting. */
+typedef struct {
+    int (*make_socket)(void *data, int family);
+    void (*on_done)(void *data, int fd, const char *failure);
+} LzConnectingHandlers;
+typedef struct LzConnecting LzConnecting;
+LzConnecting *lz_connecting_new(uint16_t port, LzConnectingHandlers handlers, void *data);
+void lz_connecting_free(LzConnecting *connecting);
+
 /* For TCP. What is passed on has been gathered already. */
 void lz_socket_send_at_once(int fd);

@@ -415,13 +415,12 @@ typedef struct {
 
 struct LzInterpreter {
     LzSupervisor *supervisor;
-    char *context;
+    char *context; /* NULL once that has been removed. */
     const LzLanguage *language;
     LzChild *child; /* NULL unless it runs. */
     LzGroup *group;
     LzRequest *cell;   /* The one that it is running. */
     unsigned requests; /* With those that wait. */
-    bool is_named;     /* By a caller, who has not removed it. */
     bool has_state;    /* As far as its callers know. */
     guint timer;
 };

@@ -10,20 +10,16 @@ const char *lz_caller_find_token(const LzHttpRequest *request) {
     return has_bearer ? given + strlen("Bearer ") : NULL;
 }
 
-/* A second line of defence, for a proxy in front of us that adds the token for whoever has signed in to it. A server in
- * a sandbox judges origins by itself, but for that of a page which has come from such a server. */
-static bool is_from_another_site(const LzHttpRequest *request, const LzRoute *route) {
+/* A second line of defence, for a proxy in front of us that adds the token for whoever has signed in to it. */
+static bool is_from_another_site(const LzHttpRequest *request) {
     const char *origin = lz_http_header(request, "Origin"), *host = origin ? strstr(origin, "://") : NULL;
-    if (!host || g_str_equal(route->method, LZ_ANY_METHOD))
-        return origin && !host;
-    return g_strcmp0(host + strlen("://"), lz_http_header(request, "Host")) != 0;
+    return origin && (!host || g_strcmp0(host + strlen("://"), lz_http_header(request, "Host")) != 0);
 }
 
-bool lz_caller_may(const LzHttpCall *call, const LzRoute *route, GError **error) {
+bool lz_caller_may(const LzHttpCall *call, uint32_t roles, GError **error) {
     const LzHttpRequest *request = &call->request;
-    uint32_t roles = route->roles;
     bool is_admin_side = call->listener->is_admin;
-    if (is_from_another_site(request, route))
+    if (is_from_another_site(request))
         return lz_fail(error, -LZ_FAULT_FORBIDDEN, "the request comes from a page of another site");
     if (roles & request->role && (is_admin_side || roles & LZ_CALLER))
         return true;

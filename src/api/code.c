@@ -38,12 +38,12 @@ bool lz_route_end_context(LzHttpRequest *request, GError **error) {
     return lz_forward_open(request, LZ_END_CONTEXT, &(LzText){request->process}, on_ended, error);
 }
 
-static void write_error(const LzJson *error, LzWriter *writer) {
-    if (!error)
+static void write_error(LzPairs error, LzWriter *writer) {
+    if (!error.count)
         return lz_writer_null(writer, "error");
     lz_writer_object(writer, "error");
-    for (const char **key = (const char *[]){"name", "value", "traceback", NULL}; *key; key++)
-        lz_writer_text(writer, *key, lz_json_text(error, *key), -1);
+    LZ_EACH (member, error)
+        lz_writer_text(writer, member->key, member->value, -1);
     lz_writer_object_end(writer);
 }
 
@@ -52,7 +52,7 @@ void lz_answer_write_cell(const LzExecution *execution, LzWriter *writer) {
     LzCellResults results = lz_cell_read(arena, execution);
     lz_writer_array(writer, "results");
     LZ_EACH (bundle, results.bundles)
-        lz_writer_raw(writer, NULL, bundle->text);
+        lz_writer_raw(writer, NULL, *bundle);
     lz_writer_array_end(writer);
     if (results.value)
         lz_writer_text(writer, "value", results.value, -1);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* What follows a 101 must fit the smallest of pipes. */
-enum { MAX_HEAD = 16 << 10, PIECE_OF_HEAD = 4096 };
+enum { MAX_HEAD = 16 << 10, SMALL_PIECE = 4096 };
 
 /* ---- Parsing ---- */
 
@@ -47,11 +47,9 @@ static int on_head_end(llhttp_t *parser) {
 }
 
 static int on_body(llhttp_t *parser, const char *data, size_t size) {
-    const LzPortCall *call = parser->data;
-    if (lz_http_has_begun(call->request))
-        lz_http_write(call->request, data, size);
-    else
-        g_byte_array_append(call->held, (const guint8 *) data, (guint) size);
+    LzPortCall *call = parser->data;
+    call->bytes_without_body = 0;
+    g_byte_array_append(call->held, (const guint8 *) data, (guint) size);
     return 0;
 }
 
@@ -67,10 +65,17 @@ static int on_complete(llhttp_t *parser) {
 
 static gboolean on_readable(int fd, GIOCondition condition, void *data);
 
+/* With no room in the API's buffers, it goes on in the smallest of pieces. */
+static size_t choose_piece(LzPortCall *call) {
+    return call->state != LZ_PORT_IN_HEAD && lz_http_has_room(call->request, call->held->len + LZ_MAX_QUEUED)
+        ? LZ_MAX_QUEUED
+        : SMALL_PIECE;
+}
+
 /* It is read only as fast as the caller reads. */
 static void pace(LzPortCall *call) {
     size_t waiting = lz_http_queued(call->request) + call->held->len;
-    if (call->state == LZ_PORT_AT_END || waiting >= LZ_MAX_QUEUED)
+    if (call->state == LZ_PORT_AT_END || waiting >= choose_piece(call))
         g_clear_handle_id(&call->read_watch, g_source_remove);
     else if (!call->read_watch)
         call->read_watch = g_unix_fd_add(call->fd, G_IO_IN, on_readable, call);
@@ -84,11 +89,8 @@ static void begin_answer(LzPortCall *call) {
     LzPairs passed = lz_port_filter_answer(call->request->arena, &call->asked, call->headers);
     LZ_EACH (header, passed)
         lz_http_set_header(call->request, header->key, header->value);
-    if (call->parser.status_code == 101)
-        return;
-    lz_http_begin_sized(call->request, call->parser.status_code, call->length);
-    lz_http_write(call->request, call->held->data, call->held->len);
-    g_byte_array_set_size(call->held, 0);
+    if (call->parser.status_code != 101)
+        lz_http_begin_sized(call->request, call->parser.status_code, call->length);
 }
 
 void lz_port_pass_answer(LzPortCall *call) {
@@ -98,6 +100,11 @@ void lz_port_pass_answer(LzPortCall *call) {
         return lz_port_call_refuse(call, "the server has switched protocols unasked");
     if (may_begin && !lz_http_has_begun(call->request))
         begin_answer(call);
+    if (lz_http_has_begun(call->request)) {
+        lz_http_write(call->request, call->held->data, call->held->len);
+        g_byte_array_unref(call->held);
+        call->held = g_byte_array_new();
+    }
     pace(call);
     if (may_begin && call->parser.status_code == 101)
         lz_port_call_upgrade(call, protocol);
@@ -108,9 +115,10 @@ void lz_port_pass_answer(LzPortCall *call) {
 static gboolean on_readable(int fd, GIOCondition condition, void *data) {
     static char buffer[LZ_MAX_QUEUED];
     LzPortCall *call = data;
-    ssize_t size = read(fd, buffer, call->state == LZ_PORT_IN_HEAD ? PIECE_OF_HEAD : sizeof buffer);
+    ssize_t size = read(fd, buffer, choose_piece(call));
     if (size < 0 && errno == EAGAIN)
         return G_SOURCE_CONTINUE;
+    call->bytes_without_body += (size_t) MAX(size, 0);
     llhttp_errno_t result = size > 0 ? llhttp_execute(&call->parser, buffer, (size_t) size)
         : size                       ? HPE_INTERNAL
                                      : llhttp_finish(&call->parser);
@@ -120,7 +128,8 @@ static gboolean on_readable(int fd, GIOCondition condition, void *data) {
     }
     if (call->state == LZ_PORT_AT_END && call->unsent->len)
         lz_port_drop_request(call);
-    if (call->state == LZ_PORT_AT_END || (size > 0 && result == HPE_OK))
+    if (call->state == LZ_PORT_AT_END
+        || (size > 0 && result == HPE_OK && call->bytes_without_body <= 2 * (size_t) MAX_HEAD))
         lz_port_pass_answer(call);
     else
         lz_port_call_refuse(call,

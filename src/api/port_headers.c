@@ -11,7 +11,7 @@
 static const char *const kept_from_server[] = {
     OF_ONE_HOP, "authorization", "expect", "host", "proxy-authorization", "proxy-connection", NULL};
 
-/* These would speak for all of the API's address, or lead the caller on by themselves. */
+/* These would speak for all of the API's address, or lead the caller, or a proxy on its way, elsewhere. */
 static const char *const kept_from_caller[] = {OF_ONE_HOP,
                                                "access-control-allow-credentials",
                                                "access-control-allow-origin",
@@ -25,6 +25,10 @@ static const char *const kept_from_caller[] = {OF_ONE_HOP,
                                                "report-to",
                                                "service-worker-allowed",
                                                "strict-transport-security",
+                                               "x-accel-redirect",
+                                               "x-lighttpd-send-file",
+                                               "x-reproxy-url",
+                                               "x-sendfile",
                                                NULL};
 
 static bool is_among(const char *const *names, const char *name) {
@@ -41,7 +45,9 @@ static const char *find(LzPairs headers, const char *name) {
 
 /* A browser gets here only through a proxy that adds the token, and its cookies are then as good as that. */
 static bool is_browsers_cookie(const LzPortRequest *request, const char *name) {
-    return is_among((const char *[]){"cookie", "set-cookie", NULL}, name) && find(request->headers, "Sec-Fetch-Site");
+    const char *agent = find(request->headers, "User-Agent");
+    bool is_browser = find(request->headers, "Sec-Fetch-Site") || (agent && g_str_has_prefix(agent, "Mozilla/"));
+    return is_browser && is_among((const char *[]){"cookie", "set-cookie", NULL}, name);
 }
 
 void lz_port_write_headers(const LzPortRequest *request, GString *head) {

@@ -150,6 +150,10 @@ size_t lz_http_queued(const LzHttpRequest *request) {
     return lz_http_call_of(request)->queued;
 }
 
+bool lz_http_has_room(LzHttpRequest *request, size_t size) {
+    return lz_holding_may_grow(&lz_http_call_of(request)->holding, size, size);
+}
+
 void lz_http_await_reader(LzHttpRequest *request) {
     LzHttpCall *call = lz_http_call_of(request);
     if (call->connection)

@@ -48,7 +48,7 @@ bool lz_router_find(LzHttpCall *call, const char *method, const char *url, GErro
         for (const LzRoute *route = tables[i]; route->method; route++) {
             if (!matches(&call->request, route->pattern, path))
                 continue;
-            if (!lz_caller_may(call, route, error))
+            if (!lz_caller_may(call, route->roles, error))
                 return false;
             if (g_str_equal(route->method, method) || g_str_equal(route->method, LZ_ANY_METHOD)) {
                 call->route = route;

@@ -3,6 +3,8 @@
 #include "cli/remote.h"
 #include "client/ports.h"
 
+#include <glib-unix.h>
+
 enum { LOOK_EVERY_MS = 1000, ABSENT = -404, UNREACHABLE = -502 };
 
 typedef struct {
@@ -11,53 +13,67 @@ typedef struct {
     GError *end;
 } Forwarding;
 
-static LzExchange *ask(const Forwarding *forwarding, const char *route, const char *upgrade, GError **error) {
-    g_autoptr(LzExchange) exchange = lz_remote_open(
-        forwarding->call, (LzExchangeRequest){.method = "GET", .route = route, .upgrade = upgrade}, error);
-    return exchange && lz_exchange_await(exchange, error) ? g_steal_pointer(&exchange) : NULL;
+static LzExchange *ask(const Forwarding *forwarding, unsigned port, GError **error) {
+    g_autofree char *route =
+        port ? g_strdup_printf("%s/ports/%u", forwarding->route, port) : g_strdup(forwarding->route);
+    return lz_remote_open(forwarding->call,
+                          (LzExchangeRequest){.method = "GET", .route = route, .upgrade = port ? LZ_PLAIN_TCP : NULL},
+                          error);
 }
 
-static LzExchange *connect_to(const Forwarding *forwarding, unsigned port, GError **error) {
-    g_autofree char *route = g_strdup_printf("%s/ports/%u", forwarding->route, port);
-    return ask(forwarding, route, LZ_PLAIN_TCP, error);
-}
+typedef struct {
+    int fd; /* Until the pump has it. */
+    LzExchange *exchange;
+    LzPump *pump;
+} Link;
 
 static void on_end(void *data) {
-    g_autofree LzPump **pump = data;
-    g_clear_pointer(pump, lz_pump_free);
+    g_autofree Link *link = data;
+    g_clear_pointer(&link->pump, lz_pump_free);
+    g_clear_pointer(&link->exchange, lz_exchange_free);
+    lz_fd_clear(&link->fd);
 }
 
-static void pass_on(int fd, int upgraded_fd) {
-    LzPump **pump = g_new(LzPump *, 1);
-    *pump = lz_pump_new(fd, upgraded_fd, (LzBytes){0}, on_end, pump);
-    if (!*pump)
-        on_end(pump);
-}
-
-static void on_connection(const LzPort *port, int given_fd, void *forwarding) {
+static gboolean on_answer(int fd, GIOCondition condition, void *data) {
     g_autoptr(GError) error = NULL;
-    lz_autofd int fd = given_fd;
-    g_autoptr(LzExchange) exchange = connect_to(forwarding, port->inner, &error);
-    if (exchange)
-        pass_on(g_steal_fd(&fd), lz_exchange_steal_fd(exchange));
+    Link *link = data;
+    if (lz_exchange_await(link->exchange, &error))
+        link->pump =
+            lz_pump_new(g_steal_fd(&link->fd), lz_exchange_steal_fd(link->exchange), (LzBytes){0}, on_end, link);
     else
         lz_log_warning("%s", error->message);
+    g_clear_pointer(&link->exchange, lz_exchange_free);
+    if (!link->pump)
+        on_end(link);
+    return G_SOURCE_REMOVE;
+}
+
+static void on_connection(const LzPort *port, int fd, void *forwarding) {
+    g_autoptr(GError) error = NULL;
+    Link *link = g_new(Link, 1);
+    *link = (Link){fd, .exchange = ask(forwarding, port->inner, &error)};
+    if (link->exchange) {
+        g_unix_fd_add(lz_exchange_fd(link->exchange), G_IO_IN, on_answer, link);
+        return;
+    }
+    lz_log_warning("%s", error->message);
+    on_end(link);
 }
 
 /* To ask does not keep the sandbox from idling. A manager that is away may come back. */
 static gboolean look_for_end(void *data) {
     Forwarding *forwarding = data;
     g_autoptr(GError) error = NULL;
-    g_autoptr(LzExchange) exchange = ask(forwarding, forwarding->route, NULL, &error);
-    if (!exchange && error->code == ABSENT)
+    g_autoptr(LzExchange) exchange = ask(forwarding, 0, &error);
+    if (exchange && !lz_exchange_await(exchange, &error) && error->code == ABSENT)
         forwarding->end = g_steal_pointer(&error);
     return !forwarding->end;
 }
 
 /* Port 1 stands for any, so that no server sees a connection that nobody has made. */
 static bool check_sandbox(const Forwarding *forwarding, GError **error) {
-    g_autoptr(LzExchange) exchange = connect_to(forwarding, 1, error);
-    return exchange || lz_forgive(error, UNREACHABLE);
+    g_autoptr(LzExchange) exchange = ask(forwarding, 1, error);
+    return exchange && (lz_exchange_await(exchange, error) || lz_forgive(error, UNREACHABLE));
 }
 
 static bool run(LzCall *call, GError **error) {

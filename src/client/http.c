@@ -247,6 +247,10 @@ char *lz_exchange_read_text(LzExchange *exchange, GError **error) {
     return size == 0 ? g_string_free(g_steal_pointer(&text), false) : NULL;
 }
 
+int lz_exchange_fd(const LzExchange *exchange) {
+    return exchange->fd;
+}
+
 int lz_exchange_steal_fd(LzExchange *exchange) {
     return g_steal_fd(&exchange->fd);
 }

@@ -1,4 +1,5 @@
 /* An execution's command, and its output. */
+#include "execution/cell.h"
 #include "execution/steps.h"
 
 static void ignore_frame(LzChannel *channel, const LzFrame *frame) {
@@ -58,6 +59,8 @@ static void on_done(LzExecution *execution, const LzDone *done) {
         execution->verdict = verdict;
         execution->is_fresh = done->is_fresh;
         execution->has_lost_state = done->has_lost_state;
+        if (execution->start.context)
+            lz_cell_note_excess(execution);
     } else {
         lz_execution_blame(execution, LZ_FAULT_OURS, error->message);
     }

@@ -118,7 +118,7 @@ static bool make_work(const LzPull *pull, int *out_fd, GError **error) {
     lz_autofd int jail_fd = -1;
     return lz_tree_remove(pull->staging.fd, JAIL, error)
         && lz_tree_make_directory(pull->staging.fd, JAIL, &jail_fd, error)
-        && lz_tree_make_directory(jail_fd, WORK + 1, out_fd, error);
+        && lz_tree_make_directory(jail_fd, &WORK[1], out_fd, error);
 }
 
 /* It copies to target, or if that is NULL prints the manifest to OUTPUT in its directory, which it gives. */

@@ -8,7 +8,7 @@
     const post = (method, given) => new Promise((resolve, reject) =>
         session.post(method, given, (error, answer) => error ? reject(error) : resolve(answer)));
     const send = (kind, record) => channel.write(`\n${kind}${JSON.stringify(record)}\n`);
-    const LINGER_MS = 2000;
+    const LINGER_MS = 5000;
     let count = 0, abort = null;
 
     class Ending extends Error {
@@ -39,9 +39,21 @@
         return globalThis.__fetched;
     }
 
+    function isSound(code) {
+        try {
+            return Boolean(new vm.Script(`(async () => {${code}\n})`));
+        } catch (error) {
+            return false;
+        }
+    }
+
+    // The inspector has no import(). One that is in a string or a comment stays, as it would be sound with an "@" too.
+    const replaceImports = code => code.replace(/(?<![\w$.])import(?=\s*\()/g,
+        (word, at) => isSound(`${code.slice(0, at)}@${code.slice(at)}`) ? word : "__load");
+
     // Only the inspector takes a top-level await and a second "const", and only vm can break into a loop.
     async function evaluate(code) {
-        const expression = `${code.replace(/(?<![\w$.])import\(/g, "__load(")}\n//# sourceURL=cell-${++count}`;
+        const expression = `${replaceImports(code)}\n//# sourceURL=cell-${++count}`;
         globalThis.__begin = () => post("Runtime.evaluate", {expression, replMode: true, objectGroup: "cell"});
         const {result, exceptionDetails} = await vm.runInThisContext("__begin()", {breakOnSigint: true});
         const value = await fetchValue(result);
@@ -58,7 +70,9 @@
         if (value !== undefined && abort === own)
             send("V", await represent(value));
         await new Promise(setImmediate);
-        while (countWork() > before && Date.now() < deadline && abort === own) {
+        while (countWork() > before && abort === own) {
+            if (Date.now() > deadline)
+                return console.error("[callbacks are still pending, and what they print may be missed; await them]");
             await new Promise(resolve => setTimeout(resolve, 5));
             await new Promise(setImmediate);
         }

@@ -4,28 +4,24 @@ Its arguments are modules to import ahead.
 """
 from __future__ import annotations
 
+import ast
+import base64
+import contextlib
+import importlib.util
+import inspect
+import io
+import json
+import linecache
+import os
 import signal
+import site
 import sys
-
-signal.signal(signal.SIGINT, lambda *_: None)
-WORKDIR_ENTRY = sys.path.pop(0)  # Until our own imports are done, or a json.py of the user's would be taken.
-
-import ast  # noqa: E402
-import base64  # noqa: E402
-import contextlib  # noqa: E402
-import importlib.util  # noqa: E402
-import inspect  # noqa: E402
-import io  # noqa: E402
-import json  # noqa: E402
-import linecache  # noqa: E402
-import os  # noqa: E402
-import site  # noqa: E402
-import tempfile  # noqa: E402
-import threading  # noqa: E402
-import traceback  # noqa: E402
-import types  # noqa: E402
-import warnings  # noqa: E402
-from typing import Any, Callable, Iterator  # noqa: E402
+import tempfile
+import threading
+import traceback
+import types
+import warnings
+from typing import Any, Callable, Iterator
 
 CHANNEL = 3
 OWN_PID = os.getpid()
@@ -202,6 +198,14 @@ def start_ipython() -> Callable[[str], None]:
     def nothing(*_: object, **__: object) -> None:
         pass
 
+    updates: dict[str, dict[str, Any]] = {}  # Of each display only the last, since a progress bar makes thousands.
+
+    def publish(data: dict[str, Any], *_: object, transient: Any = None, update: bool = False, **__: object) -> None:
+        if update:
+            updates[str(transient)] = data
+        else:
+            send_bundle("R", data)
+
     own = {"system": base.system_raw, "showtraceback": nothing, "showsyntaxerror": nothing, "enable_gui": nothing,
            "showindentationerror": nothing, "init_virtualenv": nothing}
     kind: Any = type("Shell", (base,), own)
@@ -209,12 +213,14 @@ def start_ipython() -> Callable[[str], None]:
     shell.loop_runner = run_coroutine
     shell.displayhook.write_output_prompt = nothing
     shell.displayhook.write_format_data = lambda bundle, *_: send_bundle("V", bundle)
-    shell.display_pub.publish = lambda data, *_, **__: send_bundle("R", data)
+    shell.display_pub.publish = publish
     shell.display_pub.clear_output = nothing
     shell.display_formatter.formatters["image/png"].for_type_by_name("matplotlib.figure", "Figure", draw)
 
     def run(code: str) -> None:
         result = shell.run_cell(code, store_history=True)
+        for key in list(updates):
+            send_bundle("R", updates.pop(key))
         cells[-1] = getattr(result.info, "transformed_cell", None) or code
         if result.error_before_exec:
             raise result.error_before_exec.with_traceback(None)
@@ -271,6 +277,7 @@ def run_cell(run: Callable[[str], None], code: str, text: str) -> int:
 
 
 def start() -> Callable[[str], None]:
+    signal.signal(signal.SIGINT, interrupt)
     os.set_inheritable(CHANNEL, False)
     sys.meta_path.insert(0, Adapter())
     try:
@@ -286,7 +293,7 @@ def start() -> Callable[[str], None]:
         sys.path.append(site.getusersitepackages())
     vars(main).update(__file__=SCRIPT, exit=sys.exit, quit=sys.exit)
     sys.modules["__main__"], sys.argv = main, [SCRIPT]
-    sys.path.insert(0, WORKDIR_ENTRY)
+    sys.path.insert(0, "")
     return run
 
 

@@ -27,16 +27,21 @@ static bool add_image(LzArena *arena, const LzJson *bundle, LzToolResult *result
     return false;
 }
 
+static void add_bundle(LzArena *arena, const char *text, GString *values, LzToolResult *result) {
+    g_autoptr(LzArena) scratch = lz_arena_new();
+    const LzJson *bundle = lz_json_parse(scratch, text, strlen(text), NULL);
+    const char *markdown = lz_json_text(bundle, "text/markdown");
+    if (!add_image(arena, bundle, result))
+        g_string_append_printf(values, "%s\n", *markdown ? markdown : lz_json_text(bundle, "text/plain"));
+}
+
 static void present(const LzToolArguments *given, const LzExecution *execution, LzToolResult *result) {
     const GByteArray *output = execution->output[STDOUT_FILENO], *errors = execution->output[STDERR_FILENO];
     LzCellResults cell = lz_cell_read(execution->arena, execution);
-    const char *traceback = lz_json_text(cell.error, "traceback");
+    const char *traceback = cell.error.count ? lz_pairs_get(cell.error, "traceback") : "";
     g_autoptr(GString) values = g_string_new(NULL);
-    LZ_EACH (bundle, cell.bundles) {
-        const char *markdown = lz_json_text(bundle->json, "text/markdown");
-        if (!add_image(execution->arena, bundle->json, result))
-            g_string_append_printf(values, "%s\n", *markdown ? markdown : lz_json_text(bundle->json, "text/plain"));
-    }
+    LZ_EACH (bundle, cell.bundles)
+        add_bundle(execution->arena, *bundle, values, result);
     lz_result_add_lines(result, "", (LzBytes){output->data, output->len});
     lz_result_add_lines(result, "[stderr]\n", (LzBytes){errors->data, errors->len});
     lz_result_add_lines(result, "[result]\n", (LzBytes){values->str, values->len});

@@ -13,7 +13,8 @@ bool lz_policy_check_ports(const LzPolicy *policy, GError **error) {
     if (policy->approval)
         return lz_fail(error, 0,
                        "a port is refused: the policy needs approval, and what is sent could not be shown first");
-    return policy->tier != LZ_TIER_WASM || lz_fail(error, 0, "tier 'wasm' has no ports");
+    return policy->tier != LZ_TIER_WASM || lz_policy_may_connect(policy)
+        || lz_fail(error, 0, "in tier 'wasm' a module has sockets, and so ports, only if its policy has egress rules");
 }
 
 bool lz_policy_has_writable_mount(const LzPolicy *policy) {

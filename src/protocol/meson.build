@@ -1,5 +1,6 @@
 sources = files(
   'connection.c',
+  'loopback.c',
   'messages.c',
   'pump.c',
   'reader.c',

@@ -50,9 +50,18 @@ static void widen(Flow *flow) {
         setsockopt(flow->to_fd, SOL_SOCKET, SO_SNDBUF, &(int){LZ_WINDOW}, sizeof(int));
 }
 
+/* splice() gets no further than the mark of an urgent byte. The pipe is empty, and so takes a page. */
+static ssize_t copy_some(const Flow *flow) {
+    char page[4096];
+    ssize_t size = recv(flow->from_fd, page, sizeof page, MSG_DONTWAIT);
+    return size > 0 ? write(flow->pipe[1], page, (size_t) size) : size;
+}
+
 /* False at the end. */
 static bool fill(Flow *flow) {
     ssize_t size = splice(flow->from_fd, NULL, flow->pipe[1], NULL, LZ_WINDOW, SPLICE_F_NONBLOCK);
+    if (size <= 0)
+        size = copy_some(flow);
     flow->waiting = (size_t) MAX(size, 0);
     if (size >= USUAL_PIPE / 2 && !flow->is_wide)
         widen(flow);

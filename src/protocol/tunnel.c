@@ -1,8 +1,6 @@
 #include "base/fd.h"
 #include "protocol/stream.h"
 
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 struct LzTunnel {
@@ -75,7 +73,7 @@ void lz_tunnel_take(LzTunnel *tunnel, const LzFrame *frame) {
     if (lz_message_is_raw(frame->type) && tunnel->sink) {
         lz_sink_write(tunnel->sink, frame->message.bytes);
     } else if (frame->type == LZ_CREDIT && tunnel->source) {
-        tunnel->sender.credit += frame->message.number.value;
+        tunnel->sender.credit += MIN(frame->message.number.value, LZ_WINDOW - tunnel->sender.credit);
         lz_source_resume(tunnel->source);
     } else if (frame->type == LZ_END_INPUT) {
         end_writing(tunnel);
@@ -91,8 +89,4 @@ void lz_tunnel_flush(LzTunnel *tunnel) {
 
 size_t lz_tunnel_waiting(const LzTunnel *tunnel) {
     return tunnel->sink ? lz_sink_waiting(tunnel->sink) : 0;
-}
-
-void lz_socket_send_at_once(int fd) {
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
 }

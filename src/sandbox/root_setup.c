@@ -166,7 +166,7 @@ bool lz_root_set_up(LzArena *arena, int root_fd, const LzPolicy *policy, const L
         && find_account(&setup, error)
         && allow_sudo(&setup, error)
         && give_directory(&setup, LZ_WORKSPACE, error)
-        && have_directory(&setup, LZ_WORKSPACE + 1, 0755, false, error)
+        && have_directory(&setup, &LZ_WORKSPACE[1], 0755, false, error)
         && give_directory(&setup, root->workdir, error);
     /* clang-format on */
 }

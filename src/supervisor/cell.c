@@ -20,7 +20,6 @@ bool lz_cell_open(LzRequest *request, GError **error) {
         return false;
     words.items[0] = interpreter->language->name;
     interpreter->requests++;
-    interpreter->is_named = true;
     request->cell = (LzCell){interpreter, .results_left = LZ_MAX_RESULTS};
     return true;
 }
@@ -101,7 +100,8 @@ void lz_cell_take_output(LzRequest *request, LzMessageType type, LzBytes bytes) 
 
 static void signal_cell(LzRequest *request) {
     request->cell.interrupts++;
-    request->deadline = lz_deadline_after(INTERRUPT_EVERY_MS * G_TIME_SPAN_MILLISECOND);
+    int64_t now = request->supervisor->pause ? request->supervisor->paused_at : g_get_monotonic_time();
+    request->deadline = now + INTERRUPT_EVERY_MS * G_TIME_SPAN_MILLISECOND;
     lz_child_send(request->child, LZ_SIGNAL, &(LzNumber){SIGINT});
     lz_interpreter_restore_credit(request->cell.interpreter);
 }

@@ -68,7 +68,7 @@ void lz_deadlines_check(LzSupervisor *supervisor) {
     if (supervisor->state < LZ_SANDBOX_READY && now >= supervisor->ready_deadline)
         lz_supervisor_fail(supervisor,
                            supervisor->state == LZ_SANDBOX_PREPARING
-                               ? "pool.command did not come to rest within limits.timeout"
+                               ? "what the pool starts ahead did not come to rest within limits.timeout"
                                : lz_supervisor_explain_silence(supervisor, "it took too long"));
     if (now >= end_of_life(supervisor))
         expire_sandbox(supervisor, "lifetime");

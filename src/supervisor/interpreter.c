@@ -15,7 +15,9 @@ extern const LzPair lz_driver_files[]; /* Made by the build. */
 static const LzLanguage languages[] = {
     {"python",
      "interpreter/driver.py",
-     {"python3", "-c", "import os; exec(compile(os.environ.pop('" VARIABLE "'), '<driver>', 'exec'), {})"}},
+     {"python3", "-c",
+      "import sys; sys.path[:] = filter(None, sys.path)\n" /* Or a signal.py of the user's would be taken. */
+      "import os; exec(compile(os.environ.pop('" VARIABLE "'), '<driver>', 'exec'), {})"}},
     {"bash", "interpreter/driver.bash", {"bash", "-c", "eval \"$" VARIABLE "\""}},
     {"javascript", "interpreter/driver.js", {"node", "-e", "eval(process.env." VARIABLE ")"}},
 };
@@ -32,6 +34,13 @@ static LzInterpreter *find(const LzSupervisor *supervisor, const char *context) 
         if (g_strcmp0(((LzInterpreter *) each->data)->context, context) == 0)
             return each->data;
     return NULL;
+}
+
+static unsigned count_named(const LzSupervisor *supervisor) {
+    unsigned count = 0;
+    for (const GList *each = supervisor->interpreters.head; each; each = each->next)
+        count += ((const LzInterpreter *) each->data)->context != NULL;
+    return count;
 }
 
 static LzInterpreter *add(LzSupervisor *supervisor, const char *context, const LzLanguage *language) {
@@ -52,8 +61,8 @@ LzInterpreter *lz_interpreter_choose(LzSupervisor *supervisor, const char *name,
         lz_error_set(error, -LZ_CAUSE_REQUEST, "context: expected a name of up to 63 letters, digits, - and _");
     else if (asked && own && asked != own)
         lz_error_set(error, -LZ_CAUSE_REQUEST, "context '%s' is for %s", context, own->name);
-    else if (!found && supervisor->interpreters.length >= MAX_CONTEXTS)
-        lz_error_set(error, -LZ_CAUSE_CONFLICT, "the sandbox has %d contexts already; remove one", MAX_CONTEXTS);
+    else if (!found && count_named(supervisor) >= MAX_CONTEXTS)
+        lz_error_set(error, -LZ_CAUSE_CONFLICT, "the sandbox has %d contexts already; use or remove one", MAX_CONTEXTS);
     else
         return found ? found : add(supervisor, context, own ? own : asked ? asked : languages);
     return NULL;
@@ -67,7 +76,11 @@ static void forget(LzInterpreter *interpreter) {
 }
 
 void lz_interpreter_forget_if_unused(LzInterpreter *interpreter) {
-    if (!interpreter->child && !interpreter->requests && !interpreter->is_named)
+    if (interpreter->requests || interpreter->context)
+        return;
+    if (interpreter->child)
+        lz_child_kill(interpreter->child);
+    else
         forget(interpreter);
 }
 
@@ -169,18 +182,17 @@ bool lz_interpreter_start_ahead(LzSupervisor *supervisor, GError **error) {
                                 error);
 }
 
+/* Its name is free at once. */
 void lz_interpreter_end(LzInterpreter *interpreter) {
-    interpreter->has_state = interpreter->is_named = false;
+    g_clear_pointer(&interpreter->context, g_free);
     if (interpreter->cell)
         lz_request_kill(interpreter->cell, LZ_REASON_NONE);
-    else if (interpreter->child)
-        lz_child_kill(interpreter->child);
     else
         lz_interpreter_forget_if_unused(interpreter);
 }
 
 bool lz_interpreter_end_context(LzSupervisor *supervisor, const char *context, GError **error) {
-    LzInterpreter *interpreter = find(supervisor, context);
+    LzInterpreter *interpreter = context ? find(supervisor, context) : NULL;
     if (!interpreter)
         return lz_fail(error, -LZ_CAUSE_ABSENT, "there is no such context");
     lz_interpreter_end(interpreter);

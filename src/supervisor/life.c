@@ -54,9 +54,7 @@ static void configure_init(const LzSupervisor *supervisor) {
 }
 
 static bool connect_init(LzSupervisor *supervisor) {
-    LzConnectionHandlers handlers = lz_init_handlers;
-    handlers.takes_fds = !lz_supervisor_has_guest(supervisor); /* Sockets, for ports. */
-    supervisor->init = lz_connection_new(g_steal_fd(&supervisor->sandbox->init_fd), &handlers, supervisor);
+    supervisor->init = lz_connection_new(g_steal_fd(&supervisor->sandbox->init_fd), &lz_init_handlers, supervisor);
     supervisor->ready_deadline = g_get_monotonic_time() + BOOT_SECONDS * G_TIME_SPAN_SECOND;
     configure_init(supervisor);
     if (supervisor->sandbox->proxy && !lz_supervisor_has_guest(supervisor)) { /* While that is still starting. */

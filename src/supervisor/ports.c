@@ -1,12 +1,15 @@
 /* A request for a port gives its client a socket that leads there, and then only stands for that: as use of the
  * sandbox, and towards the limit on connections. It takes no turn and has no deadline.
  *
- * On the host's kernel process 1 hands us the socket itself. For a guest we make a pair, and carry its bytes. */
+ * On the host's kernel we make the socket ourselves, so nothing in the sandbox has a hold on it. For a guest we make a
+ * pair, and carry its bytes to process 1. */
 #include "base/fd.h"
+#include "base/process.h"
+#include "linux/namespaces.h"
 #include "protocol/stream.h"
 #include "supervisor/supervisor.h"
 
-#include <netinet/in.h>
+#include <sched.h>
 #include <sys/socket.h>
 
 /* For the last bytes, once the client has let go or the sandbox is ending. */
@@ -17,6 +20,7 @@ struct LzPortLink {
     LzRequest *request; /* Each of these three is NULL once it has ended, and the link goes with the last. */
     LzChild *child;
     LzTunnel *tunnel;
+    LzConnecting *connecting;
     bool has_started;
     guint timer;
 };
@@ -47,32 +51,54 @@ static void cut(void *data) {
     LzPortLink *link = data;
     g_clear_handle_id(&link->timer, g_source_remove);
     g_clear_pointer(&link->tunnel, lz_tunnel_free);
+    g_clear_pointer(&link->connecting, lz_connecting_free);
     if (link->child)
         lz_child_kill(link->child);
     free_if_over(link);
 }
 
-static bool take_socket(const LzFrame *frame, int *out_fd) {
-    int protocol = 0;
-    return frame->fd_count == 1
-        && getsockopt(*frame->fds, SOL_SOCKET, SO_PROTOCOL, &protocol, &(socklen_t){sizeof protocol}) == 0
-        && protocol == IPPROTO_TCP && (*out_fd = fcntl(*frame->fds, F_DUPFD_CLOEXEC, 0)) >= 0;
+static void hand_over(LzPortLink *link, int fd) {
+    const LzClientChannel *maker = g_queue_peek_head(&link->request->channels);
+    link->has_started = true;
+    if (maker)
+        lz_connection_send_fds(maker->client->connection, LZ_STARTED, maker->number, &(LzText){0}, &fd, 1);
+    close(fd);
 }
 
-static bool open_tunnel(LzPortLink *link, int *out_fd) {
+/* ---- On the host's kernel ---- */
+
+/* An ordinary user could not come back from that namespace. So a child that shares our fds goes there. */
+static int make_socket(void *data, int family) {
+    const LzPortLink *link = data;
+    lz_autofd int fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    pid_t pid = fd < 0 ? -1 : lz_namespaces_clone(CLONE_FILES, -1);
+    if (pid == 0) {
+        int types = CLONE_NEWNET | (geteuid() == 0 ? 0 : CLONE_NEWUSER);
+        int made = setns(link->supervisor->sandbox->container->pidfd, types) < 0
+            ? -1
+            : socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+        _exit(made < 0 || dup3(made, fd, O_CLOEXEC) < 0 || close(made) < 0);
+    }
+    return pid > 0 && lz_process_reap(pid) == 0 ? g_steal_fd(&fd) : -1;
+}
+
+static void on_connected(void *data, int fd, const char *failure) {
+    LzPortLink *link = data;
+    if (failure)
+        return lz_request_refuse(link->request, LZ_CAUSE_UNREACHABLE, failure);
+    g_clear_pointer(&link->connecting, lz_connecting_free);
+    hand_over(link, fd);
+}
+
+/* ---- In a guest ---- */
+
+static void start(LzPortLink *link) {
+    lz_autofd int fd = -1;
     int own_fd = -1;
     LzSender sender = {link->supervisor->init, link->child->channel, .credit = LZ_WINDOW};
-    return lz_fd_stream_pair(&own_fd, out_fd, NULL)
-        && (link->tunnel = lz_tunnel_new(own_fd, sender, LZ_INPUT, cut, link));
-}
-
-static void start(LzPortLink *link, const LzFrame *frame) {
-    lz_autofd int fd = -1;
-    const LzClientChannel *maker = link->request ? g_queue_peek_head(&link->request->channels) : NULL;
-    link->has_started =
-        maker && (lz_supervisor_has_guest(link->supervisor) ? open_tunnel(link, &fd) : take_socket(frame, &fd));
-    if (link->has_started)
-        lz_connection_send_fds(maker->client->connection, LZ_STARTED, maker->number, &(LzText){0}, &fd, 1);
+    if (link->request && lz_fd_stream_pair(&own_fd, &fd, NULL)
+        && (link->tunnel = lz_tunnel_new(own_fd, sender, LZ_INPUT, cut, link)))
+        hand_over(link, g_steal_fd(&fd));
     else
         lz_child_kill(link->child);
 }
@@ -81,7 +107,7 @@ static void start(LzPortLink *link, const LzFrame *frame) {
 static void on_frame(void *data, const LzFrame *frame) {
     LzPortLink *link = data;
     if (frame->type == LZ_STARTED && !link->has_started)
-        return start(link, frame);
+        return start(link);
     if (!link->tunnel)
         return;
     lz_tunnel_take(link->tunnel, frame);
@@ -99,15 +125,21 @@ static void on_done(void *data, const LzExit *exit) {
         free_if_over(link);
 }
 
+/* ---- Its life ---- */
+
 void lz_port_connect(LzRequest *request) {
     static const LzChildHandlers handlers = {.on_done = on_done, .on_port_frame = on_frame};
-    LzPortLink *link = g_new(LzPortLink, 1);
-    *link =
-        (LzPortLink){request->supervisor, request, .child = lz_child_new(request->supervisor, NULL, &handlers, link)};
-    request->link = link;
+    LzPortLink *link = request->link = g_new(LzPortLink, 1);
+    *link = (LzPortLink){request->supervisor, .request = request};
     request->state = LZ_REQUEST_PREPARING;
     request->input_state = LZ_STDIN_ENDED;
     g_queue_push_tail(&request->supervisor->links, link);
+    if (!lz_supervisor_has_guest(request->supervisor)) {
+        link->connecting =
+            lz_connecting_new((uint16_t) request->start.port, (LzConnectingHandlers){make_socket, on_connected}, link);
+        return;
+    }
+    link->child = lz_child_new(request->supervisor, NULL, &handlers, link);
     lz_child_start(link->child, &(LzStart){.operation = LZ_OP_CONNECT, .port = request->start.port}, NULL, 0);
 }
 
@@ -127,6 +159,7 @@ void lz_ports_end(LzSupervisor *supervisor) {
     for (const GList *each = links; each; each = each->next) {
         LzPortLink *link = each->data;
         LzRequest *request = g_steal_pointer(&link->request);
+        g_clear_pointer(&link->connecting, lz_connecting_free);
         if (link->child)
             lz_child_kill(link->child);
         g_clear_handle_id(&link->timer, g_source_remove);

@@ -23,7 +23,7 @@ struct LzSnapshotting {
     guint watch;
 };
 
-static void say(int fd, char kind, const char *text) {
+static void say(int fd, int kind, const char *text) {
     g_autofree char *message = g_strdup_printf("%c%.*s", kind, MAX_MESSAGE - 2, text);
     lz_fd_send(fd, message, strlen(message), -1);
 }

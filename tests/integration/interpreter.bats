@@ -150,6 +150,7 @@ os.system(\"echo 3\")\nwhile not os.path.exists(\"go\"): time.sleep(0.01)\n4"}')
     problem 400 "is for bash" POST "$BOX/code" '{"code": "", "context": "shell", "language": "python"}'
     problem 400 "expected python, bash or javascript" POST "$BOX/code" '{"code": "", "language": "cobol"}'
     expect 204 DELETE "$BOX/contexts/other"
+    cell : '{context: "other", language: "bash"}' && expect 204 DELETE "$BOX/contexts/other"
     cell x '{context: "other"}' && answer_is '.error.name == "NameError" and .fresh'
     problem 404 context DELETE "$BOX/contexts/absent"
 }
@@ -176,9 +177,10 @@ os.system(\"echo 3\")\nwhile not os.path.exists(\"go\"): time.sleep(0.01)\n4"}')
     create
     gives 'const a = 1; a + 1' 2 "$JS_CELL"
     gives 'const a = await Promise.resolve(5); ({a, eol: (await import("os")).EOL})' "{ a: 5, eol: '\\n' }" "$JS_CELL"
+    gives '"import(1)"' "'import(1)'" "$JS_CELL"
     cell 'void setTimeout(() => console.log("late"), 50)' "$JS_CELL" && answer_is '.stdout == "late\n"'
     cell $'function f() { null.x }\nf()' "$JS_CELL"
-    answer_is '.error.name == "TypeError" and (.error.traceback | test("at f \\(cell-4:1") and (contains("node:") | not))'
+    answer_is '.error.name == "TypeError" and (.error.traceback | test("at f \\(cell-5:1") and (contains("node:") | not))'
     for code in 'while (true) {}' 'await new Promise(() => {})'; do
         cell "$code" "$JS_CELL + {timeout: 0.2}" && answer_is '.reason == "timeout" and (.state_lost | not)'
     done
@@ -196,6 +198,8 @@ os.system(\"echo 3\")\nwhile not os.path.exists(\"go\"): time.sleep(0.01)\n4"}')
     journal_is 'map(select(.event == "end")) | length == 2'
     cell $'os.write(3, b\'R{"a": 1}, "reason": "x"\\nR{"\\xff": 1}\\nR[]\\nE{"name": 1}\\nR{"b": 2}\\n\');'
     answer_is '.reason == "exited" and .results == [{b: 2}]'
+    gives $'for n in range(1100): display(n)\n"last"' "'last'"
+    answer_is '(.results | length) == 1001 and .truncated and (.hint | contains("1000"))'
     cell 'while True: os.write(3, b"x" * 2**20)'
     answer_is '.reason == "output" and (.hint | contains("16 MiB"))'
     cell 'import threading; threading.Thread(target=lambda: os.system("head -c 50M /dev/zero; touch done")).start()'
@@ -206,13 +210,14 @@ os.system(\"echo 3\")\nwhile not os.path.exists(\"go\"): time.sleep(0.01)\n4"}')
     write_policy default <<<'approval: always'
     serve
     create
+    expect 204 PUT "$BOX/files/signal.py" 'print("unasked")'
     for _ in 1 2; do
         post_aside result "$BOX/code" '{"code": "seen = \"x\" in dir(); x = 1; seen"}'
         await_question
         answer_is '.command == ["python", "seen = \"x\" in dir(); x = 1; seen"]'
         placed approvals allow "$QUESTION"
         job_exits 0
-        json_is '.value == "False" and .fresh and .state_lost and (.hint | contains("fresh interpreter"))' <result.json
+        json_is '.stdout == "" and .value == "False" and .fresh and .state_lost and (.hint | contains("fresh interpreter"))' <result.json
     done
 }
 

@@ -52,6 +52,8 @@ forward() {
     problem 502 "port 8001" GET "$BOX/ports/8001/"
     header_is Lazaret-Port ""
     problem 502 "not HTTP" GET "$PORT/noise"
+    problem 502 "not HTTP" GET "$PORT/stall"
+    problem 403 "another site" POST "$PORT/echo" '' --header 'Origin: https://other.test'
     problem 400 "a port is" GET "$BOX/ports/example.test:80/"
     run -18 "${CURL[@]}" --unix-socket "$SOCKET" "http://localhost$PORT/cut"
     placed sandbox pause "$ID"
@@ -154,10 +156,10 @@ END
     job_exits 1
 }
 
-@test "--publish serves while the command runs, to its last byte, and opens no way out" {
+@test "--publish serves while the command runs, to its last byte and past an urgent one, and opens no way out" {
     background "${SANDBOX[@]}" --publish 8080:8000 -- bash -c '! : <>/dev/tcp/127.0.0.1/8080 2>/dev/null &&
         python3 -c "import socket; server = socket.create_server((\"\", 8000)); print(\"ready\", flush=True)
-server.accept()[0].sendall(bytes(3000000))"' &>box.out
+peer = server.accept()[0]; peer.send(b\"!\", socket.MSG_OOB); peer.sendall(bytes(3000000))"' &>box.out
     wait_until has_printed ready
     [[ $(wc -c </dev/tcp/127.0.0.1/8080) == 3000000 ]]
     job_exits 0

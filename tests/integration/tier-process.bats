@@ -196,3 +196,11 @@ start_workload() {
     cmp <(describe tree) <(describe back/tree)
     diff -r --no-dereference tree back/tree
 }
+
+@test "a published port leads to the workload's server, whose last bytes arrive" {
+    use_tier "$TIER" 'egress: {allow: ["good.test:80"]}'
+    background "${SANDBOX[@]}" --in contract --publish 7000 -- ./contract greet hello &>box.out
+    is_greeted() { [[ $(cat </dev/tcp/127.0.0.1/7000) == hello ]]; } 2>/dev/null
+    wait_until is_greeted
+    job_exits 0
+}

@@ -9,6 +9,7 @@ import socket
 from typing import Any
 
 from .client import Client, read_error
+from .data import read_body
 
 
 @dataclasses.dataclass(frozen=True)
@@ -17,6 +18,15 @@ class Response:
     status: int
     headers: email.message.Message = dataclasses.field(repr=False)
     body: bytes = dataclasses.field(repr=False)
+
+    @classmethod
+    def of(cls, response: http.client.HTTPResponse, max_bytes: int) -> Response:
+        body = bytearray()
+        for piece in read_body(response):
+            body += piece
+            if len(body) > max_bytes:
+                raise ValueError(f"the server's answer is larger than max_bytes, which is {max_bytes}")
+        return cls(response.status, response.headers, bytes(body))
 
     @property
     def text(self) -> str:

@@ -126,11 +126,12 @@ class Sandbox:
         self._client.call("DELETE", f"{self._route}/contexts/{quote(context)}")
 
     def request(self, port: int, path: str = "/", *, method: str = "GET", body: Data | None = None,
-                headers: Mapping[str, str] | None = None) -> ports.Response:
-        """One HTTP request to a server on its loopback. The path is sent as it is."""
+                headers: Mapping[str, str] | None = None, timeout: float | None = 60,
+                max_bytes: int = 64 << 20) -> ports.Response:
+        """One HTTP request to a server on its loopback. The path is sent as it is. timeout bounds each silence."""
         with self._client.open(method, f"{self._route}/ports/{port}/{path.removeprefix('/')}",
-                               None if body is None else as_bytes(body), headers=headers) as response:
-            return ports.Response(response.status, response.headers, b"".join(read_body(response)))
+                               None if body is None else as_bytes(body), headers=headers, timeout=timeout) as response:
+            return ports.Response.of(response, max_bytes)
 
     def connect(self, port: int) -> socket.socket:
         """A connection to a server on its loopback, for any protocol."""

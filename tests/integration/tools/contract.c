@@ -7,12 +7,17 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { PORT = 7000 };
+
 #ifdef __wasi__
 /* WASI has no sockets of its own. These are Wasmer's. */
 #define WASIX(name) __attribute__((import_module("wasix_32v1"), import_name(#name)))
 WASIX(resolve) int resolve(const char *host, size_t size, int port, void *addresses, int room, int *count);
 WASIX(sock_open) int sock_open(int family, int type, int protocol, int *fd);
 WASIX(sock_connect) int sock_connect(int fd, const void *address);
+WASIX(sock_bind) int sock_bind(int fd, const void *address);
+WASIX(sock_listen) int sock_listen(int fd, int backlog);
+WASIX(sock_accept_v2) int sock_accept_v2(int fd, int flags, int *peer, void *address);
 
 static int dial(const char *host) {
     uint8_t found[18] = {0}, address[20] = {1, 0, 80};
@@ -21,6 +26,15 @@ static int dial(const char *host) {
         return -1;
     memcpy(address + 4, found + 2, 4);
     return sock_connect(fd, address) ? -1 : fd;
+}
+
+static int take_connection(void) {
+    uint8_t address[20] = {1, 0, PORT & 0xff, PORT >> 8, 127, 0, 0, 1};
+    int fd = -1, peer = -1;
+    return sock_open(1, 1, 6, &fd) || sock_bind(fd, address) || sock_listen(fd, 1)
+            || sock_accept_v2(fd, 0, &peer, address)
+        ? -1
+        : peer;
 }
 #else
 #include <arpa/inet.h>
@@ -35,6 +49,14 @@ static int dial(const char *host) {
         return -1;
     memcpy(&address.sin_addr, answer + size - 4, 4);
     return connect(fd, (struct sockaddr *) &address, sizeof address) < 0 ? -1 : fd;
+}
+
+static int take_connection(void) {
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons(PORT)};
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    return bind(fd, (struct sockaddr *) &address, sizeof address) < 0 || listen(fd, 1) < 0
+        ? -1
+        : accept4(fd, NULL, NULL, SOCK_CLOEXEC);
 }
 #endif
 
@@ -87,6 +109,11 @@ static int get(char **args) {
         || pour(fd, STDOUT_FILENO);
 }
 
+static int greet(char **args) {
+    int fd = take_connection();
+    return fd < 0 || dprintf(fd, "%s\n", *args) < 0;
+}
+
 /* Wasmer 7.0 panics at this, for a file in its memory. */
 static int overgrow(char **args) {
     int fd = open(*args, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
@@ -97,8 +124,8 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         int (*act)(char **args);
-    } verbs[] = {{"echo", echo}, {"exit", leave}, {"copy", copy},        {"spin", spin},
-                 {"hog", hog},   {"get", get},    {"overgrow", overgrow}};
+    } verbs[] = {{"echo", echo}, {"exit", leave}, {"copy", copy},         {"spin", spin},
+                 {"hog", hog},   {"get", get},    {"overgrow", overgrow}, {"greet", greet}};
     for (size_t i = 0; argc > 1 && i < sizeof verbs / sizeof *verbs; i++)
         if (strcmp(verbs[i].name, argv[1]) == 0)
             return verbs[i].act(argv + 2);

@@ -14,6 +14,7 @@ const routes = {
     early: (request, answer) => answer.writeHead(413).end("no"),
     cut: (request, answer) => answer.write("half", () => request.socket.destroy()),
     noise: request => request.socket.end("noise\r\n\r\n"),
+    stall: request => request.socket.write("HTTP/1.1 100 Continue\r\n\r\n".repeat(9999)),
     leave: (request, answer, query) => answer.writeHead(307, {Location: query.get("to")}).end(),
     page: (request, answer) => answer.writeHead(200, {"Content-Type": "text/html"}).end("<title>page</title>"),
 };

@@ -123,3 +123,14 @@ has_question() {
     [[ $output == kept ]]
     lazaret snapshot rm ready
 }
+
+# shellcheck disable=SC2016 # The sandbox expands it.
+@test "an interpreter keeps its variables through a timeout" {
+    id=$(lazaret sandbox create)
+    cell() {
+        curl --silent --unix-socket "$( ((EUID == 0)) && echo /run || echo "$XDG_RUNTIME_DIR")/lazaret.sock" --data "$1" \
+            "http://localhost/v1/sandboxes/$id/code"
+    }
+    cell '{"language": "bash", "code": "a=1; sleep 1000", "timeout": "3s"}' | jq -e '.reason == "timeout"'
+    cell '{"language": "bash", "code": "printf %s \"${a}\""}' | jq -e '.stdout == "1"'
+}

@@ -125,3 +125,11 @@ make_image() {
     echo '{readonly_root: false, limits: {disk: 32M}}' >writable.yaml
     sandbox --policy writable.yaml -- touch /new /etc/new
 }
+
+# bats test_tags=smoke
+@test "a published port leads to its server" {
+    lazaret sandbox run --publish "$((8000 + EUID)):8000" -- socat TCP-LISTEN:8000 'SYSTEM:echo hello' 3>&- &
+    is_greeted() { [[ $(socat -u "TCP:127.0.0.1:$((8000 + EUID))" - 2>/dev/null) == hello ]]; }
+    wait_until is_greeted
+    wait $!
+}
