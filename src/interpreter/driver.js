@@ -26,16 +26,19 @@
 
     function sendError(error) {
         const isError = util.types.isNativeError(error), lines = String(isError ? error.stack : error).split("\n");
-        const end = lines.reduce((last, line, index) => !/^\s+at /.test(line) || line.includes("cell-") ? index + 1 : last, 0);
+        const isUsers = line => !/^\s+at /.test(line) || line.includes("cell-");
+        const isOurs = line => /^\s+at .*(node:|\[eval\]|evalmachine)/.test(line);
+        const end = lines.map(isUsers).lastIndexOf(true) + 1;
         send("E", {name: isError ? error.name : "Error", value: isError ? error.message : util.inspect(error),
-            traceback: lines.slice(0, end).filter(line => !/^\s+at .*(node:|\[eval\]|evalmachine)/.test(line)).join("\n") + "\n"});
+            traceback: lines.slice(0, end).filter(line => !isOurs(line)).join("\n") + "\n"});
     }
 
     // From the inspector's handle to the thing itself.
     async function fetchValue({objectId, value, unserializableValue}) {
         if (!objectId)
             return unserializableValue ? vm.runInThisContext(unserializableValue) : value;
-        await post("Runtime.callFunctionOn", {objectId, functionDeclaration: "function () { 'use strict'; globalThis.__fetched = this; }"});
+        const functionDeclaration = "function () { 'use strict'; globalThis.__fetched = this; }";
+        await post("Runtime.callFunctionOn", {objectId, functionDeclaration});
         return globalThis.__fetched;
     }
 
@@ -62,7 +65,8 @@
         return value;
     }
 
-    const countWork = () => (process.getActiveResourcesInfo?.() ?? []).filter(kind => !/Server|Pipe|Immediate/.test(kind)).length;
+    const listWork = process.getActiveResourcesInfo || (() => []);
+    const countWork = () => listWork().filter(kind => !/Server|Pipe|Immediate/.test(kind)).length;
 
     // A script ends when its callbacks have run. A cell waits for them too, but they may go on for ever.
     async function runWithCallbacks(code, own) {
@@ -88,7 +92,7 @@
             fs.unlinkSync(path);
         let stream;
         Object.defineProperty(process, "stdin", {configurable: true,
-            get: () => stream ??= fs.createReadStream("", {fd: 0, autoClose: false})});
+            get: () => stream = stream || fs.createReadStream("", {fd: 0, autoClose: false})});
     }
 
     async function runCell(code, text) {
@@ -97,7 +101,8 @@
         try {
             await new Promise((resolve, reject) => runWithCallbacks(code, abort = reject).then(resolve, reject));
         } catch (thrown) {
-            const isInterrupt = ["ERR_SCRIPT_EXECUTION_INTERRUPTED", "ERR_INSPECTOR_COMMAND"].includes(thrown?.code);
+            const {code: reason} = Object(thrown);
+            const isInterrupt = ["ERR_SCRIPT_EXECUTION_INTERRUPTED", "ERR_INSPECTOR_COMMAND"].includes(reason);
             const error = isInterrupt ? new Ending("Interrupted", 130) : thrown;
             status = error instanceof Ending ? error.status & 255 : 1;
             if (status)
@@ -122,10 +127,10 @@
     session.connect();
     globalThis.__load = name => import(name);
     globalThis.display = async value => void send("R", await represent(value));
-    process.exit = status => {
-        throw new Ending("Exit", Number(status ?? process.exitCode ?? 0));
+    process.exit = (status = process.exitCode) => {
+        throw new Ending("Exit", Number(status || 0));
     };
-    process.on("SIGINT", () => abort?.(new Ending("Interrupted", 130)));
+    process.on("SIGINT", () => abort && abort(new Ending("Interrupted", 130)));
     process.on("uncaughtException", error => abort ? abort(error) : console.error(error));
     serve();
 })();

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -122,7 +123,7 @@ def time_ports(lazaret: Runtime, caller: Caller, node: Any) -> list[Result]:
               running([*program, "sandbox", "forward", "--socket", caller.path, box.id, "7001:7000"]),
               running([*program, "sandbox", "run", "--cpus", "2", "--publish", "7002:7000", "--", *server])):
             direct, forwarded, published = race_medians(
-                [at_client(lambda: download(7000)), at_client(lambda: download(7001)), at_client(lambda: download(7002))],
+                [at_client(partial(download, port)) for port in (7000, 7001, 7002)],
                 SLOW_ROUNDS)
     return [Result("bytes per second, forward / direct", forwarded, direct, 0.5, True),
             Result("bytes per second, --publish / direct", published, direct, 0.5, True)]

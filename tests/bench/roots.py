@@ -41,7 +41,8 @@ def containerd(disk: Path, layout: str) -> Iterator[str]:
         try:
             while not Path("/run/containerd/containerd.sock").exists() and daemon.poll() is None:
                 time.sleep(0.1)
-            execute(["skopeo", "--tmpdir", "/tmp", "copy", "-q", f"oci:{layout}:test", f"oci-archive:/tmp/i.tar:{name}"])
+            execute(["skopeo", "--tmpdir", "/tmp", "copy", "-q", f"oci:{layout}:test",
+                     f"oci-archive:/tmp/i.tar:{name}"])
             execute(["ctr", "images", "import", "/tmp/i.tar"])
             yield name
         finally:
@@ -105,7 +106,8 @@ def time_snapshot(caller: Caller, base: Runtime, box: str, bare: Path) -> Result
 
     def copy() -> Sample:
         os.sync()
-        sample = base.time_programs(["/bin/cp", "-a", f"{bare}/srv", f"{bare}/copy"], ["/bin/sync", "-f", f"{bare}/copy"])
+        sample = base.time_programs(["/bin/cp", "-a", f"{bare}/srv", f"{bare}/copy"],
+                                    ["/bin/sync", "-f", f"{bare}/copy"])
         execute(["rm", "-r", f"{bare}/copy"])
         return sample
 

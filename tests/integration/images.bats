@@ -54,12 +54,12 @@ start_silent() {
     PACKER=zstd version one && push app:1
     local digest
     digest=$(jq -r .digest layout/one.tag)
-    runs $REGISTRY/app:1 one
+    runs "$REGISTRY/app:1" one
     version two && push app:1
-    runs $REGISTRY/app:1 one
-    run -0 placed image pull $REGISTRY/app:1
+    runs "$REGISTRY/app:1" one
+    run -0 placed image pull "$REGISTRY/app:1"
     [[ $output =~ ^sha256:[0-9a-f]{64}$ ]]
-    runs $REGISTRY/app:1 two
+    runs "$REGISTRY/app:1" two
     runs "$REGISTRY/app:1@$digest" one
     kill "$JOB"
     runs "docker://$REGISTRY/app:1" two
@@ -116,13 +116,13 @@ put_manifest() {
     for name in one two; do version $name && push app:$name; done
     jq -s --arg machine "$(dpkg --print-architecture)" '{schemaVersion: 2, mediaType: "application/vnd.oci.image.index.v1+json",
         manifests: [.[0] + {platform: {os: "linux", architecture: "s390x"}}, .[1] + {platform: {os: "linux", architecture: $machine}}]}' \
-        layout/{one,two}.tag >index
-    put_manifest app:both index <index
-    jq '.manifests |= .[:1]' index | put_manifest app:foreign index
-    sandbox_refused "no variant for this machine" --image $REGISTRY/app:foreign
-    runs $REGISTRY/app:both two
+        layout/{one,two}.tag >index.json
+    put_manifest app:both index <index.json
+    jq '.manifests |= .[:1]' index.json | put_manifest app:foreign index
+    sandbox_refused "no variant for this machine" --image "$REGISTRY/app:foreign"
+    runs "$REGISTRY/app:both" two
     : >registry.log
-    placed image pull $REGISTRY/app:both
+    placed image pull "$REGISTRY/app:both"
     grep -aq /manifests/ registry.log
     run -1 grep -a /blobs/ registry.log
 }
@@ -133,7 +133,7 @@ put_manifest() {
     version one && push app:1
     for edit in '.layers[1].urls = $urls' '.config.URLs = $urls' '.config["url\u017f"] = $urls'; do
         jq --argjson urls "[\"http://$SILENT/\"]" "$edit" "layout/blobs/sha256/$(jq -r '.digest[7:]' layout/one.tag)" | put_manifest app:2 manifest
-        sandbox_refused "outside the registry" --image $REGISTRY/app:2
+        sandbox_refused "outside the registry" --image "$REGISTRY/app:2"
     done
     run ! has_printed asked silent
 }
@@ -210,10 +210,10 @@ put_manifest() {
 print("me:" + crypt(b"secret", b"$2b$04$" + b"." * 22).decode())' >users
     start_registry "auth: {htpasswd: {realm: test, path: $SCRATCH/users}}"
     version one && push app:1 --dest-creds me:secret
-    sandbox_refused "authentication required" --image $REGISTRY/app:1
+    sandbox_refused "authentication required" --image "$REGISTRY/app:1"
     for file in .docker/config.json .config/containers/auth.json; do
-        skopeo login --tls-verify=false --authfile "$HOME/$file" -u me -p secret $REGISTRY
-        placed image pull $REGISTRY/app:1
+        skopeo login --tls-verify=false --authfile "$HOME/$file" -u me -p secret "$REGISTRY"
+        placed image pull "$REGISTRY/app:1"
         rm "$HOME/$file"
     done
     run -1 grep -rl "$(printf me:secret | base64)" "$DATA"
@@ -277,17 +277,17 @@ print("me:" + crypt(b"secret", b"$2b$04$" + b"." * 22).decode())' >users
     writable default "images: ['$REGISTRY/evals/*', '*/*']"
     writable closed
     serve
-    for name in $REGISTRY/evals/app:1 docker://$REGISTRY/evals/app:1; do
+    for name in "$REGISTRY/evals/app:1" "docker://$REGISTRY/evals/app:1"; do
         expect 200 POST /v1/runs "{\"image\": \"$name\", \"command\": [\"cat\", \"/version\"]}"
         prints one
     done
-    for name in $REGISTRY/other:1 localhost:5000/evals/app:1 '[::1]:5000/evals/app:1' "$IMAGE" "dir:$SCRATCH" docker-daemon:a:1; do
+    for name in "$REGISTRY/other:1" localhost:5000/evals/app:1 '[::1]:5000/evals/app:1' "$IMAGE" "dir:$SCRATCH" docker-daemon:a:1; do
         problem 403 image POST /v1/runs "{\"image\": \"$name\"}"
     done
     for name in $REGISTRY/evals/../other:1 "$ROOTFS"; do problem 400 image POST /v1/sandboxes "{\"image\": \"$name\"}"; done
     problem 403 image POST /v1/runs "{\"image\": \"$REGISTRY/evals/app:1\", \"policy\": \"closed\"}"
     run -1 grep 'GET /v2/other' registry.log
-    ID=$(placed sandbox create --image $REGISTRY/evals/app:1)
+    ID=$(placed sandbox create --image "$REGISTRY/evals/app:1")
     run -0 placed sandbox exec "$ID" -- cat /version
     output_is one
 }

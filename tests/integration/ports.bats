@@ -83,7 +83,7 @@ forward() {
     make_credentials
     serve "${TCP[@]}"
     BASE=https://127.0.0.1:8443 AS=$ALICE start_server
-    with_python $ALICE <<'END'
+    with_python "$ALICE" <<'END'
 for client in lazaret.Client(), lazaret.Client("https://127.0.0.1:8443", sys.argv[1], "cert.pem"):
     box = lazaret.Sandbox.attach(box.id, client=client)
     with box.connect(8000) as peer:

@@ -8,13 +8,13 @@ load manager
 load lasting
 load storage
 
-# Usage: serve_image [YAML LINE]... The default policy is root's, in an image of busybox.
+# The default policy is root's, in an image of busybox.
 serve_image() {
     mkdir -p app/{replaced,moved}
     touch app/{replaced,moved}/old app/removed app/owned
     pack_base && pack app
     make_image one '{config: {Env: ["PATH=/bin", "A=b"], WorkingDir: "/moved"}}' base app
-    writable default "root: {image: '$IMAGE'}" 'user: root' "$@"
+    writable default "root: {image: '$IMAGE'}" 'user: root'
     serve
 }
 

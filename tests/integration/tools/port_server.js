@@ -1,5 +1,4 @@
 // A server for ports.bats, on port 8000. It also answers an upgrade, and then echoes.
-/* eslint-env node, es2020 */
 "use strict";
 const routes = {
     async echo(request, answer) {
@@ -23,6 +22,7 @@ require("http").createServer((request, answer) => {
     const url = new URL(request.url, "http://localhost");
     routes[url.pathname.split("/")[1]](request, answer, url.searchParams);
 }).on("upgrade", (request, socket) => {
-    socket.write("HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Accept: a\r\n\r\nhello ");
+    socket.write("HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n" +
+        "Sec-WebSocket-Accept: a\r\n\r\nhello ");
     socket.pipe(socket);
 }).listen(8000, "localhost", () => console.log("ready"));
