@@ -21,8 +21,9 @@ static char *cut_at(char *separator) {
     return separator + 1;
 }
 
+/* Docker takes a capital for a sign of one too. Once in small letters, such a name would be of another image. */
 static bool names_registry(const char *first) {
-    return strpbrk(first, ".:" G_CSET_A_2_Z) || g_str_equal(first, "localhost");
+    return strpbrk(first, ".:") || g_str_equal(first, "localhost");
 }
 
 static void split(LzArena *arena, const char *text, LzReference *out) {

@@ -233,7 +233,7 @@ on_screen() {
     serve
     background sh -c '"$@" <call' - "${mcp[@]}" >out
     await_question
-    answer_is '(.agent | test("^mcp/[0-9a-f]{12}$")) and .command[2] == "print(6 * 7)"'
+    answer_is '(.agent | test("^mcp/[0-9a-f]{12}$")) and .command == ["python", "print(6 * 7)"]'
     placed approvals allow "$QUESTION"
     job_exits 0
     grep -q '"42' out

@@ -27,7 +27,7 @@ END_TEST
 static const char *const malformed[] = {
     "",   "/etc",       "../a",       "a/../b",     "a//b",          "a/",         "Python",
     "a:", "a:-b",       "a:b/c",      "a@sha256:0", "a.test/b%2f..", "u@a.test/b", "a b",
-    "-a", "a.test:x/b", "a.test/b?c", "a:*",        "oci:/tmp/a:b",
+    "-a", "a.test:x/b", "a.test/b?c", "a:*",        "oci:/tmp/a:b",  "Acme/tool",
 };
 
 TEST_EACH(malformed_reference_is_refused, malformed) {
