@@ -74,7 +74,7 @@ SANDBOX = {"policy": "default", "agent": "a", "user": "agent", "cwd": ".",
            "env": {"A": "b"}, "files": {"in": "eA=="}, "limits": ALL_LIMITS}
 SCRIPT = "cat; printf '\\377' >&2; unshare -U true; pivot_root . .; truncate -s 1T big"
 COMMAND = {"command": ["sh", "-c", SCRIPT], "cwd": ".", "merge_stderr": False, "outputs": ["in", "big"]}
-EXEC = {**COMMAND, "user": "agent", "env": {}, "files": {}, "limits": LIMITS}
+EXEC: dict[str, Any] = {**COMMAND, "user": "agent", "env": {}, "files": {}, "limits": LIMITS}
 
 result = call("post", "/v1/runs", {**SANDBOX, **COMMAND, "id": "one", "stdin_base64": "/w=="})
 assert result.keys() | {"process"} == strictly(SPEC["components"]["schemas"]["Result"])["properties"].keys(), result
