@@ -29,7 +29,7 @@ offers() {
 }
 
 @test "completion: commands" {
-    offers 'lazaret s' sandbox serve start state spec
+    offers 'lazaret s' sandbox serve snapshot start state spec
     offers 'lazaret --root /run/x --debug sandbox r' run resume rm
     offers 'lazaret-agent policy ' check show explain
     offers 'lazaret nonsense '
