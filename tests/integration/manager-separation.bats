@@ -206,7 +206,7 @@ has_new_api() {
 
 @test "outputs all come back though the manager is stopped while they are fetched" {
     serve
-    post_aside run /v1/runs "$(request 'mkdir out; for i in {1..900}; do head -c 50000 /dev/zero >out/$i; done
+    post_aside run /v1/runs "$(request 'mkdir out; head -c 45000000 /dev/zero | split -a 3 -b 50000 - out/
         exec sleep 1054' '{outputs: ["out"], limits: {timeout: 4}}')"
     wait_until is_running 1054
     local api
