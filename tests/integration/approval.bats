@@ -227,11 +227,13 @@ on_screen() {
     needs_approval
     echo '{"id": 1, "method": "tools/call", "params": {"name": "run_code", "arguments": {"code": "print(6 * 7)"}}}' >call
     local mcp=("$LAZARET" --root "$ROOT" --data "$DATA" --policies "$POLICIES" mcp)
-    on_terminal "${mcp[*]} <call"
+    # The end of its input would cancel the call.
+    echo 'cat call; until grep -qs result "$1"; do sleep 0.05; done' >client
+    on_terminal "sh client screen.out | ${mcp[*]}"
     job_exits 0
     [[ $(<screen.out) == *"[ended: refused]"*"no approver"* && $(<screen.out) != *"Allow it"* ]]
     serve
-    background sh -c '"$@" <call' - "${mcp[@]}" >out
+    background sh -c 'sh client out | "$@"' - "${mcp[@]}" >out
     await_question
     answer_is '(.agent | test("^mcp/[0-9a-f]{12}$")) and .command == ["python", "print(6 * 7)"]'
     placed approvals allow "$QUESTION"
