@@ -14,6 +14,9 @@ const char *lz_image_find_transport(const char *text);
 
 /* As Docker reads one: "python" is "docker.io/library/python:latest". Beside a digest, a tag is dropped. */
 bool lz_reference_parse(LzArena *arena, const char *text, LzReference *out, GError **error);
+
+/* Whether it is "sha256:" and 64 hexadecimal digits. */
+bool lz_image_is_digest(const char *text);
 bool lz_reference_is_on_loopback(const LzReference *reference);
 
 /* For an entry of "images". It is stored in the spelling of LzReference.text. */

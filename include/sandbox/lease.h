@@ -38,3 +38,7 @@ void lz_lease_sweep(const char *data);
 
 /* Once the container is gone. */
 void lz_lease_return(LzLease *lease);
+
+/* What a user or a group of the sandbox is on the host. Without a range there is only one of each. */
+uint32_t lz_lease_host_uid(const LzLease *lease, uint32_t uid);
+uint32_t lz_lease_host_gid(const LzLease *lease, uint32_t gid);

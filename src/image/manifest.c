@@ -1,17 +1,17 @@
 /* An image's manifest and config, in OCI's format or Docker's. */
 #include "image/image.h"
+#include "policy/images.h"
 
 #include <string.h>
 
 #define DIGEST_PREFIX "sha256:"
 
 /* The kernel takes 500 layers, and snapshots add some. */
-enum { DIGEST_DIGITS = 64, MAX_LAYERS = 400, MAX_VARIABLES = 1000, MAX_WORDS = 4096, MAX_TEXT = 64 << 10 };
+enum { MAX_LAYERS = 400, MAX_VARIABLES = 1000, MAX_WORDS = 4096, MAX_TEXT = 64 << 10 };
 
 static bool finish_digest(LzArena *arena, void *out, GError **error) {
     const char **text = out;
-    if (!g_str_has_prefix(*text, DIGEST_PREFIX) || strlen(*text) != strlen(DIGEST_PREFIX) + DIGEST_DIGITS
-        || strspn(*text + strlen(DIGEST_PREFIX), G_CSET_DIGITS "abcdef") != DIGEST_DIGITS)
+    if (!lz_image_is_digest(*text))
         return lz_fail(error, 0, "expected a digest of SHA-256");
     *text += strlen(DIGEST_PREFIX);
     return true;

@@ -67,7 +67,7 @@ static bool is_tag(const char *text, bool is_pattern) {
         && strlen(text) <= MAX_TAG;
 }
 
-static bool is_digest(const char *text) {
+bool lz_image_is_digest(const char *text) {
     return g_str_has_prefix(text, DIGEST_PREFIX) && strlen(text) == strlen(DIGEST_PREFIX) + DIGEST_DIGITS
         && consists_of(text + strlen(DIGEST_PREFIX), G_CSET_DIGITS "abcdef");
 }
@@ -83,7 +83,7 @@ static bool check(const LzReference *parts, bool is_pattern, GError **error) {
         {strlen(parts->registry) + strlen(parts->repository) >= MAX_NAME, "its name is longer than 255 bytes"},
         {!is_repository(parts->repository, is_pattern), "its name may have only small letters, digits and . _ - /"},
         {parts->tag && !is_tag(parts->tag, is_pattern), "its tag may have only up to 128 letters, digits and . _ -"},
-        {parts->digest && !is_digest(parts->digest), "its digest is not sha256: and 64 hexadecimal digits"},
+        {parts->digest && !lz_image_is_digest(parts->digest), "its digest is not sha256: and 64 hexadecimal digits"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(mistakes); i++)
         if (mistakes[i].holds)

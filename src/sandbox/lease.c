@@ -182,3 +182,11 @@ bool lz_lease_add_range(const char *data, const char *root, const char *id, LzLe
 void lz_lease_return(LzLease *lease) {
     unlock_down_to(lease, 0);
 }
+
+uint32_t lz_lease_host_uid(const LzLease *lease, uint32_t uid) {
+    return lease->first_uid ? lease->first_uid + uid : lease->uid;
+}
+
+uint32_t lz_lease_host_gid(const LzLease *lease, uint32_t gid) {
+    return lease->first_gid ? lease->first_gid + gid : lease->gid;
+}

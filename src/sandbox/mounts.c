@@ -49,9 +49,8 @@ void lz_layout_bind(const LzLayoutDraft *draft, const char *source, const char *
 /* The sandbox's user stands in for the owner of the source. No other of its users has an id there. */
 static bool bind_writable(const LzLayoutDraft *draft, const LzPolicyMount *wanted, const LzSandbox *sandbox,
                           GError **error) {
-    const LzLease *lease = &sandbox->lease;
-    uint32_t uid = lease->first_uid ? lease->first_uid + sandbox->root.account.uid : lease->uid;
-    uint32_t gid = lease->first_gid ? lease->first_gid + sandbox->root.account.gid : lease->gid;
+    uint32_t uid = lz_lease_host_uid(&sandbox->lease, sandbox->root.account.uid);
+    uint32_t gid = lz_lease_host_gid(&sandbox->lease, sandbox->root.account.gid);
     struct stat st;
     if (lz_self_is_rootless())
         return lz_fail(error, 0, "only root can map its ids, as a writable mount needs; use sudo, or --in and --out");

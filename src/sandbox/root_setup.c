@@ -145,8 +145,8 @@ static bool link_var_tmp(const Setup *setup, GError **error) {
 static bool give_directory(const Setup *setup, const char *path, GError **error) {
     const LzLease *lease = setup->lease;
     const LzAccount *account = &setup->root->account;
-    uid_t uid = lease->first_uid ? lease->first_uid + account->uid : lease->uid;
-    gid_t gid = lease->first_uid ? lease->first_gid + account->gid : lease->gid;
+    uid_t uid = lz_lease_host_uid(lease, account->uid);
+    gid_t gid = lz_lease_host_gid(lease, account->gid);
     lz_autofd int fd = lz_path_open(setup->fd, path, O_PATH, 0);
     struct stat st;
     if (fd >= 0 && (lease->first_uid || !setup->root->recipe.image || (fstat(fd, &st) == 0 && st.st_uid == uid)))
