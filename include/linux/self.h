@@ -4,8 +4,8 @@
 #include "base/arena.h"
 #include "base/error.h"
 
-/* A process that enters a container shows it /proc/PID/exe. This starts the program again from a view of its file
- * that cannot be written, and returns true once it runs from one. */
+/* A process that enters a container shows it /proc/PID/exe. This moves the program onto a view of its file that
+ * cannot be written, or else starts it again from one. It returns true once the program runs from there. */
 bool lz_self_seal(char **argv, GError **error);
 
 /* The path of a program installed beside this one, to be freed. */

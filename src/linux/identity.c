@@ -1,24 +1,19 @@
 #include "linux/identity.h"
 #include "base/file.h"
 #include "base/process.h"
-#include "base/text.h"
+#include "linux/proc_stat.h"
 
-#include <string.h>
 #include <sys/pidfd.h>
 
-enum { FLAGS = 7, START_TIME = 20 }; /* Counted from the end of the name, which may hold anything. */
 enum { PF_EXITING = 4 };
 
-static bool read_stat(pid_t pid, int field, uint64_t *out, GError **error) {
-    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
-    g_autofree char *text = lz_file_read(AT_FDCWD, path, NULL, error);
-    if (!text)
+static bool read_stat(pid_t pid, LzStatField field, uint64_t *out, GError **error) {
+    g_autofree char *process = g_strdup_printf("%d", pid);
+    LzProcStat stat;
+    if (!lz_proc_stat_read(process, &stat, error))
         return false;
-    char *rest = strrchr(text, ')');
-    for (int i = 0; i < field; i++)
-        strsep(&rest, " ");
-    return (rest && lz_text_unsigned(strsep(&rest, " "), UINT64_MAX, out))
-        || lz_fail(error, 0, "'%s' is cut short", path);
+    *out = stat.fields[field];
+    return true;
 }
 
 bool lz_identity_of(LzArena *arena, pid_t pid, LzIdentity *out, GError **error) {
@@ -26,12 +21,12 @@ bool lz_identity_of(LzArena *arena, pid_t pid, LzIdentity *out, GError **error) 
     if (!boot_id)
         return false;
     *out = (LzIdentity){.pid = pid, .boot_id = g_strchomp(boot_id)};
-    return read_stat(pid, START_TIME, &out->start_time, error);
+    return read_stat(pid, LZ_STAT_START_TIME, &out->start_time, error);
 }
 
 bool lz_identity_is_exiting(const LzIdentity *identity) {
     uint64_t flags = 0;
-    return !read_stat(identity->pid, FLAGS, &flags, NULL) || flags & PF_EXITING;
+    return !read_stat(identity->pid, LZ_STAT_FLAGS, &flags, NULL) || flags & PF_EXITING;
 }
 
 bool lz_identity_open(const LzIdentity *identity, int *out_pidfd, GError **error) {

@@ -1,5 +1,6 @@
 #include "linux/self.h"
 #include "base/fd.h"
+#include "linux/remap.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -47,22 +48,36 @@ static int open_sealed_copy(void) {
     return copied == 0 && fcntl(fd, F_ADD_SEALS, SEALS) == 0 ? g_steal_fd(&fd) : -1;
 }
 
+/* Much quicker than to start again, but a kernel may be built without the call that it takes. */
+static bool move_onto(int view_fd) {
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", view_fd);
+    lz_autofd int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd >= 0 && lz_remap_program(fd, NULL);
+}
+
+static bool start_again(int view_fd, const char *path, char **argv, GError **error) {
+    lz_autofd int copy_fd = view_fd < 0 ? open_sealed_copy() : -1;
+    int fd = MAX(view_fd, copy_fd);
+    if (fd >= 0 && setenv(ORIGIN_VARIABLE, path, true) == 0)
+        execveat(fd, "", argv, environ, AT_EMPTY_PATH);
+    return lz_fail(error, errno, "run from a read-only view of '%s'", path);
+}
+
 bool lz_self_seal(char **argv, GError **error) {
     g_autofree char *path = g_file_read_link(EXE, error);
     if (!path)
         return false;
+    prctl(PR_SET_NAME, "lazaret");
     if (getenv(ORIGIN_VARIABLE)) {
         origin = g_strdup(getenv(ORIGIN_VARIABLE));
         unsetenv(ORIGIN_VARIABLE);
-        prctl(PR_SET_NAME, "lazaret");
         return is_sealed(path) || lz_fail(error, 0, "%s is set, but the program is not sealed", ORIGIN_VARIABLE);
     }
-    lz_autofd int fd = open_read_only_view();
-    if (fd < 0)
-        fd = open_sealed_copy();
-    if (fd >= 0 && setenv(ORIGIN_VARIABLE, path, true) == 0)
-        execveat(fd, "", argv, environ, AT_EMPTY_PATH);
-    return lz_fail(error, errno, "run from a read-only view of '%s'", path);
+    lz_autofd int view_fd = open_read_only_view();
+    if (view_fd < 0 || !move_onto(view_fd))
+        return start_again(view_fd, path, argv, error);
+    origin = g_steal_pointer(&path);
+    return true;
 }
 
 char *lz_self_sibling(const char *name, GError **error) {

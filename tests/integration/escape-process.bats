@@ -50,7 +50,41 @@ cannot_overwrite() {
     cannot_overwrite "$binary"
 }
 
-@test "class 2, runtime binary: nor through an exec that has not yet run its program" {
+# Usage: create_traced [STRACE FLAG]... Leaves the calls that seal the runtime in the file trace.
+create_traced() {
+    cp "$LAZARET" runtime
+    launch_through env "$NO_LEAK_CHECK" strace --output trace --trace=prctl,execveat "$@"
+    LAZARET=$SCRATCH/runtime create_box
+}
+
+@test "class 2, runtime binary: nor through a mapping of it, although root's runtime is not started again" {
+    create_traced
+    run -1 grep execveat trace
+    run -1 grep -F "$SCRATCH/runtime" "/proc/$PID/maps"
+    exec {binary}<"/proc/$PID/map_files/$(awk '$2 == "r-xp" && $6 == "/" { print $1 }' "/proc/$PID/maps")"
+    cannot_overwrite "$binary"
+}
+
+@test "class 2, runtime binary: once it is sealed, its relocations are still read-only and its arguments in place" {
+    create_box
+    run -0 awk '$6 == "/" { after = 1; next } after { print $2; exit }' "/proc/$PID/maps"
+    output_is r--p
+    run -0 tr '\0' ' ' <"/proc/$PID/cmdline"
+    [[ $output == "$LAZARET --root $ROOT create "*" box " ]]
+}
+
+@test "class 2, runtime binary: it is started again on a kernel that cannot change a running program's file" {
+    create_traced
+    number=$(grep ^prctl trace | grep -n PR_SET_MM_MAP)
+    lazaret delete --force box
+    wait_until no_strays
+    create_traced --inject="prctl:error=EINVAL:when=${number%%:*}"
+    grep -q 'PR_SET_MM_MAP.*INJECTED' trace
+    exec {binary}<"/proc/$PID/exe"
+    cannot_overwrite "$binary"
+}
+
+@test "class 2, runtime binary: it cannot be written through an exec that has not yet run its program" {
     cp "$LAZARET" runtime
     start_box
     # The runtime holds the process back until the pid file is written, and nobody reads this one.

@@ -45,6 +45,7 @@ unit = executable(
   'linux/account.c',
   'linux/evaluate.c',
   'linux/passwd.c',
+  'linux/proc_stat.c',
   'linux/program.c',
   'linux/syscall_filter.c',
   'linux/syscall_filter_cache.c',
