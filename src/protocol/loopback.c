@@ -37,11 +37,17 @@ static void give_up(void *data) {
 
 static void try_next(LzConnecting *connecting);
 
+/* A server may have answered and reset the connection already. Its answer can still be read. */
+static bool was_accepted(int fd) {
+    int code = 0;
+    return getsockopt(fd, SOL_SOCKET, SO_ERROR, &code, &(socklen_t){sizeof code}) == 0
+        && (!code || code == ECONNRESET || code == EPIPE);
+}
+
 static gboolean on_writable(int fd, GIOCondition condition, void *data) {
     LzConnecting *connecting = data;
-    int code = 0;
     connecting->watch = 0;
-    if (getsockopt(fd, SOL_SOCKET, SO_ERROR, &code, &(socklen_t){sizeof code}) < 0 || code) {
+    if (!was_accepted(fd)) {
         try_next(connecting);
     } else {
         lz_socket_send_at_once(fd);
