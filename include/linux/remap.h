@@ -4,5 +4,5 @@
 #include "base/error.h"
 
 /* fd is open for reading, on a file with the program's own content. The process must have one thread, and
- * CAP_SYS_ADMIN. After a failure it can go on, but may be mapped from both files. */
+ * CAP_SYS_ADMIN. After a failure it may be mapped from both files, or die if the kernel has left a hole. */
 bool lz_remap_program(int fd, GError **error);

@@ -1,4 +1,5 @@
 #include "linux/remap.h"
+#include "base/list.h"
 #include "linux/proc_stat.h"
 
 #include <link.h>
@@ -6,7 +7,22 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+/* On arm64, execve() may then have marked the code's pages, and mmap() would not. */
+#ifdef __ARM_FEATURE_BTI_DEFAULT
+#define MAY_GUARD_BRANCHES true
+#else
+#define MAY_GUARD_BRANCHES false
+#endif
+
 typedef ElfW(Phdr) Segment;
+
+typedef struct {
+    char *base;
+    struct {
+        const Segment *items;
+        size_t count;
+    } segments;
+} Program;
 
 static char *page_of(char *address) {
     return address - (uintptr_t) address % (uintptr_t) getpagesize();
@@ -34,34 +50,48 @@ __attribute__((no_sanitize("address"))) static bool replace_with_copy(char *star
     return mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, first) != MAP_FAILED;
 }
 
-static bool protect_relocations(char *start, const Segment *segment) {
-    return mprotect(page_of(start), (size_t) (page_of(start + segment->p_memsz) - page_of(start)), PROT_READ) == 0;
-}
-
-static bool remap_segment(char *start, const Segment *segment, int fd) {
-    if (segment->p_type == PT_GNU_RELRO) /* It is listed after the segment that it is a part of. */
-        return protect_relocations(start, segment);
-    if (segment->p_type != PT_LOAD)
-        return true;
-    return segment->p_flags & PF_W ? replace_with_copy(start, segment) : map_anew(start, segment, fd);
-}
-
-static int take_first(struct dl_phdr_info *object, size_t size, void *out) {
-    *(struct dl_phdr_info *) out = *object;
+/* The program is the first object. */
+static int describe_program(struct dl_phdr_info *object, size_t size, void *out) {
+    char *base = (char *) object->dlpi_addr; /* NOLINT(performance-no-int-to-ptr): ELF has addresses as numbers. */
+    *(Program *) out = (Program){base, {object->dlpi_phdr, object->dlpi_phnum}};
     return 1;
 }
 
-static bool remap_segments(int fd, GError **error) {
-    struct dl_phdr_info program = {0};
-    dl_iterate_phdr(take_first, &program);
-    for (const Segment *segment = program.dlpi_phdr; segment < program.dlpi_phdr + program.dlpi_phnum; segment++)
-        /* NOLINTNEXTLINE(performance-no-int-to-ptr): ELF gives addresses as numbers. */
-        if (!remap_segment((char *) (program.dlpi_addr + segment->p_vaddr), segment, fd))
+/* What could not be put back as it was. Linkers make none of it unless they are told to. */
+static bool check_layout(const Program *program, GError **error) {
+    const char *end = NULL;
+    LZ_EACH (segment, program->segments) {
+        if (segment->p_type != PT_LOAD)
+            continue;
+        char *start = program->base + segment->p_vaddr;
+        if ((segment->p_flags & PF_W && segment->p_flags & PF_X) || page_of(start) < end)
+            return lz_fail(error, 0, "the program has writable code, or segments that share a page");
+        end = start + segment->p_memsz;
+    }
+    return !MAY_GUARD_BRANCHES || lz_fail(error, 0, "the program's code would lose its branch protection");
+}
+
+static bool remap_segments(const Program *program, int fd, GError **error) {
+    LZ_EACH (segment, program->segments) {
+        char *start = program->base + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD
+            && !(segment->p_flags & PF_W ? replace_with_copy(start, segment) : map_anew(start, segment, fd)))
             return lz_fail(error, errno, "map the program anew");
+    }
     return true;
 }
 
-/* The call sets the whole layout, which is to stay as it is. The kernel refuses it while the old file is mapped. */
+static bool protect_relocations(const Program *program, GError **error) {
+    LZ_EACH (segment, program->segments) {
+        char *start = program->base + segment->p_vaddr;
+        size_t size = (size_t) (page_of(start + segment->p_memsz) - page_of(start));
+        if (segment->p_type == PT_GNU_RELRO && mprotect(page_of(start), size, PROT_READ) < 0)
+            return lz_fail(error, errno, "make the program's relocations read-only");
+    }
+    return true;
+}
+
+/* The call sets the whole layout, which is to stay as it is. */
 static bool set_executable(int fd, GError **error) {
     LzProcStat stat;
     if (!lz_proc_stat_read("self", &stat, error))
@@ -85,5 +115,8 @@ static bool set_executable(int fd, GError **error) {
 }
 
 bool lz_remap_program(int fd, GError **error) {
-    return remap_segments(fd, error) && set_executable(fd, error);
+    Program program = {0};
+    dl_iterate_phdr(describe_program, &program);
+    return check_layout(&program, error) && remap_segments(&program, fd, error) && protect_relocations(&program, error)
+        && set_executable(fd, error);
 }

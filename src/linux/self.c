@@ -1,5 +1,6 @@
 #include "linux/self.h"
 #include "base/fd.h"
+#include "base/log.h"
 #include "linux/remap.h"
 
 #include <stdlib.h>
@@ -20,10 +21,12 @@
 
 static char *origin; /* Where the program lay before it was sealed. */
 
-static bool is_sealed(const char *path) {
+static bool is_sealed(void) {
+    g_autofree char *path = g_file_read_link(EXE, NULL);
     lz_autofd int fd = open(EXE, O_RDONLY | O_CLOEXEC);
     struct statvfs mount;
-    if (g_str_equal(path, "/")) /* The file is a mount of its own that belongs to no namespace. */
+    /* The file is a mount of its own that belongs to no namespace. An upgrade may have just replaced it. */
+    if (g_strcmp0(path, "/") == 0 || g_strcmp0(path, "/ (deleted)") == 0)
         return fstatvfs(fd, &mount) == 0 && mount.f_flag & ST_RDONLY;
     int seals = fcntl(fd, F_GET_SEALS);
     return seals >= 0 && (seals & SEALS) == SEALS;
@@ -50,34 +53,34 @@ static int open_sealed_copy(void) {
 
 /* Much quicker than to start again, but a kernel may be built without the call that it takes. */
 static bool move_onto(int view_fd) {
+    g_autoptr(GError) error = NULL;
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", view_fd);
     lz_autofd int fd = open(path, O_RDONLY | O_CLOEXEC);
-    return fd >= 0 && lz_remap_program(fd, NULL);
+    if ((fd >= 0 || lz_fail(&error, errno, "open its view")) && lz_remap_program(fd, &error))
+        return is_sealed();
+    lz_log_debug("the program must start again: %s", error->message);
+    return false;
 }
 
-static bool start_again(int view_fd, const char *path, char **argv, GError **error) {
+static bool start_again(int view_fd, char **argv, GError **error) {
     lz_autofd int copy_fd = view_fd < 0 ? open_sealed_copy() : -1;
     int fd = MAX(view_fd, copy_fd);
-    if (fd >= 0 && setenv(ORIGIN_VARIABLE, path, true) == 0)
+    if (fd >= 0 && setenv(ORIGIN_VARIABLE, origin, true) == 0)
         execveat(fd, "", argv, environ, AT_EMPTY_PATH);
-    return lz_fail(error, errno, "run from a read-only view of '%s'", path);
+    return lz_fail(error, errno, "run from a read-only view of '%s'", origin);
 }
 
 bool lz_self_seal(char **argv, GError **error) {
-    g_autofree char *path = g_file_read_link(EXE, error);
-    if (!path)
-        return false;
     prctl(PR_SET_NAME, "lazaret");
     if (getenv(ORIGIN_VARIABLE)) {
         origin = g_strdup(getenv(ORIGIN_VARIABLE));
         unsetenv(ORIGIN_VARIABLE);
-        return is_sealed(path) || lz_fail(error, 0, "%s is set, but the program is not sealed", ORIGIN_VARIABLE);
+        return is_sealed() || lz_fail(error, 0, "%s is set, but the program is not sealed", ORIGIN_VARIABLE);
     }
+    if (!(origin = g_file_read_link(EXE, error)))
+        return false;
     lz_autofd int view_fd = open_read_only_view();
-    if (view_fd < 0 || !move_onto(view_fd))
-        return start_again(view_fd, path, argv, error);
-    origin = g_steal_pointer(&path);
-    return true;
+    return (view_fd >= 0 && move_onto(view_fd)) || start_again(view_fd, argv, error);
 }
 
 char *lz_self_sibling(const char *name, GError **error) {

@@ -50,19 +50,24 @@ cannot_overwrite() {
     cannot_overwrite "$binary"
 }
 
-# Usage: create_traced [STRACE FLAG]... Leaves the calls that seal the runtime in the file trace.
+# Usage: create_traced PROGRAM [STRACE FLAG]... Leaves the calls that seal the runtime in the file trace.
 create_traced() {
-    cp "$LAZARET" runtime
-    launch_through env "$NO_LEAK_CHECK" strace --output trace --trace=prctl,execveat "$@"
-    LAZARET=$SCRATCH/runtime create_box
+    launch_through env "$NO_LEAK_CHECK" strace --output trace --trace=prctl,mremap,execveat "${@:2}"
+    LAZARET=$1 create_box
 }
 
 @test "class 2, runtime binary: nor through a mapping of it, although root's runtime is not started again" {
-    create_traced
+    # On an overlay the kernel would not notice a mapping that had been left.
+    mkdir lower upper work merged
+    cp "$LAZARET" upper/runtime
+    ln -s merged/runtime runtime
+    mount -t overlay overlay -o lowerdir=lower,upperdir=upper,workdir=work merged
+    create_traced "$SCRATCH/runtime"
     run -1 grep execveat trace
-    run -1 grep -F "$SCRATCH/runtime" "/proc/$PID/maps"
+    run -1 grep '/runtime$' "/proc/$PID/maps"
     exec {binary}<"/proc/$PID/map_files/$(awk '$2 == "r-xp" && $6 == "/" { print $1 }' "/proc/$PID/maps")"
     cannot_overwrite "$binary"
+    umount --lazy merged
 }
 
 @test "class 2, runtime binary: once it is sealed, its relocations are still read-only and its arguments in place" {
@@ -73,15 +78,29 @@ create_traced() {
     [[ $output == "$LAZARET --root $ROOT create "*" box " ]]
 }
 
-@test "class 2, runtime binary: it is started again on a kernel that cannot change a running program's file" {
-    create_traced
-    number=$(grep ^prctl trace | grep -n PR_SET_MM_MAP)
+@test "class 2, runtime binary: it is started again if the kernel refuses to change its file, or only says that it has" {
+    cp "$LAZARET" runtime
+    create_traced "$SCRATCH/runtime"
+    call=$(grep ^prctl trace | grep -n PR_SET_MM_MAP)
     lazaret delete --force box
-    wait_until no_strays
-    create_traced --inject="prctl:error=EINVAL:when=${number%%:*}"
-    grep -q 'PR_SET_MM_MAP.*INJECTED' trace
-    exec {binary}<"/proc/$PID/exe"
-    cannot_overwrite "$binary"
+    for fault in "prctl:error=EINVAL:when=${call%%:*}" "prctl:retval=0:when=${call%%:*}" mremap:error=ENOMEM:when=1; do
+        create_traced "$SCRATCH/runtime" --inject="$fault"
+        grep -q execveat trace
+        exec {binary}<"/proc/$PID/exe"
+        cannot_overwrite "$binary"
+    done
+}
+
+@test "class 2, runtime binary: it is sealed in either way although an upgrade has just replaced it" {
+    cp "$LAZARET" runtime
+    exec {replaced}<runtime
+    rm runtime
+    create_traced "/proc/self/fd/$replaced"
+    run -1 grep execveat trace
+    lazaret delete --force box
+    create_traced "/proc/self/fd/$replaced" --inject=mremap:error=ENOMEM:when=1
+    grep -q execveat trace
+    [[ $(readlink "/proc/$PID/exe") == "/ (deleted)" ]]
 }
 
 @test "class 2, runtime binary: it cannot be written through an exec that has not yet run its program" {
