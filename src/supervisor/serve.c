@@ -122,13 +122,18 @@ static bool connect_client(LzClient *client, const LzFrame *frame, GError **erro
     return true;
 }
 
-/* Without the controller, as an ordinary user may be, there are no shares to change. */
+/* Without the controller, as an ordinary user may be, there are no shares to change. v2 is given its own number, since
+ * the curve from shares to that would not keep the factor. */
 static bool weigh(LzClient *client, const LzFrame *frame, GError **error) {
-    enum { USUAL_SHARES = 1024 };
+    enum { USUAL_SHARES = 1024, USUAL_WEIGHT = 100 };
+    if (client->supervisor->state != LZ_SANDBOX_READY)
+        return true;
+    const LzCgroup *cgroup = lz_supervisor_cgroup(client->supervisor);
+    uint64_t factor = (uint64_t) frame->message.number.value;
     g_autoptr(GError) ignored = NULL;
-    LzResources resources = {.cpu.shares = (uint64_t) frame->message.number.value * USUAL_SHARES};
-    if (client->supervisor->state == LZ_SANDBOX_READY)
-        lz_cgroup_update(lz_supervisor_cgroup(client->supervisor), &resources, &ignored);
+    g_autofree char *weight = g_strdup_printf("%" G_GUINT64_FORMAT, factor * USUAL_WEIGHT);
+    LzResources v1 = {.cpu.shares = factor * USUAL_SHARES}, v2 = {.unified = {&(LzPair){"cpu.weight", weight}, 1}};
+    lz_cgroup_update(cgroup, cgroup->v2 ? &v2 : &v1, &ignored);
     return true;
 }
 

@@ -54,9 +54,14 @@ hold() {
     weight_of() {
         local path
         path=$(awk -F: '$2 ~ /^(cpu|cpu,.*)?$/ { print $3; exit }' "/proc/$(pgrep -fx "sleep $1")/cgroup")
-        cat "/sys/fs/cgroup/cpu$path/cpu.shares" 2>/dev/null || cat "/sys/fs/cgroup${path%/*}/cpu.weight"
+        [[ $path != */0 ]] || path=${path%/0} # On v2, a command from the pool has a group below the sandbox's.
+        cat "/sys/fs/cgroup/cpu$path/cpu.shares" 2>/dev/null || cat "/sys/fs/cgroup$path/cpu.weight"
     }
-    is_heavier() { (($(weight_of 1061) >= 3 * $(weight_of 1062))); }
+    # By a whole factor, which lags behind the count of sandboxes by up to a half.
+    is_heavier() {
+        local heavy light
+        heavy=$(weight_of 1061) && light=$(weight_of 1062) && ((heavy >= 4 * light && heavy % light == 0))
+    }
     serve
     hold few 32M 1061
     wait_until is_running 1061
