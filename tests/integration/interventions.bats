@@ -240,20 +240,3 @@ setup() {
     as_admin problem 409 'its watcher' DELETE "/v1/sandboxes/$ID"
     for id in box "$ID" pause; do lazaret delete --force "$id"; done
 }
-
-@test "the Python client does the same" {
-    serve
-    /usr/bin/python3 <<'END'
-import lazaret
-admin = lazaret.Admin()
-with lazaret.Sandbox() as box:
-    admin.pause(box.id)
-    assert admin.details(box.id)["sandbox"]["state"] == "paused"
-    admin.resume(box.id)
-    assert admin.intervene("uid:0", "pause") == {"done": 1, "failed": []}
-    assert admin.node()["booked"]["sandboxes"] == 1
-    admin.stop(box.id)
-    found = admin.history(id=box.id, event="intervention")["events"]
-    assert [event["action"] for event in found] == ["stop", "pause", "resume", "pause"], found
-END
-}

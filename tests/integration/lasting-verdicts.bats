@@ -109,8 +109,7 @@ events_are() {
     serve
     create
     start_sleeper
-    in_lasting 'python3 -c "import time
-while time.process_time() < 1: pass"'
+    in_lasting '(ulimit -t 2; while :; do :; done); true'
     answer_is '.cpu_ms >= 1000'
     spent=$(jq .cpu_ms <<<"$output")
     sleeper_is_clean

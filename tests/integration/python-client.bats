@@ -251,3 +251,20 @@ END
     run -0 /usr/bin/python3 "$BATS_TEST_DIRNAME/../../deploy/example/attempts.py"
     output_is "29 of 200 attempts passed"
 }
+
+@test "Admin pauses, resumes and stops sandboxes, and finds that in the history" {
+    serve
+    /usr/bin/python3 <<'END'
+import lazaret
+admin = lazaret.Admin()
+with lazaret.Sandbox() as box:
+    admin.pause(box.id)
+    assert admin.details(box.id)["sandbox"]["state"] == "paused"
+    admin.resume(box.id)
+    assert admin.intervene("uid:0", "pause") == {"done": 1, "failed": []}
+    assert admin.node()["booked"]["sandboxes"] == 1
+    admin.stop(box.id)
+    found = admin.history(id=box.id, event="intervention")["events"]
+    assert [event["action"] for event in found] == ["stop", "pause", "resume", "pause"], found
+END
+}
