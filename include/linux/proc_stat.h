@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-/* By their numbers in proc(5). */
+/* By their numbers in proc(5). Only these are read. */
 typedef enum {
     LZ_STAT_FLAGS = 9,
     LZ_STAT_START_TIME = 22,
